@@ -1,0 +1,1 @@
+"""The commands of `mirage`. Each is a thin absl script; all flags are defined in this package."""

@@ -1,0 +1,1 @@
+"""Scoring, ablations, baselines, and the runs and report behind `mirage reproduce`."""

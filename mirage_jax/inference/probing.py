@@ -1,0 +1,74 @@
+"""A look inside one step: attention weights and hidden states, with a label for each position."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import jax
+import numpy as np
+
+from mirage_jax.grammar.tree import Atom
+from mirage_jax.inference import anonymize
+from mirage_jax.inference.trace import State
+from mirage_jax.system1 import vocab
+from mirage_jax.system1.config import ModelConfig
+from mirage_jax.system1.decoder import Decoder
+from mirage_jax.system1.model import Params, Transformer
+from mirage_jax.system1.sequences import Batch, Packed
+
+
+@dataclasses.dataclass(frozen=True)
+class Probe:
+    """One step, seen as a single sequence of P positions: grammar, input, output.
+
+    Attributes:
+      labels: the word at each position. An output position bears what it writes.
+      parts: "grammar", "input" or "output" for each position.
+      attention: the weights, [layers, heads, P queries, P keys].
+      hidden: the residual stream after each layer, [layers, P, width].
+    """
+
+    labels: tuple[str, ...]
+    parts: tuple[str, ...]
+    attention: np.ndarray
+    hidden: np.ndarray
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _intermediates(config: ModelConfig, params: Params, batch: Batch) -> Any:
+    network = Transformer(config, blocked=False)
+    return network.apply({"params": params}, batch, mutable="intermediates")[1]["intermediates"]
+
+
+def probe(config: ModelConfig, params: Params, decoder: Decoder, state: State) -> Probe:
+    """Decodes a step, and runs the network once more on its own output to record it."""
+    grammar, grammar_ST = state.grammar, anonymize.grammar_tokens(state.grammar)
+    inputs, sizes = anonymize.input_tokens([anonymize.pattern(grammar, state.items)])
+    outputs = decoder(grammar_ST, inputs, sizes).tokens
+    example = np.zeros_like(inputs)
+    row = Batch._make((grammar_ST, Packed._make((inputs, example)), Packed._make((outputs, example))))
+    found = jax.device_get(_intermediates(config, params, jax.tree.map(lambda x: x[None], row)))
+
+    names = dict(enumerate(vocab.NAMES))
+    for i, schema in enumerate(grammar.schemas):
+        names[vocab.MOD + i] = schema.modifier or "(join)"
+        names[vocab.SC + i] = f"[{schema.modifier or 'join'}]"
+    if config.flat_grammar:
+        slots = grammar_ST.ravel()
+    else:
+        slots = grammar_ST[:, 0]  # A slot goes by its schema's name.
+    words = [x.name if isinstance(x, Atom) else x.modifier or "(join)" for x in state.items]
+    words.append("EOS")
+    written = [w if o == i else names[o] for w, i, o in zip(words, inputs, outputs, strict=True)]
+    prefix = [names[token] for token in slots if token != vocab.PAD]
+    kept = np.flatnonzero(np.concatenate([slots != vocab.PAD, np.ones(2 * len(inputs), bool)]))
+
+    size = len(slots) + 2 * len(inputs)
+    attention, hidden = [], []
+    for layer in (found[f"blocks_{i}"] for i in range(config.layers)):
+        passes = [weights[0, :, 0] for weights in layer["attention"]]
+        square = [np.pad(x, ((0, 0), (0, 0), (0, size - x.shape[-1]))) for x in passes]
+        attention.append(np.concatenate(square, axis=1)[:, kept][:, :, kept])
+        hidden.append(np.concatenate(layer["hidden"], axis=1)[0, kept])
+    parts = ("grammar",) * len(prefix) + ("input",) * len(words) + ("output",) * len(words)
+    return Probe((*prefix, *words, *written), parts, np.stack(attention), np.stack(hidden))

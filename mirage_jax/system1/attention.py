@@ -1,0 +1,127 @@
+"""Attention over packed rows, in time linear in their length when there is a window.
+
+A token sees up to three parts: its row's grammar, its example's input and its example's output
+so far. With a window, a row is cut into blocks of queries, and each block is given only the keys
+within its reach.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+BLOCK = 16
+_HIDDEN = -1e9
+
+
+@dataclasses.dataclass(frozen=True)
+class View:
+    """Which keys of one part each block of queries is given, and which of them a query may see.
+
+    Attributes:
+      visible_GCQM: the mask. Its axes G, C and Q may have size one.
+      reach: keys given to the left and right of a block, or None if it is given the whole part.
+      offset_QM: the key's position minus the query's, or None if the part has no offset bias.
+    """
+
+    visible_GCQM: jax.Array
+    reach: tuple[int, int] | None = None
+    offset_QM: np.ndarray | None = None
+
+
+def _blocks(x: jax.Array, axis: int, reach: tuple[int, int] | None, fill: int = 0) -> jax.Array:
+    """Splits an axis N into the axes C and M. Neighbouring blocks overlap by their reach."""
+    if reach is None:
+        return jnp.expand_dims(x, axis)
+    left, right = reach
+    padding = [(left, BLOCK - left) if i == axis else (0, 0) for i in range(x.ndim)]
+    x = jnp.pad(x, padding, constant_values=fill)
+    x = x.reshape(*x.shape[:axis], -1, BLOCK, *x.shape[axis + 1 :])
+    lead = (slice(None),) * axis
+    return jnp.concatenate([x[*lead, :-1], x[*lead, 1:, : left + right]], axis + 1)
+
+
+def grammar_view(present_GM: jax.Array, causal: bool = False) -> View:
+    """The grammar, which every token sees."""
+    visible_GCQM = present_GM[:, None, None, :]
+    if causal:
+        visible_GCQM &= np.tri(present_GM.shape[1], dtype=bool)
+    return View(visible_GCQM)
+
+
+def example_view(
+    query_example_GN: jax.Array, key_example_GN: jax.Array, window: int, causal: bool, blocked: bool
+) -> View:
+    """The tokens of a query's own example: within the window if any, and earlier if causal."""
+    rows, length = query_example_GN.shape
+    blocked = blocked and window > 0 and length > BLOCK and length % BLOCK == 0
+    reach = (window, 0 if causal else window) if blocked else None
+    query_GCQ = query_example_GN.reshape(rows, -1, BLOCK if blocked else length)
+    key_GCM = _blocks(key_example_GN, 1, reach, fill=-2)
+    first_key = -window if blocked else 0
+    offset_QM = first_key + np.arange(key_GCM.shape[-1]) - np.arange(query_GCQ.shape[-1])[:, None]
+    visible_GCQM = query_GCQ[..., None] == key_GCM[:, :, None]
+    if causal:
+        visible_GCQM &= offset_QM <= 0
+    if not window:
+        return View(visible_GCQM)
+    return View(visible_GCQM & (abs(offset_QM) <= window), reach, offset_QM)
+
+
+def _join(parts: Sequence[jax.Array], leading: tuple[int, ...]) -> jax.Array:
+    """Concatenates parts along the axis that follows `leading`, to which they are broadcast."""
+    axis = len(leading)
+    return jnp.concatenate([jnp.broadcast_to(x, leading + x.shape[axis:]) for x in parts], axis)
+
+
+def _offset_bias(view: View, table: jax.Array) -> jax.Array:
+    """Looks up a table [H, offsets] as a product, whose gradient needs no scatter."""
+    if view.offset_QM is None:
+        return jnp.zeros((1, 1, view.visible_GCQM.shape[-1]))
+    window = table.shape[-1] // 2
+    one_hot = view.offset_QM[..., None] == np.arange(-window, window + 1)
+    return jnp.einsum("HO,QMO->HQM", table, one_hot.astype(np.float32))
+
+
+def attend(
+    query_GHNE: jax.Array,
+    parts: Sequence[tuple[jax.Array, jax.Array]],
+    views: Sequence[View],
+    bias_tables: jax.Array | None,
+    fused: bool = False,
+) -> tuple[jax.Array, jax.Array | None]:
+    """One softmax over all the parts. Returns the result and, unless fused, the weights.
+
+    Args:
+      query_GHNE: the queries.
+      parts: the keys and values of each part. A part with a single row serves every row.
+      views: how each part is seen.
+      bias_tables: the learned bias [parts, H, offsets], or None without a window.
+      fused: whether to call cuDNN, which applies to full attention in bfloat16.
+    """
+    rows, heads, length, features = query_GHNE.shape
+    blocks = views[-1].visible_GCQM.shape[1]
+    query_GHCQE = query_GHNE.reshape(rows, heads, blocks, -1, features)
+    key_GHCME, value_GHCME = (
+        _join([_blocks(x, 2, v.reach) for x, v in zip(xs, views, strict=True)], (rows, heads, blocks))
+        for xs in zip(*parts, strict=True)
+    )
+    visible_GCQM = _join([v.visible_GCQM for v in views], (rows, blocks, length // blocks))
+    if fused:
+        query, key, value = (x[:, :, 0].swapaxes(1, 2) for x in (query_GHCQE, key_GHCME, value_GHCME))
+        result = jax.nn.dot_product_attention(
+            query, key, value, mask=visible_GCQM, implementation="cudnn"
+        )
+        return result.swapaxes(1, 2), None
+
+    score_GHCQM = jnp.einsum(
+        "GHCQE,GHCME->GHCQM", query_GHCQE, key_GHCME, preferred_element_type=jnp.float32
+    ) / np.sqrt(features, dtype=np.float32)
+    if bias_tables is not None:
+        biases = [_offset_bias(view, bias_tables[i]) for i, view in enumerate(views)]
+        score_GHCQM += _join(biases, (heads, length // blocks))[:, None]
+    weight_GHCQM = jax.nn.softmax(score_GHCQM + jnp.where(visible_GCQM, 0.0, _HIDDEN)[:, None])
+    result = jnp.einsum("GHCQM,GHCME->GHCQE", weight_GHCQM.astype(value_GHCME.dtype), value_GHCME)
+    return result.reshape(query_GHNE.shape), weight_GHCQM

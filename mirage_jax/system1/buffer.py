@@ -1,0 +1,51 @@
+"""The grammar buffer: a ring of grammars from which the less used are drawn more often."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from mirage_jax.system1.config import SamplerConfig
+from mirage_jax.system1.sampler import sample_grammar
+from mirage_jax.system1.step_rule import GrammarArrays
+
+
+class Buffer(NamedTuple):
+    """The grammars, how often each was drawn (-1 for an empty place), and the next place."""
+
+    grammars: GrammarArrays
+    uses_B: jax.Array
+    cursor: jax.Array
+
+
+def empty(size: int) -> Buffer:
+    """A buffer with room for `size` grammars."""
+    one = jax.eval_shape(sample_grammar, jax.random.key(0))
+    grammars = jax.tree.map(lambda x: jnp.zeros((size, *x.shape), x.dtype), one)
+    return Buffer(grammars, jnp.full(size, -1, jnp.int32), jnp.zeros((), jnp.int32))
+
+
+def refresh(
+    buffer: Buffer, key: jax.Array, step: jax.Array, max_schemas: jax.Array, config: SamplerConfig
+) -> Buffer:
+    """Every `refresh_every` steps, writes new grammars over the oldest."""
+    size, count = config.buffer_size, config.refresh_count
+    due = step % config.refresh_every == 0
+    # Places past the end are dropped, which spares accelerators a branch.
+    places = jnp.where(due, (buffer.cursor + jnp.arange(count)) % size, size)
+    new = jax.vmap(sample_grammar, (0, None))(jax.random.split(key, count), max_schemas)
+    return Buffer(
+        jax.tree.map(lambda old, x: old.at[places].set(x, mode="drop"), buffer.grammars, new),
+        buffer.uses_B.at[places].set(0, mode="drop"),
+        (buffer.cursor + due * count) % size,
+    )
+
+
+def draw(
+    buffer: Buffer, key: jax.Array, count: int, smoothing: float
+) -> tuple[Buffer, GrammarArrays]:
+    """Draws grammars with probability proportional to 1 / (uses + smoothing), and counts them."""
+    weight_B = jnp.where(buffer.uses_B >= 0, 1 / (buffer.uses_B + smoothing), 0)
+    place_G = jax.random.choice(key, len(weight_B), (count,), p=weight_B)
+    grammars = jax.tree.map(lambda x: x[place_G], buffer.grammars)
+    return buffer._replace(uses_B=buffer.uses_B.at[place_G].add(1)), grammars

@@ -1,0 +1,146 @@
+"""What defines a training run, and the presets. Importing this does not start JAX."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from mirage_jax.errors import InputError
+from mirage_jax.limits import MAX_SCHEMAS
+from mirage_jax.system1 import vocab
+
+
+def _field(default: Any, doc: str, **constraints: Any) -> Any:
+    """A config field with its help text and its `low`, `high` or `choices`."""
+    return dataclasses.field(default=default, metadata={"help": doc, **constraints})
+
+
+def _check_fields(config: Any) -> None:
+    for field in dataclasses.fields(config):
+        value, rules = getattr(config, field.name), field.metadata
+        if "choices" in rules and value not in rules["choices"]:
+            raise InputError(f"{field.name} is {value!r}; choose {', '.join(rules['choices'])}")
+        if "low" in rules:
+            low, high = rules["low"], rules.get("high", math.inf)
+            if not (math.isfinite(value) and low <= value <= high):
+                raise InputError(f"{field.name} is {value}; it must be between {low} and {high}")
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelConfig:
+    """The network's shape and switches."""
+
+    width: int = _field(64, "Features per token.", low=8)
+    layers: int = _field(4, "Transformer blocks.", low=1)
+    heads: int = _field(4, "Attention heads.", low=1)
+    window: int = _field(
+        4,
+        "Tokens seen on each side, with a learned bias per offset. "
+        "0 means full attention with absolute positions.",
+        low=0,
+        high=8,
+    )
+    flat_grammar: bool = _field(False, "One position per grammar token, not one per schema.")
+    causal_input: bool = _field(False, "Grammar and input tokens see only what precedes them.")
+    input_loss: bool = _field(True, "Also predict the step at the input positions.")
+    vocab_size: int = _field(vocab.SIZE, "Tokens in the vocabulary.", low=vocab.SIZE)
+
+    def __post_init__(self) -> None:
+        _check_fields(self)
+        if self.width % (2 * self.heads):
+            raise InputError(f"width {self.width} is not a multiple of twice heads {self.heads}")
+
+
+@dataclasses.dataclass(frozen=True)
+class SamplerConfig:
+    """The distribution of training examples."""
+
+    max_schemas: int = _field(MAX_SCHEMAS, "Most schemas in a grammar.", low=1, high=MAX_SCHEMAS)
+    max_length: int = _field(64, "Most tokens in an input.", low=1)
+    row_length: int = _field(96, "Tokens in the row that a grammar's inputs share.", low=2)
+    inputs_per_grammar: int = _field(8, "Inputs packed into a row.", low=1)
+    two_deep: bool = _field(False, "Draw only the paper's two-deep inputs.")
+    broken_share: float = _field(0.1, "Share of inputs with tokens replaced.", low=0, high=1)
+    curriculum: float = _field(0.05, "Share of the run over which grammars grow.", low=0, high=1)
+    buffer_size: int = _field(256, "Grammars in the buffer.", low=1)
+    refresh_every: int = _field(1, "Steps between additions to the buffer.", low=1)
+    refresh_count: int = _field(8, "Grammars in each addition.", low=1)
+    smoothing: float = _field(0.5, "The s of the buffer's 1/(C+s) draw.", low=1e-6, high=1)
+
+    def __post_init__(self) -> None:
+        _check_fields(self)
+        if self.row_length < 2 * self.inputs_per_grammar:
+            raise InputError("row_length must be at least twice inputs_per_grammar")
+        if self.refresh_count > self.buffer_size:
+            raise InputError("refresh_count must be at most buffer_size")
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainConfig:
+    """A whole run. With the same hardware, it determines the weights bit for bit."""
+
+    model: ModelConfig = ModelConfig()
+    sampler: SamplerConfig = SamplerConfig()
+    steps: int = _field(6_000, "Optimizer steps.", low=0, high=2**31 - 1)
+    seed: int = _field(0, "Seed of the weights and the data.", low=0, high=2**31 - 1)
+    batch_size: int = _field(8, "Grammars per step, over all devices.", low=1)
+    microbatch: int = _field(4, "Grammars per gradient pass on a device; 0 is all.", low=0)
+    muon_rate: float = _field(9e-3, "Peak learning rate of the blocks' matrices.", low=0)
+    adam_rate: float = _field(6e-3, "Peak learning rate of the other parameters.", low=0)
+    weight_decay: float = _field(0.02, "Weight decay of the blocks' matrices.", low=0)
+    warmup_steps: int = _field(60, "Steps of linear warm-up.", low=0)
+    decay_share: float = _field(0.6, "Share of the run with a falling rate.", low=0, high=1)
+    modifier_weight: float = _field(3.0, "Weight of a modifier's position in the loss.", low=0)
+    precision: str = _field(
+        "auto",
+        "Type of the matrix products; weights stay float32. auto is bfloat16 on accelerators.",
+        choices=("auto", "float32", "bfloat16"),
+    )
+    steps_per_dispatch: int = _field(10, "Steps in one call of the compiled program.", low=1)
+    log_every: int = _field(250, "Steps between evaluations and metrics lines.", low=1)
+    save_every: int = _field(500, "Steps between checkpoints.", low=1)
+
+    def __post_init__(self) -> None:
+        _check_fields(self)
+
+    def replace(self, **settings: Any) -> "TrainConfig":
+        """Returns a copy with fields set by name, those of `model` and `sampler` included.
+
+        >>> TrainConfig().replace(width=128, steps=10).model.width
+        128
+        """
+        for part in ("model", "sampler"):
+            current = settings.get(part, getattr(self, part))
+            names = {field.name for field in dataclasses.fields(current)} & settings.keys()
+            settings[part] = dataclasses.replace(current, **{n: settings.pop(n) for n in names})
+        unknown = settings.keys() - {field.name for field in dataclasses.fields(self)}
+        if unknown:
+            raise InputError(f"unknown setting {min(unknown)!r}")
+        return dataclasses.replace(self, **settings)
+
+    def settings(self) -> dict[str, Any]:
+        """Every field by name, as `replace` takes them."""
+        own = dataclasses.asdict(self)
+        return {**own.pop("model"), **own.pop("sampler"), **own}
+
+
+PRESETS: Mapping[str, TrainConfig] = {
+    "tiny": TrainConfig().replace(
+        width=32, layers=2, heads=2, max_schemas=4, max_length=16, row_length=48, steps=600,
+        log_every=50, save_every=200,
+    ),
+    "base": TrainConfig(),
+    "paper": TrainConfig().replace(
+        width=128, layers=6, window=0, flat_grammar=True, causal_input=True, input_loss=False,
+        two_deep=True, max_length=21, row_length=80, broken_share=0.0, curriculum=0.0,
+        buffer_size=65_536, refresh_count=1, modifier_weight=1.0, muon_rate=5e-3, adam_rate=3e-3,
+        steps=60_000,
+    ),
+}  # fmt: skip
+
+
+def preset(name: str, **settings: Any) -> TrainConfig:
+    """The preset `tiny`, `base` or `paper`, with any fields changed by name."""
+    if name not in PRESETS:
+        raise InputError(f"unknown preset {name!r}; choose {', '.join(PRESETS)}")
+    return PRESETS[name].replace(**settings)

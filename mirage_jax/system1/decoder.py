@@ -1,0 +1,111 @@
+"""The compiled greedy decoder.
+
+It does not add one token per pass. It guesses the whole output, and then replaces every token at
+once by the network's choice given the tokens before it, until nothing changes. Each pass settles
+at least one more token, and the only fixed point is the greedy output. The guess is the network's
+own prediction at the input positions, so one pass is nearly always enough.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mirage_jax.system1 import devices, vocab
+from mirage_jax.system1.config import ModelConfig
+from mirage_jax.system1.model import Params, Transformer
+from mirage_jax.system1.sequences import Packed
+
+# The only row lengths that are compiled. The last holds the longest command and its EOS.
+ROW_LENGTHS = (64, 1024)
+
+
+class _Pass(NamedTuple):
+    tokens_GN: jax.Array
+    log_prob_GN: jax.Array
+    changed: jax.Array
+    count: jax.Array
+
+
+def greedy(
+    network: Transformer, params: Params, grammar_GST: jax.Array, inputs: Packed
+) -> tuple[jax.Array, jax.Array]:
+    """Decodes as many tokens as each input has. Returns them and their log-probabilities."""
+    bound = network.bind({"params": params})
+    context, logits_GNV = bound.read_input(bound.read_grammar(grammar_GST), inputs)
+    draft_GN = logits_GNV.argmax(-1) if network.config.input_loss else inputs.tokens
+
+    def refine(last: _Pass) -> _Pass:
+        outputs = inputs._replace(tokens=last.tokens_GN)
+        logits_GNV = network.apply({"params": params}, context, outputs, method="predict")
+        tokens_GN = logits_GNV.argmax(-1)
+        changed = jnp.any((tokens_GN != last.tokens_GN) & (inputs.example >= 0))
+        return _Pass(tokens_GN, jax.nn.log_softmax(logits_GNV).max(-1), changed, last.count + 1)
+
+    first = _Pass(draft_GN, jnp.zeros(draft_GN.shape), jnp.array(True), jnp.array(0))
+    last = jax.lax.while_loop(lambda p: p.changed & (p.count < draft_GN.shape[1]), refine, first)
+    return last.tokens_GN, last.log_prob_GN
+
+
+@functools.cache
+def _compiled(config: ModelConfig, mesh: jax.sharding.Mesh) -> Callable[..., tuple[jax.Array, ...]]:
+    whole, by_row = jax.sharding.PartitionSpec(), jax.sharding.PartitionSpec("rows")
+    decode = functools.partial(greedy, Transformer(config))
+    specs = (whole, whole, by_row)
+    return jax.jit(
+        jax.shard_map(decode, mesh=mesh, in_specs=specs, out_specs=by_row, check_vma=False)
+    )
+
+
+def places(sizes: np.ndarray, row_length: int) -> np.ndarray:
+    """Packs examples into rows, in order, and returns each token's index in the flattened rows."""
+    ends = np.cumsum(sizes)
+    starts = ends - sizes
+    shifts = np.empty_like(sizes)
+    first = row = 0
+    while first < len(sizes):
+        last = max(first + 1, int(np.searchsorted(ends, starts[first] + row_length, "right")))
+        shifts[first:last] = row * row_length - starts[first]
+        first, row = last, row + 1
+    return np.arange(ends[-1]) + np.repeat(shifts, sizes)
+
+
+@dataclasses.dataclass(frozen=True)
+class Decoded:
+    """The outputs of many inputs, end to end like the inputs."""
+
+    tokens: np.ndarray
+    log_probs: np.ndarray
+
+
+class Decoder:
+    """Decodes any number of inputs on all local devices, in a few fixed shapes."""
+
+    def __init__(self, config: ModelConfig, params: Params) -> None:
+        mesh = jax.sharding.Mesh(jax.local_devices(), "rows")
+        self._windowed = config.window > 0
+        self._decode = _compiled(config, mesh)
+        self._params = jax.device_put(params, jax.NamedSharding(mesh, jax.sharding.PartitionSpec()))
+
+    def __call__(self, grammar_ST: np.ndarray, tokens: np.ndarray, sizes: np.ndarray) -> Decoded:
+        """Decodes the inputs that stand end to end in `tokens`. Their `sizes` count the EOS."""
+        rows, length = self._shape(sizes)
+        place = places(sizes, length)
+        padded = -(-(place[-1] + 1) // (rows * length)) * rows * length
+        packed = np.stack([np.full(padded, vocab.PAD, np.int32), np.full(padded, -1, np.int32)])
+        packed[:, place] = tokens, np.repeat(np.arange(len(sizes)), sizes)
+        calls = zip(*packed.reshape(2, -1, rows, length), strict=True)
+        results = [self._decode(self._params, grammar_ST[None], Packed(*call)) for call in calls]
+        return Decoded(*(np.concatenate(xs).ravel()[place] for xs in zip(*results, strict=True)))
+
+    def _shape(self, sizes: np.ndarray) -> tuple[int, int]:
+        """Long rows waste the least padding, but only windowed attention is linear in them."""
+        short, long = ROW_LENGTHS
+        few = sizes.sum() <= 4 * short
+        length = short if sizes.max() <= short and (few or not self._windowed) else long
+        tokens_per_device = 64 * long if devices.on_accelerator() else long
+        return jax.local_device_count() * (1 if few else tokens_per_device // length), length

@@ -1,0 +1,183 @@
+"""The decoder-only Transformer.
+
+It reads `grammar, input, output` as one sequence under one set of weights. No part sees a later
+one, so each is a pass of its own, and leaves keys and values for the next. That is what lets many
+examples share a grammar, and lets the decoder repeat only the last pass.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import chex
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mirage_jax.system1 import attention, vocab
+from mirage_jax.system1.config import ModelConfig
+from mirage_jax.system1.sequences import Batch, Packed, example_starts, shift_right
+
+Params = Any
+KeysValues = tuple[jax.Array, jax.Array]
+GRAMMAR, INPUT, OUTPUT = range(3)
+
+
+class Context(NamedTuple):
+    """What the earlier passes leave: per layer, the keys and values of each part."""
+
+    layers: tuple[tuple[KeysValues, ...], ...]
+    grammar_present_GM: jax.Array
+    input_example_GN: jax.Array | None = None
+
+
+def _norm(x_GND: jax.Array) -> jax.Array:
+    return x_GND * jax.lax.rsqrt(jnp.mean(x_GND**2, axis=-1, keepdims=True) + 1e-6)
+
+
+def _sinusoids(position_GN: jax.Array, width: int) -> jax.Array:
+    angle = position_GN[..., None] * np.geomspace(1.5, 1e-3, width // 2, dtype=np.float32)
+    return 0.25 * jnp.concatenate([jnp.sin(angle), jnp.cos(angle)], axis=-1)
+
+
+class Block(nn.Module):
+    """Attention and a squared-ReLU MLP, each behind an RMS norm."""
+
+    config: ModelConfig
+    dtype: Any
+    fused: bool
+
+    @nn.compact
+    def __call__(
+        self, x_GND: jax.Array, earlier: tuple[KeysValues, ...], views: Sequence[attention.View]
+    ) -> tuple[jax.Array, KeysValues]:
+        config = self.config
+        rows, length, width = x_GND.shape
+
+        def dense(name: str, features: int, x: jax.Array) -> jax.Array:
+            return nn.Dense(features, use_bias=False, dtype=self.dtype, name=name)(x)
+
+        x = x_GND.reshape(-1, width)
+        qkv = dense("qkv", 3 * width, _norm(x))
+        query_GHNE, *own = qkv.reshape(rows, length, 3, config.heads, -1).transpose(2, 0, 3, 1, 4)
+        tables = None
+        if config.window:
+            shape = (3, 3, config.heads, 2 * config.window + 1)  # Query's part, key's part.
+            tables = self.param("offset_bias", nn.initializers.zeros, shape)[len(earlier)]
+        mixed_GHNE, weights = attention.attend(
+            query_GHNE, (*earlier, (own[0], own[1])), views, tables, self.fused
+        )
+        x += dense("out", width, mixed_GHNE.swapaxes(1, 2).reshape(-1, width))
+        x += dense("down", width, nn.relu(dense("up", 4 * width, _norm(x))) ** 2)
+        x_GND = x.reshape(x_GND.shape)
+        self.sow("intermediates", "attention", weights)
+        self.sow("intermediates", "hidden", x_GND)
+        return x_GND, (own[0], own[1])
+
+
+class Transformer(nn.Module):
+    """System 1.
+
+    Attributes:
+      config: the shape and the switches.
+      dtype: the type of the matrix products. Weights, residuals and logits stay float32.
+      blocked: whether windowed attention runs in blocks. The result is the same either way.
+      fused: whether attention calls cuDNN.
+    """
+
+    config: ModelConfig
+    dtype: Any = jnp.float32
+    blocked: bool = True
+    fused: bool = False
+
+    def setup(self) -> None:
+        config = self.config
+        zeros = nn.initializers.zeros  # The values to start from are in `initializers`.
+        self.embedding = self.param("embedding", zeros, (config.vocab_size, config.width))
+        self.part_embedding = self.param("part_embedding", zeros, (3, config.width))
+        self.gain = self.param("gain", zeros, (config.width,))
+        self.blocks = [Block(config, self.dtype, self.fused) for _ in range(config.layers)]
+
+    def __call__(self, batch: Batch) -> tuple[jax.Array, jax.Array]:
+        """Returns the logits at the input and at the output positions, given the true targets."""
+        context, input_logits_GNV = self.read_input(self.read_grammar(batch.grammar), batch.inputs)
+        return input_logits_GNV, self.predict(context, batch.targets)
+
+    def read_grammar(self, grammar_GST: jax.Array) -> Context:
+        """The first pass. A slot is one position, the sum of its tokens, unless it is flat."""
+        chex.assert_rank(grammar_GST, 3)
+        if self.config.flat_grammar:
+            grammar_GST = grammar_GST.reshape(len(grammar_GST), -1, 1)
+        present_GST = grammar_GST != vocab.PAD
+        counts_GNV = jnp.sum(self._one_hot(grammar_GST) * present_GST[..., None], axis=2)
+        context = Context(((),) * self.config.layers, present_GST.any(axis=-1))
+        view = attention.grammar_view(context.grammar_present_GM, self.config.causal_input)
+        position_GN = jnp.arange(grammar_GST.shape[1])[None]
+        return self._run(GRAMMAR, counts_GNV, position_GN, context, [view])[0]
+
+    def read_input(self, context: Context, inputs: Packed) -> tuple[Context, jax.Array]:
+        """The second pass. Its logits are trained only with `input_loss`."""
+        views = [
+            attention.grammar_view(context.grammar_present_GM),
+            self._view(inputs.example, inputs.example, self.config.causal_input),
+        ]
+        position_GN = self._positions(context, inputs.example)
+        context, x_GND = self._run(INPUT, self._one_hot(inputs.tokens), position_GN, context, views)
+        return context._replace(input_example_GN=inputs.example), self._logits(x_GND)
+
+    def predict(self, context: Context, outputs: Packed) -> jax.Array:
+        """The third pass. The logits at a position depend only on the outputs before it."""
+        assert context.input_example_GN is not None, "read_input comes first"
+        views = [
+            attention.grammar_view(context.grammar_present_GM),
+            self._view(outputs.example, context.input_example_GN, causal=False),
+            self._view(outputs.example, outputs.example, causal=True),
+        ]
+        position_GN = self._positions(context, outputs.example)
+        previous_GNV = self._one_hot(shift_right(outputs).tokens)
+        return self._logits(self._run(OUTPUT, previous_GNV, position_GN, context, views)[1])
+
+    def _run(
+        self,
+        part: int,
+        counts_GNV: jax.Array,
+        position_GN: jax.Array,
+        context: Context,
+        views: Sequence[attention.View],
+    ) -> tuple[Context, jax.Array]:
+        x_GND = counts_GNV @ self.embedding + self.part_embedding[part]
+        if not self.config.window:
+            x_GND += _sinusoids(position_GN, self.config.width)
+        layers = []
+        for block, earlier in zip(self.blocks, context.layers, strict=True):
+            x_GND, own = block(x_GND, earlier, views)
+            layers.append((*earlier, own))
+        return context._replace(layers=tuple(layers)), x_GND
+
+    def _positions(self, context: Context, example_GN: jax.Array) -> jax.Array:
+        """Where each token would stand in `grammar, input, output` if its example were alone."""
+        index_N = jnp.arange(example_GN.shape[1])
+        start_GN = jax.lax.cummax(jnp.where(example_starts(example_GN), index_N, 0), axis=1)
+        position_GN = context.grammar_present_GM.shape[1] + index_N - start_GN
+        if context.input_example_GN is not None:
+            position_GN += jnp.sum(example_GN[..., None] == context.input_example_GN[:, None], -1)
+        return position_GN
+
+    def _view(self, query_GN: jax.Array, key_GN: jax.Array, causal: bool) -> attention.View:
+        return attention.example_view(query_GN, key_GN, self.config.window, causal, self.blocked)
+
+    def _one_hot(self, tokens: jax.Array) -> jax.Array:
+        return jax.nn.one_hot(tokens, self.config.vocab_size)
+
+    def _logits(self, x_GND: jax.Array) -> jax.Array:
+        return (_norm(x_GND) * self.gain) @ self.embedding.T
+
+
+def param_shapes(config: ModelConfig) -> Params:
+    """The shapes and types of a network's weights."""
+
+    def init() -> Params:
+        grammar_GST = jnp.zeros((1, 1, 1), jnp.int32)
+        return Transformer(config).init(jax.random.key(0), grammar_GST, method="read_grammar")
+
+    return jax.eval_shape(init)["params"]

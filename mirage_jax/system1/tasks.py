@@ -1,0 +1,90 @@
+"""What a run trains on. The trainer knows only the `Task` protocol."""
+
+import dataclasses
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+
+from mirage_jax.system1 import buffer, sampler, sequences, vocab
+from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.sequences import Batch
+from mirage_jax.system1.step_rule import GrammarArrays
+
+META_TASK = "random grammars"
+
+_HELD_OUT_ROWS = 64
+_HELD_OUT_SEED = 2**31  # One more than the largest seed of a run.
+
+
+class Task(Protocol):
+    """A source of batches. `batch` runs inside the compiled step."""
+
+    @property
+    def name(self) -> str:
+        """Identifies the data in checkpoints, so that a run cannot resume on other data."""
+
+    def init(self) -> Any:
+        """The arrays that the task carries from step to step."""
+
+    def batch(
+        self, state: Any, key: jax.Array, step: jax.Array, row_G: jax.Array
+    ) -> tuple[Any, Batch]:
+        """Makes the given rows of a step's global batch. The new state must not depend on them."""
+
+    def weights(self, batch: Batch) -> jax.Array:
+        """The weight of each target token in the loss."""
+
+    def held_out(self) -> Batch:
+        """Examples on which the run reports its accuracy."""
+
+
+@dataclasses.dataclass(frozen=True)
+class MetaTask:
+    """One step of decomposition under random grammars: all that System 1 ever trains on."""
+
+    config: TrainConfig
+
+    @property
+    def name(self) -> str:
+        return f"{META_TASK} {sampler.VERSION}"
+
+    def init(self) -> buffer.Buffer:
+        return buffer.empty(self.config.sampler.buffer_size)
+
+    def batch(
+        self, state: buffer.Buffer, key: jax.Array, step: jax.Array, row_G: jax.Array
+    ) -> tuple[buffer.Buffer, Batch]:
+        config = self.config.sampler
+        refresh_key, draw_key, row_key = jax.random.split(key, 3)
+        state = buffer.refresh(state, refresh_key, step, self._max_schemas(step), config)
+        # Every device makes the whole draw, so their buffers agree without communication.
+        state, grammars = buffer.draw(state, draw_key, self.config.batch_size, config.smoothing)
+        keys = jax.vmap(jax.random.fold_in, (None, 0))(row_key, row_G)
+        return state, jax.vmap(self.row)(keys, jax.tree.map(lambda x: x[row_G], grammars))
+
+    def weights(self, batch: Batch) -> jax.Array:
+        tokens_GN = batch.inputs.tokens
+        return jnp.where(
+            tokens_GN >= vocab.MOD, self.config.modifier_weight, tokens_GN != vocab.PAD
+        )
+
+    def held_out(self) -> Batch:
+        def unseen_row(key: jax.Array) -> Batch:
+            grammar_key, row_key = jax.random.split(key)
+            grammar = sampler.sample_grammar(grammar_key, self.config.sampler.max_schemas)
+            return self.row(row_key, grammar)
+
+        keys = jax.random.split(jax.random.key(_HELD_OUT_SEED), _HELD_OUT_ROWS)
+        return jax.jit(jax.vmap(unseen_row))(keys)
+
+    def row(self, key: jax.Array, grammar: GrammarArrays) -> Batch:
+        """The examples of one grammar."""
+        return sequences.sample_row(key, grammar, self.config.sampler)
+
+    def _max_schemas(self, step: jax.Array) -> jax.Array:
+        """Grammars start small, which shortens the plateau at the start of training."""
+        config = self.config.sampler
+        progress = (step + 1) / max(1.0, config.curriculum * self.config.steps)
+        size = 2 + jnp.minimum(progress, 1) * config.max_schemas
+        return jnp.minimum(size.astype(jnp.int32), config.max_schemas)

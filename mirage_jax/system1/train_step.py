@@ -1,0 +1,147 @@
+"""The compiled training step: data, loss, gradients and update, on every device at once."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.initializers import init_params
+from mirage_jax.system1.model import Params, Transformer
+from mirage_jax.system1.sequences import Batch
+from mirage_jax.system1.tasks import Task
+
+AXIS = "devices"
+
+
+class TrainState(NamedTuple):
+    """Everything that a run carries. A step's randomness is a function of `key` and `step`."""
+
+    step: jax.Array
+    key: jax.Array
+    params: Params
+    optimizer: optax.OptState
+    data: Any
+
+
+def _schedule(peak: float, config: TrainConfig) -> optax.Schedule:
+    """Linear warm-up, a plateau, and linear decay to zero."""
+
+    def rate(step: Any) -> jax.Array:
+        rising = (step + 1) / max(1, config.warmup_steps)
+        falling = (config.steps - step) / max(1.0, config.decay_share * config.steps)
+        return peak * jnp.clip(jnp.minimum(rising, falling), 0, 1)
+
+    return rate
+
+
+def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
+    """Muon on the blocks' matrices and Adam on embeddings, biases and gains."""
+
+    def labels(params: Params) -> Any:
+        return jax.tree.map_with_path(
+            lambda path, _: "muon" if path[-1].key == "kernel" else "adam", params
+        )
+
+    muon = optax.contrib.muon(_schedule(config.muon_rate, config), weight_decay=config.weight_decay)
+    adam = optax.adam(_schedule(config.adam_rate, config), b2=0.99)
+    return optax.chain(
+        optax.clip_by_global_norm(1.0), optax.partition({"muon": muon, "adam": adam}, labels)
+    )
+
+
+def init_state(config: TrainConfig, task: Task) -> TrainState:
+    """The state before the first step."""
+    params = init_params(config.model, config.seed)
+    return TrainState(
+        step=jnp.zeros((), jnp.int32),
+        key=jax.random.key_data(jax.random.key(config.seed)),
+        params=params,
+        optimizer=jax.jit(make_optimizer(config).init)(params),
+        data=jax.jit(task.init)(),
+    )
+
+
+def summed_loss(
+    network: Transformer, params: Params, batch: Batch, weight_GN: jax.Array
+) -> jax.Array:
+    """Weighted cross-entropy at the output positions, and with `input_loss` at the input's too."""
+    input_logits_GNV, logits_GNV = network.apply({"params": params}, batch)
+    target_GNV = jax.nn.one_hot(batch.targets.tokens, network.config.vocab_size)
+    loss_GN = optax.softmax_cross_entropy(logits_GNV, target_GNV)
+    if network.config.input_loss:
+        loss_GN += optax.softmax_cross_entropy(input_logits_GNV, target_GNV)
+    return jnp.sum(loss_GN * weight_GN)
+
+
+def _accumulate(function: Callable[..., Any], rows: Any, microbatch: int) -> Any:
+    """Sums a function over groups of rows. On a CPU, a small group's activations stay in cache."""
+    size = len(jax.tree.leaves(rows)[-1])
+    microbatch = math.gcd(size, microbatch)
+    if microbatch == size:
+        return function(*rows)
+    groups = jax.tree.map(lambda x: x.reshape(-1, microbatch, *x.shape[1:]), rows)
+    shapes = jax.eval_shape(function, *jax.tree.map(lambda x: x[0], groups))
+
+    def add(total: Any, group: Any) -> tuple[Any, None]:
+        return jax.tree.map(jnp.add, total, function(*group)), None
+
+    return jax.lax.scan(add, jax.tree.map(jnp.zeros_like, shapes), groups)[0]
+
+
+def train_step(
+    network: Transformer, config: TrainConfig, task: Task, state: TrainState, row_G: jax.Array
+) -> tuple[TrainState, jax.Array]:
+    """One update, from this device's rows of the global batch. Runs under the axis `AXIS`."""
+    key = jax.random.fold_in(jax.random.wrap_key_data(state.key), state.step)
+    data, batch = task.batch(state.data, key, state.step, row_G)
+    weight_GN = task.weights(batch)
+    differentiate = functools.partial(jax.value_and_grad(summed_loss, 1), network, state.params)
+    loss, grads = _accumulate(differentiate, (batch, weight_GN), config.microbatch)
+    loss, grads, weight = jax.lax.psum((loss, grads, weight_GN.sum()), AXIS)
+    loss, grads = jax.tree.map(lambda x: x / weight, (loss, grads))
+    updates, optimizer = make_optimizer(config).update(grads, state.optimizer, state.params)
+    params = optax.apply_updates(state.params, updates)
+    return TrainState(state.step + 1, state.key, params, optimizer, data), loss
+
+
+def replicate(state: TrainState) -> TrainState:
+    """Puts a state on all devices as the dispatch returns it, so that it compiles only once."""
+    mesh = jax.sharding.Mesh(jax.devices(), AXIS)
+    everywhere = jax.NamedSharding(mesh, jax.sharding.PartitionSpec())
+    return jax.tree.map(
+        lambda x: jax.make_array_from_process_local_data(everywhere, np.array(x)), state
+    )
+
+
+def local_rows(config: TrainConfig) -> np.ndarray:
+    """Which rows of the global batch each of this host's devices makes."""
+    rows = np.arange(config.batch_size, dtype=np.int32)
+    return rows.reshape(jax.process_count(), jax.local_device_count(), -1)[jax.process_index()]
+
+
+def make_dispatch(
+    network: Transformer, config: TrainConfig, task: Task
+) -> Callable[[TrainState, jax.Array, Any], tuple[TrainState, jax.Array]]:
+    """Compiles `steps_per_dispatch` steps into `(state, rows per device, stop) -> state, losses`.
+
+    Steps from `stop` on leave the state alone. So one program serves any number of steps, and
+    the weights do not depend on where a run was interrupted.
+    """
+    step = functools.partial(train_step, network, config, task)
+
+    def dispatch(
+        state: TrainState, row_G: jax.Array, stop: jax.Array
+    ) -> tuple[TrainState, jax.Array]:
+        def body(old: TrainState, _: None) -> tuple[TrainState, jax.Array]:
+            new, loss = step(old, row_G)
+            return jax.tree.map(functools.partial(jnp.where, old.step < stop), new, old), loss
+
+        return jax.lax.scan(body, state, length=config.steps_per_dispatch)
+
+    return jax.pmap(dispatch, AXIS, in_axes=(None, 0, None), out_axes=None, donate_argnums=0)

@@ -1,0 +1,195 @@
+"""The host's side of training: resume, dispatch, report, save, and stop when asked."""
+
+import contextlib
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from tqdm.auto import tqdm
+
+from mirage_jax.errors import InputError, TrainingError
+from mirage_jax.files import PathLike
+from mirage_jax.system1 import accuracy, checkpoints, devices, train_step, workdir
+from mirage_jax.system1 import config as configs
+from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.tasks import MetaTask, Task
+
+_log = logging.getLogger(__name__)
+
+
+def configure(path: PathLike, preset: str | None = None, **settings: Any) -> TrainConfig:
+    """The config of a run in `path`: a preset fitted to the devices, with `settings` on top.
+
+    If `path` already holds a run, that run's config stands in for a missing preset and for
+    whatever the devices would decide.
+    """
+    found = checkpoints.newest_whole(Path(path))[0] if jax.process_count() == 1 else None
+    if found and preset is None:
+        return found.config.replace(**settings)
+    config = configs.preset(preset or "base")
+    fitted = devices.hardware_settings(config)
+    if found:
+        fitted = {name: found.config.settings()[name] for name in fitted}
+    return config.replace(**{**fitted, **settings})
+
+
+@contextlib.contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Turns SIGTERM and Ctrl-C into an event, so that the run can save first."""
+    asked = threading.Event()
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                previous = signal.signal(number, lambda *_: asked.set())
+                stack.callback(signal.signal, number, previous or signal.SIG_DFL)
+        yield asked
+
+
+def _next_multiple(step: int, interval: int) -> int:
+    return (step // interval + 1) * interval
+
+
+class _Run:
+    """A run in progress. Every host has one; only the first touches the disk."""
+
+    def __init__(self, path: Path, config: TrainConfig, task: Task) -> None:
+        self.config, self.task = config, task
+        self.disk = workdir.Workdir(path, config, task.name)
+        state, seconds, resumed = train_step.init_state(config, task), 0.0, False
+        if found := devices.on_first_host(self.disk.resume):
+            state, seconds, resumed = found.restore(state), found.seconds, True
+        state, resumed = devices.from_first_host((state, resumed))
+        self.step = int(state.step)
+        self.saved_step = self.step if resumed else None
+        self.state = train_step.replicate(state)
+        self.began = time.monotonic() - seconds
+        self.losses: list[np.ndarray] = []
+        self.busy = 0.0
+
+    def prepare(self) -> None:
+        """Builds what only a run with steps left needs."""
+        self.held_out = jax.device_get(self.task.held_out())
+        lengths = (self.held_out.inputs.tokens.shape[1], self.held_out.targets.tokens.shape[1])
+        self.network = devices.training_network(self.config, lengths)
+        self.dispatch = train_step.make_dispatch(self.network, self.config, self.task)
+        self.rows = train_step.local_rows(self.config)
+
+    def advance(self, stop: int, asked: threading.Event, bar: tqdm) -> None:
+        """Trains up to `stop`. A dispatch is queued before the one ahead of it is waited for."""
+        started, queued = time.monotonic(), []
+        while self.step < stop and not devices.any_host(asked.is_set()):
+            count = min(self.config.steps_per_dispatch, stop - self.step)
+            self.state, losses = self.dispatch(self.state, self.rows, np.int32(stop))
+            self.step += count
+            queued.append((losses, count))
+            if len(queued) > 1:
+                self._collect(*queued.pop(0), bar)
+        for entry in queued:
+            self._collect(*entry, bar)
+        self.busy += time.monotonic() - started
+
+    def _collect(self, losses: jax.Array, count: int, bar: tqdm) -> None:
+        self.losses.append(np.asarray(losses)[:count])
+        self._check_finite("loss", self.losses[-1])
+        bar.update(count)
+
+    def _check_finite(self, what: str, tree: Any) -> None:
+        if not all(np.isfinite(x).all() for x in jax.tree.leaves(tree)):
+            raise TrainingError(
+                f"the {what} is not finite by step {self.step}; the checkpoint of step "
+                f"{self.saved_step} is intact. Try a lower muon_rate and adam_rate"
+            )
+
+    def report(self, bar: tqdm) -> None:
+        params = jax.device_get(self.state.params)
+        right, held_out_loss = accuracy.score(self.network, params, self.held_out)
+        self._check_finite("loss", held_out_loss)
+        losses = np.concatenate(self.losses) if self.losses else np.zeros(0)
+        examples = len(losses) * self.config.batch_size * len(right) / len(self.held_out.inputs[0])
+        metrics = {
+            "step": self.step,
+            "loss": float(losses.mean()) if len(losses) else held_out_loss,
+            "accuracy": float(right.mean()),
+            "examples_per_second": examples / self.busy if examples else 0.0,
+            "devices": jax.device_count(),
+            "seconds": time.monotonic() - self.began,
+        }
+        devices.on_first_host(lambda: self.disk.log(metrics))
+        bar.set_postfix_str(f"loss {metrics['loss']:.4f}, unseen accuracy {right.mean():.2%}")
+        self.losses, self.busy = [], 0.0
+
+    def save(self) -> None:
+        if self.saved_step != self.step:
+            state = jax.device_get(self.state)
+            self._check_finite("state", state)
+            devices.on_first_host(lambda: self.disk.save(state, time.monotonic() - self.began))
+            self.saved_step = self.step
+
+
+def train(
+    path: PathLike,
+    config: TrainConfig | None = None,
+    *,
+    task: Task | None = None,
+    profile: bool = False,
+    progress: bool = True,
+) -> list[dict[str, Any]]:
+    """Trains in a work directory, or resumes there, and returns the lines of `metrics.jsonl`.
+
+    Args:
+      path: the work directory. `mirage_jax.load(path)` gives the trained model.
+      config: the run. The default is `configure(path)`.
+      task: what to train on. The default is System 1's task, random grammars.
+      profile: whether to trace one dispatch into `path/profile`.
+      progress: whether to show a progress bar on standard error.
+    """
+    path = Path(path)
+    config = config or configure(path)
+    if config.batch_size % jax.device_count():
+        raise InputError(
+            f"batch_size {config.batch_size} is not a multiple of the {jax.device_count()} devices"
+        )
+    with contextlib.ExitStack() as stack:
+        asked = stack.enter_context(_stop_requests())
+        devices.on_first_host(lambda: stack.enter_context(workdir.lock(path)))
+        run = _Run(path, config, task or MetaTask(config))
+        if run.saved_step == config.steps:
+            _log.info("The run is complete at step %d.", run.step)
+            return workdir.read_metrics(path)
+        run.prepare()
+        hidden = not progress or jax.process_index() > 0
+        bar = stack.enter_context(
+            tqdm(total=config.steps, initial=run.step, unit="step", mininterval=1, disable=hidden)
+        )
+        if config.steps == 0:
+            run.report(bar)
+        run.save()
+        if profile and run.step < config.steps:
+            _profile(run, path / "profile")
+        while run.step < config.steps:
+            log_at = min(_next_multiple(run.step, config.log_every), config.steps)
+            save_at = min(_next_multiple(run.step, config.save_every), config.steps)
+            run.advance(min(log_at, save_at), asked, bar)
+            stopping = devices.any_host(asked.is_set())
+            if run.step == log_at:
+                run.report(bar)
+            if run.step == save_at or stopping:
+                run.save()
+            if stopping and run.step < config.steps:
+                raise TrainingError(f"interrupted; step {run.step} is saved. Run again to resume")
+    return workdir.read_metrics(path)
+
+
+def _profile(run: _Run, directory: Path) -> None:
+    """Traces a dispatch that has no steps to keep: it does the same work, and changes nothing."""
+    for trace in (contextlib.nullcontext(), jax.profiler.trace(directory)):
+        with trace:
+            run.state, losses = run.dispatch(run.state, run.rows, np.int32(run.step))
+            losses.block_until_ready()
+    _log.info("Wrote a profile to %s.", directory)

@@ -1,0 +1,114 @@
+"""A run's directory: its lock, its checkpoints, and its metrics."""
+
+import contextlib
+import json
+import logging
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from mirage_jax import files
+from mirage_jax.errors import CheckpointError, TrainingError
+from mirage_jax.system1 import checkpoints
+from mirage_jax.system1.config import TrainConfig
+
+METRICS = "metrics.jsonl"
+
+_KEPT_CHECKPOINTS = 3
+_log = logging.getLogger(__name__)
+
+
+@contextlib.contextmanager
+def lock(path: Path) -> Iterator[None]:
+    """Creates a work directory and holds it. The lock ends with the process, however that ends."""
+    held = filelock.FileLock(path / ".lock", blocking=False)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        held.acquire()
+    except filelock.Timeout:
+        raise TrainingError(f"{path}: the work directory is in use by another run") from None
+    except OSError as error:
+        raise TrainingError(f"{path}: cannot use it as work directory: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        held.release()
+
+
+def read_metrics(workdir: files.PathLike) -> list[dict[str, Any]]:
+    """The lines of a run's `metrics.jsonl`, without one that a kill has cut short."""
+    path, records = Path(workdir) / METRICS, []
+    for line in path.read_text(errors="replace").splitlines() if path.exists() else ():
+        with contextlib.suppress(ValueError):
+            records.append(json.loads(line))
+    return records
+
+
+def _check_resumable(old: checkpoints.Checkpoint, config: TrainConfig, task: str) -> None:
+    before, now = old.config.settings(), config.settings()
+    changes = {n: f"{n} was {before[n]}, is now {now[n]}" for n in now if before[n] != now[n]}
+    fixed = {"seed", *vars(config.model), *vars(config.sampler)}
+    conflicts = [text for name, text in changes.items() if name in fixed]
+    if old.task != task:
+        conflicts.append(f"the data was {old.task!r}, is now {task!r}")
+    if conflicts:
+        raise CheckpointError(
+            f"{old.path}: cannot resume with another config ({'; '.join(conflicts)}); "
+            "use a new work directory"
+        )
+    if config.steps < old.step:
+        raise CheckpointError(f"{old.path}: the run is already past step {config.steps}")
+    for name, text in changes.items():
+        _log.warning("Note: %s%s.", text, ", so the schedule changes" * (name == "steps"))
+
+
+class Workdir:
+    """The disk side of a run. The caller holds the lock."""
+
+    def __init__(self, path: Path, config: TrainConfig, task: str) -> None:
+        self._path, self._config, self._task = path, config, task
+        self._events = path / f"tensorboard/events.out.tfevents.{time.time_ns()}"
+
+    def resume(self) -> checkpoints.Checkpoint | None:
+        """Finds where to go on from, and forgets the metrics of the steps that will be redone."""
+        found, faults = checkpoints.newest_whole(self._path)
+        if found:
+            _check_resumable(found, self._config, self._task)
+            for fault, path in zip(faults, checkpoints.steps_in(self._path), strict=False):
+                aside = path.rename(path.with_name(f"damaged_{path.name}_{uuid.uuid4().hex[:6]}"))
+                _log.warning("%s. Moved it to %s; falling back to an earlier one.", fault, aside)
+            _log.info("Resuming from %s.", found.path)
+        kept = [line for line in read_metrics(self._path) if found and line["step"] <= found.step]
+        files.write_atomically(self._path / METRICS, "".join(json.dumps(x) + "\n" for x in kept))
+        return found
+
+    def log(self, metrics: Mapping[str, float]) -> None:
+        """Appends to `metrics.jsonl` and to the TensorBoard scalars."""
+        step = int(metrics["step"])
+        try:
+            with open(self._path / METRICS, "a") as file:
+                file.write(json.dumps(metrics) + "\n")
+            self._write_scalars(step, {k: v for k, v in metrics.items() if k != "step"})
+        except OSError as error:
+            raise TrainingError(f"{self._path}: cannot write metrics: {error.strerror}") from None
+
+    def _write_scalars(self, step: int, scalars: Mapping[str, float]) -> None:
+        # TensorBoard's own writer works on a thread, where a full disk would hang the run.
+        event = Event(wall_time=time.time(), step=step)
+        for name, value in scalars.items():
+            event.summary.value.add(tag=name, simple_value=value)
+        self._events.parent.mkdir(exist_ok=True)
+        with open(self._events, "ab") as file:
+            RecordWriter(file).write(event.SerializeToString())
+
+    def save(self, state: Any, seconds: float) -> None:
+        """Writes a checkpoint, and only then deletes the oldest."""
+        checkpoints.save(self._path, state, self._config, self._task, seconds)
+        for path in checkpoints.steps_in(self._path)[_KEPT_CHECKPOINTS:]:
+            checkpoints.remove(path)

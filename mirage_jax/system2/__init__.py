@@ -1,0 +1,1 @@
+"""System 2: extractors that induce an explicit grammar from example pairs."""

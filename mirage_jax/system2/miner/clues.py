@@ -1,0 +1,88 @@
+"""What the examples give away before any search: where words stand, and what comes with them."""
+
+import collections
+import random
+from collections.abc import Sequence
+
+from mirage_jax import limits
+from mirage_jax.grammar.types import JOIN
+from mirage_jax.system2.hypothesis import Alphabet, Example, Hypothesis, Rule
+
+_PER_WORD = 60
+_LONGEST_GUESS = 8
+_USUALLY = 0.7  # Leaves room for wrong outputs.
+
+
+def _spread(examples: Sequence[Example], count: int) -> Sequence[Example]:
+    return examples[:: max(1, len(examples) // count)][: 2 * count]
+
+
+class Clues:
+    """Facts about each word.
+
+    Attributes:
+      uses: the examples that have the word, shortest first. Frequent words come first.
+      room: the most arguments that it can take before and after it, given where it stands.
+    """
+
+    def __init__(self, examples: Sequence[Example], alphabet: Alphabet) -> None:
+        self.alphabet = alphabet
+        uses = collections.defaultdict(list)
+        for example in examples:
+            for word in dict.fromkeys(example.command):
+                uses[word].append(example)
+        self.uses = dict(sorted(uses.items(), key=lambda item: -len(item[1])))
+        starts = collections.Counter(x for e in examples for x in enumerate(e.command[:2]))
+        ends = collections.Counter(x for e in examples for x in enumerate(e.command[:-3:-1]))
+        self.room = {w: (self._room(w, starts), self._room(w, ends)) for w in self.uses}
+        self._sample = _spread(examples, 200)
+        self._guesses: dict[str, tuple[str, float]] = {}
+
+    def _room(self, word: str, at_edge: collections.Counter[tuple[int, str]]) -> int:
+        stray = len(self.uses[word]) // 500  # A few garbled commands must not bind a word.
+        return next((n for n in (0, 1) if at_edge[n, word] > stray), limits.MAX_ARITY)
+
+    def guess(self, word: str) -> tuple[str, float]:
+        """A word's actions if it is a primitive, and the chance that it is one."""
+        if word not in self._guesses:
+            self._guesses[word] = self._guess(word)
+        return self._guesses[word]
+
+    def _guess(self, word: str) -> tuple[str, float]:
+        uses = self.uses[word]
+        if len(uses[0].command) == 1:
+            return uses[0].target, 1.0
+        sample = _spread(uses, _PER_WORD)
+        others = [example for example in self._sample if word not in example.command]
+        needed = len(sample) if len(sample) < 15 else _USUALLY * len(sample)
+        best, best_score = "", 0.0
+        runs = sorted({action for example in sample[:3] for action in example.target[:200]})
+        actions = runs[:40]
+        for _ in range(_LONGEST_GUESS):
+            common = []
+            for run in runs:
+                if (hits := sum(run in example.target for example in sample)) >= needed:
+                    common.append(run)
+                    elsewhere = sum(run in example.target for example in others)
+                    score = hits / len(sample) - (elsewhere + 0.5) / (len(others) + 1)
+                    if score > best_score:
+                        best, best_score = run, score
+            runs = [run + action for run in common[:20] for action in actions]
+        return best, 1.0 if self.room[word] == (0, 0) else min(0.97, max(0.1, 1.4 * best_score))
+
+    def start(self, words: Sequence[str], rng: random.Random) -> Hypothesis:
+        """A random starting point, with a rule for each of `words`."""
+        widest = limits.MAX_ARITY if rng.random() < 0.3 else 1
+        rules: dict[str, Rule] = {}
+        schemas = 0
+        if widest == 1 and rng.random() < 0.8:
+            rules[JOIN], schemas = Rule((0, 1), 1, 1, rng.randrange(3)), 1
+        for word in words:
+            actions, chance = self.guess(word)
+            if rng.random() < chance or schemas == limits.MAX_SCHEMAS:
+                rules[word] = Rule(self.alphabet.decode(actions))
+            else:
+                before, after = (min(side, widest) for side in self.room[word])
+                rules[word] = Rule(tuple(range(before + after)), before, after, rng.randrange(3))
+                schemas += 1
+        return Hypothesis(self.alphabet).edited(rules)
