@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from absl import app, flags
 
+from mirage_jax import files
 from mirage_jax.errors import InputError, MirageError
 
 log = logging.getLogger("mirage_jax")
@@ -17,6 +18,16 @@ log = logging.getLogger("mirage_jax")
 def no_arguments(arguments: Sequence[str]) -> None:
     if arguments:
         raise InputError(f"unexpected argument {arguments[0]!r}; flags are written --name=value")
+
+
+def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
+    """Fails before any work if an output cannot be written, or would replace another file in use."""
+    taken = {Path(path).resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        files.check_writable(path)
+        if Path(path).resolve() in taken:
+            raise InputError(f"{path}: this command already reads or writes that file")
+        taken.add(Path(path).resolve())
 
 
 def start_jax(cpu_devices: int = 0, join_cluster: Callable[[], None] | None = None) -> None:

@@ -44,7 +44,9 @@ def random_grammar(
     kinds = rng.sample([(1, 1), (1, 0), (0, 1)], 3)
     groups_right = [rng.random() < 0.5 for _ in modifiers]
     rules = []
-    for word, (before, after) in zip(modifiers, kinds + rng.choices(kinds, k=schemas), strict=False):
+    for word, (before, after) in zip(
+        modifiers, kinds + rng.choices(kinds, k=schemas), strict=False
+    ):
         level, template = rng.randrange(schemas), _template(rng, before + after, slots)
         rules.append(Schema(word, before, after, template, level, groups_right[level]))
     return Grammar(lexicon, tuple(rules))

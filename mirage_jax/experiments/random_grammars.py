@@ -48,13 +48,17 @@ def sampled_episode(seed: int, study: int = 3000, queries: int = 200) -> languag
     """
     rng = random.Random(seed)
     plain = to_grammar(*jax.device_get(_grammar_and_templates(seed)))
-    primitives = {w: a + (f"B{rng.randrange(3)}",) * rng.randrange(3) for w, a in plain.primitives.items()}
+    primitives = {
+        w: a + (f"B{rng.randrange(3)}",) * rng.randrange(3) for w, a in plain.primitives.items()
+    }
     schemas = []
     for s in plain.schemas:
         template = list(s.template)
         if rng.random() < 0.2:
             template.insert(rng.randint(0, len(template)), f"L{rng.randrange(3)}")
-        schemas.append(Schema(s.modifier, s.before, s.after, (*template,), s.priority, s.groups_right))
+        schemas.append(
+            Schema(s.modifier, s.before, s.after, (*template,), s.priority, s.groups_right)
+        )
     grammar = Grammar(primitives, tuple(schemas))
 
     def draw(depth: int) -> Words:

@@ -80,6 +80,10 @@ class DatasetTask:
         digest = hashlib.sha256(b"".join(x.tobytes() for x in jax.tree.leaves(self.rows)))
         return f"{self.title} {digest.hexdigest()[:12]}"
 
+    @property
+    def _kept_apart(self) -> int:
+        return min(_HELD_OUT_ROWS, len(self.rows.inputs.tokens) // 4)
+
     def init(self) -> tuple[()]:
         return ()
 
@@ -88,7 +92,7 @@ class DatasetTask:
     ) -> tuple[tuple[()], Batch]:
         def choose(row: jax.Array) -> jax.Array:
             count = len(self.rows.inputs.tokens)
-            return jax.random.randint(jax.random.fold_in(key, row), (), _HELD_OUT_ROWS, count)
+            return jax.random.randint(jax.random.fold_in(key, row), (), self._kept_apart, count)
 
         return state, _take(self.rows, jax.vmap(choose)(row_G))
 
@@ -96,7 +100,7 @@ class DatasetTask:
         return (batch.targets.example >= 0).astype(jnp.float32)
 
     def held_out(self) -> Batch:
-        return _take(self.rows, np.arange(_HELD_OUT_ROWS))
+        return _take(self.rows, np.arange(self._kept_apart))
 
 
 def baseline_rows(

@@ -63,7 +63,9 @@ class _Job:
         try:
             if isinstance(command, State):
                 self.text = str(command)
-                self.state = command if command.grammar is grammar else command.edit(grammar=grammar)
+                self.state = (
+                    command if command.grammar is grammar else command.edit(grammar=grammar)
+                )
             else:
                 self.text = " ".join(words := split_words(command))
                 self.state = State.start(grammar, words)

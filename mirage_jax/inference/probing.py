@@ -46,7 +46,9 @@ def probe(config: ModelConfig, params: Params, decoder: Decoder, state: State) -
     inputs, sizes = anonymize.input_tokens([anonymize.pattern(grammar, state.items)])
     outputs = decoder(grammar_ST, inputs, sizes).tokens
     example = np.zeros_like(inputs)
-    row = Batch._make((grammar_ST, Packed._make((inputs, example)), Packed._make((outputs, example))))
+    row = Batch._make(
+        (grammar_ST, Packed._make((inputs, example)), Packed._make((outputs, example)))
+    )
     found = jax.device_get(_intermediates(config, params, jax.tree.map(lambda x: x[None], row)))
 
     names = dict(enumerate(vocab.NAMES))

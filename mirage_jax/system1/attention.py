@@ -105,12 +105,16 @@ def attend(
     blocks = views[-1].visible_GCQM.shape[1]
     query_GHCQE = query_GHNE.reshape(rows, heads, blocks, -1, features)
     key_GHCME, value_GHCME = (
-        _join([_blocks(x, 2, v.reach) for x, v in zip(xs, views, strict=True)], (rows, heads, blocks))
+        _join(
+            [_blocks(x, 2, v.reach) for x, v in zip(xs, views, strict=True)], (rows, heads, blocks)
+        )
         for xs in zip(*parts, strict=True)
     )
     visible_GCQM = _join([v.visible_GCQM for v in views], (rows, blocks, length // blocks))
     if fused:
-        query, key, value = (x[:, :, 0].swapaxes(1, 2) for x in (query_GHCQE, key_GHCME, value_GHCME))
+        query, key, value = (
+            x[:, :, 0].swapaxes(1, 2) for x in (query_GHCQE, key_GHCME, value_GHCME)
+        )
         result = jax.nn.dot_product_attention(
             query, key, value, mask=visible_GCQM, implementation="cudnn"
         )

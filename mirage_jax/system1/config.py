@@ -134,7 +134,7 @@ PRESETS: Mapping[str, TrainConfig] = {
         width=128, layers=6, window=0, flat_grammar=True, causal_input=True, input_loss=False,
         two_deep=True, max_length=21, row_length=80, broken_share=0.0, curriculum=0.0,
         buffer_size=65_536, refresh_count=1, modifier_weight=1.0, muon_rate=5e-3, adam_rate=3e-3,
-        steps=60_000,
+        microbatch=2, steps=60_000,
     ),
 }  # fmt: skip
 

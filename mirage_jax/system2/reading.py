@@ -28,7 +28,9 @@ def frame(
             return None
         chosen = rng.choice(uses)
     else:
-        values[: len(words)] = [HOLE if w == word else v for w, v in zip(words, values, strict=False)]
+        values[: len(words)] = [
+            HOLE if w == word else v for w, v in zip(words, values, strict=False)
+        ]
     for i, (place, arguments) in enumerate(operations):
         if i == chosen:
             found = arguments(values)[:arity]

@@ -86,3 +86,8 @@ class Clues:
                 rules[word] = Rule(tuple(range(before + after)), before, after, rng.randrange(3))
                 schemas += 1
         return Hypothesis(self.alphabet).edited(rules)
+
+    def completed(self, hypothesis: Hypothesis, examples: Sequence[Example]) -> Hypothesis:
+        """Adds each word of the examples that has no rule yet, as the primitive it seems to be."""
+        words = dict.fromkeys(w for e in examples for w in e.command if w not in hypothesis.rules)
+        return hypothesis.edited({w: Rule(self.alphabet.decode(self.guess(w)[0])) for w in words})

@@ -32,7 +32,9 @@ def reorder(hypothesis: Hypothesis, word: str, rng: random.Random) -> Edit:
         return {word: moved}
     if roll < 0.8:
         moved = rules[word]._replace(groups_right=not rules[word].groups_right)
-    level = [other for other in hypothesis.modifiers if rules[other].priority == rules[word].priority]
+    level = [
+        other for other in hypothesis.modifiers if rules[other].priority == rules[word].priority
+    ]
     if roll > 0.93:
         level = [other for other in level if other == word or rng.random() < 0.5]
     return {other: Rule(*rules[other][:3], *moved[3:]) for other in level}

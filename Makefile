@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: scan test lint wheel-check benchmark results
+
+scan: .venv/.installed
+	$(BIN)/mirage evaluate
+
+test: .venv/.installed
+	$(BIN)/python -m pytest -q -n 2 --dist=loadfile
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+wheel-check: .venv/.installed
+	bash .ci/check_wheel
+
+benchmark: .venv/.torch
+	@$(BIN)/python -m benchmarks.run
+
+results: .venv/.installed
+	$(BIN)/mirage reproduce --workdir=docs --only=report
+
+.venv/.installed: setup.cfg
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv/.torch: .venv/.installed
+	$(BIN)/python -m pip install --quiet torch==2.13.0
+	touch $@

@@ -1,0 +1,1 @@
+"""The shipped weights. This file lets an installed package carry them."""

@@ -1,0 +1,80 @@
+"""Scores Mirage: induces a grammar from each training set, and solves its test set.
+
+  mirage evaluate [--splits=simple,length,...] [--data_dir=DIR]
+  mirage evaluate (--train=FILE | --grammar=FILE) --test=FILE
+
+With no flag, it runs on the generated SCAN splits. Misses are results, and leave the status 0.
+"""
+
+import json
+
+from absl import flags
+
+import mirage_jax as mirage
+from mirage_jax import files
+from mirage_jax.data import scan
+from mirage_jax.experiments import ablations, published, scoring
+from mirage_jax.views import scores
+
+from . import common, inputs
+
+_SPLITS = flags.DEFINE_list("splits", None, f"Of {', '.join(scan.SPLITS)}; or all.")
+_DATA_DIR = flags.DEFINE_string("data_dir", None, "An official SCAN folder, plain or gzipped.")
+_TEST = flags.DEFINE_string("test", None, "Your own test pairs.")
+_GRAMMAR = flags.DEFINE_string("grammar", None, "A grammar file, in place of inducing one.")
+_CHECKPOINT = flags.DEFINE_string("checkpoint", None, "A checkpoint other than the shipped one.")
+_ABLATION = flags.DEFINE_enum("ablation", "none", ablations.ABLATIONS, "One of the paper's.")
+_FORMAT = flags.DEFINE_enum("format", "text", ["text", "jsonl"], "How to print.")
+_BY_LENGTH = flags.DEFINE_bool(
+    "by_length", None, "Print accuracy by length. Default: with --test, or where there are misses."
+)
+_PREDICTIONS = flags.DEFINE_string("predictions", None, "Write every prediction, as JSON Lines.")
+
+
+def _splits() -> list[scan.Split]:
+    train, test = inputs.TRAIN.value, _TEST.value
+    if not (train or test):
+        names = _SPLITS.value or scan.PAPER_SPLITS
+        if names == ["all"]:
+            names = scan.SPLITS if _DATA_DIR.value else scan.GENERATED_SPLITS
+        return [scan.load_split(name, _DATA_DIR.value) for name in dict.fromkeys(names)]
+    if not (test and (train or _GRAMMAR.value)) or _SPLITS.value or _DATA_DIR.value:
+        raise mirage.InputError(
+            "for your own files give --test with --train or --grammar, and no --splits or --data_dir"
+        )
+    return [
+        scan.Split(test, inputs.read_pairs(train) if train else [], inputs.read_pairs(test), "file")
+    ]
+
+
+def main(arguments: list[str]) -> None:
+    common.no_arguments(arguments)
+    common.check_outputs([_PREDICTIONS.value], [inputs.TRAIN.value, _TEST.value, _GRAMMAR.value])
+    given = mirage.read_grammar(_GRAMMAR.value) if _GRAMMAR.value else None
+    splits = _splits()
+    common.start_jax()
+    model = mirage.load(_CHECKPOINT.value)
+
+    results = []
+    for split in splits:
+        grammar = given or inputs.induce(split.train, inputs.TRAIN.value or split.name)
+        grammar, max_steps = ablations.ablate(_ABLATION.value, grammar)
+        score = scoring.evaluate(model, grammar, split.test, split.train, max_steps=max_steps)
+        results.append(scores.Result(split, score, published.figure("mirage", split.name)))
+        if score.overlap and split.name != "full":
+            common.log.warning(
+                "Warning: %s: %d of %d test commands also occur in training.",
+                *(split.name, score.overlap, score.total),
+            )
+        if _FORMAT.value == "jsonl":
+            print(
+                json.dumps(scores.summary(results[-1]) | {"ablation": _ABLATION.value}), flush=True
+            )
+    if _FORMAT.value == "text":
+        print(scores.report(results, _BY_LENGTH.value))
+    if _PREDICTIONS.value:
+        files.write_atomically(_PREDICTIONS.value, scores.predictions(results))
+
+
+if __name__ == "__main__":
+    common.run(main, __doc__)

@@ -1,0 +1,42 @@
+"""Runs the paper's experiments and more, and writes records, tables and figures.
+
+  mirage reproduce --workdir=DIR [--budget=smoke|cpu|paper] [--only=GROUP,...] [--data_dir=DIR]
+
+Run it again to resume. --only=report rewrites the report from the records in DIR.
+"""
+
+from absl import flags
+
+from mirage_jax.errors import InputError
+
+from . import common
+
+_WORKDIR = flags.DEFINE_string("workdir", None, "Where models and results go.", required=True)
+_BUDGET = flags.DEFINE_enum("budget", "cpu", ["smoke", "cpu", "paper"], "How much work to do.")
+_ONLY = flags.DEFINE_list("only", [], "Groups of runs, as docs/reference.md lists them.")
+_SEEDS = flags.DEFINE_string(
+    "seeds", None, "System 1's seeds: a count such as 4, or a list such as 0,1,2,3 or 7,."
+)
+_DATA_DIR = flags.DEFINE_string("data_dir", None, "An official SCAN folder.")
+
+
+def _seeds(text: str | None) -> list[int]:
+    parts = [part.strip() for part in (text or "").split(",") if part.strip()]
+    if not all(part.isdecimal() for part in parts):
+        raise InputError(f"--seeds={text} is neither a count nor a list of seeds")
+    if text and "," not in text:
+        return list(range(min(int(text), 1000))) or [0]
+    return list(map(int, parts))
+
+
+def main(arguments: list[str]) -> None:
+    common.no_arguments(arguments)
+    seeds = _seeds(_SEEDS.value)
+    common.start_jax()
+    from mirage_jax.experiments.reproduce import reproduce
+
+    print(reproduce(_WORKDIR.value, _BUDGET.value, _ONLY.value, seeds, _DATA_DIR.value))
+
+
+if __name__ == "__main__":
+    common.run(main, __doc__)

@@ -1,0 +1,15 @@
+#!/bin/bash
+# Data-parallel training under Slurm, one task per GPU. From the checkout:
+#   sbatch launch/slurm.sbatch /shared/runs/base [flags of mirage train]
+# Slurm sends SIGTERM two minutes before the time limit; the run saves, and resumes if resubmitted.
+#SBATCH --job-name=mirage
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=4
+#SBATCH --time=01:00:00
+#SBATCH --signal=TERM@120
+set -euo pipefail
+
+workdir=${1:?usage: sbatch launch/slurm.sbatch WORKDIR [flags]}
+srun python -m launch.train --distributed --workdir="$workdir" "${@:2}"

@@ -1,0 +1,83 @@
+"""Answers commands with the network, under a grammar.
+
+  mirage solve (--grammar=FILE | --train=FILE) [--trace] ("COMMAND"... | --input=FILE)
+
+Each command gets one line of output, in order. The line of one that fails is empty.
+"""
+
+import json
+from typing import Any
+
+from absl import flags
+
+import mirage_jax as mirage
+from mirage_jax import files
+from mirage_jax.views import html, text
+
+from . import common, inputs
+
+_GRAMMAR = flags.DEFINE_string("grammar", None, "The grammar file.")
+_INPUT = flags.DEFINE_string("input", None, "A file with one command a line.")
+_CHECKPOINT = flags.DEFINE_string("checkpoint", None, "A checkpoint other than the shipped one.")
+_TRACE = flags.DEFINE_bool("trace", False, "Show every step.")
+_FORMAT = flags.DEFINE_enum("format", "text", ["text", "jsonl"], "How to print.")
+_HTML = flags.DEFINE_string("html", None, "Write the derivations and the grammar as a web page.")
+
+
+def _grammar() -> mirage.Grammar:
+    if bool(_GRAMMAR.value) == bool(inputs.TRAIN.value):
+        raise mirage.InputError("give either --grammar=FILE or --train=FILE")
+    if _GRAMMAR.value:
+        return mirage.read_grammar(_GRAMMAR.value)
+    assert inputs.TRAIN.value
+    pairs = inputs.read_pairs(inputs.TRAIN.value)
+    grammar = inputs.induce(pairs, inputs.TRAIN.value)
+    common.log.info("The grammar explains %s.", mirage.check(grammar, pairs))
+    return grammar
+
+
+def _json(solution: mirage.Solution) -> str:
+    line: dict[str, Any] = {key: getattr(solution, key) for key in ("command", "output", "error")}
+    if _TRACE.value:
+        line["trace"] = [
+            {
+                "state": str(step.after),
+                "confidence": step.confidence,
+                "bindings": [
+                    {"name": x.name, "value": text.application(x), "schema": text.rule(x)}
+                    for x in step.bindings
+                ],
+            }
+            for step in solution.trace
+        ]
+    return json.dumps(line, ensure_ascii=False)
+
+
+def main(arguments: list[str]) -> int:
+    if bool(arguments) == bool(_INPUT.value):
+        raise mirage.InputError("give either commands, each in quotes, or --input=FILE")
+    common.check_outputs([_HTML.value], [_GRAMMAR.value, inputs.TRAIN.value, _INPUT.value])
+    commands = mirage.read_commands(_INPUT.value) if _INPUT.value else [*enumerate(arguments, 1)]
+    grammar = _grammar()
+    common.start_jax()
+    solutions = mirage.load(_CHECKPOINT.value).solve_lazily(grammar, (c for _, c in commands))
+
+    failed, kept = False, []
+    for (number, _), solution in zip(commands, solutions, strict=True):
+        if _FORMAT.value == "jsonl":
+            print(_json(solution))
+        else:
+            print(solution if _TRACE.value else " ".join(solution.output or ()))
+        if solution.error:
+            where = f"{_INPUT.value}:{number}" if _INPUT.value else f"command {number}"
+            common.log.error("%s: '%.80s': %s", where, solution.command, solution.error)
+            failed = True
+        if _HTML.value:
+            kept.append(solution)
+    if _HTML.value:
+        files.write_atomically(_HTML.value, html.page(grammar, kept))
+    return int(failed)
+
+
+if __name__ == "__main__":
+    common.run(main, __doc__)

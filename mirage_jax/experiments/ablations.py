@@ -1,0 +1,52 @@
+"""The paper's three ablations, as changes to a grammar or to the loop."""
+
+import dataclasses
+import random
+from collections.abc import Container
+
+from mirage_jax.errors import InputError
+from mirage_jax.grammar.types import Grammar, Schema
+
+ABLATIONS = ("none", "no_priorities", "one_step", "corrupt_schemas")
+
+
+def with_priorities(grammar: Grammar, priorities: list[int]) -> Grammar:
+    """Gives the schemas these priorities, all grouping to the left."""
+    schemas = (
+        dataclasses.replace(schema, priority=priority, groups_right=False)
+        for schema, priority in zip(grammar.schemas, priorities, strict=True)
+    )
+    return Grammar(grammar.primitives, tuple(schemas))
+
+
+def random_priorities(grammar: Grammar, seed: int) -> Grammar:
+    """Puts the schemas in a random strict order."""
+    count = len(grammar.schemas)
+    return with_priorities(grammar, random.Random(seed).sample(range(count), count))
+
+
+def _corrupted(schema: Schema) -> Schema:
+    if schema.arity == 1:
+        return dataclasses.replace(schema, template=(*schema.template, 0))
+    swap: dict[int | str, int | str] = {0: 1, 1: 0}
+    return dataclasses.replace(schema, template=tuple(swap.get(x, x) for x in schema.template))
+
+
+def corrupt(grammar: Grammar, only: Container[str] | None = None) -> Grammar:
+    """Swaps the first two arguments of each schema, or adds a copy of a lone one."""
+    schemas = (_corrupted(s) if only is None or s.modifier in only else s for s in grammar.schemas)
+    return Grammar(grammar.primitives, tuple(schemas))
+
+
+def ablate(name: str, grammar: Grammar) -> tuple[Grammar, int | None]:
+    """The grammar and the `max_steps` with which to evaluate under an ablation."""
+    match name:
+        case "none":
+            return grammar, None
+        case "no_priorities":
+            return with_priorities(grammar, [1] * len(grammar.schemas)), None
+        case "one_step":
+            return grammar, 1
+        case "corrupt_schemas":
+            return corrupt(grammar), None
+    raise InputError(f"unknown ablation {name!r}; choose {', '.join(ABLATIONS)}")

@@ -1,0 +1,96 @@
+"""Exact-match scoring, with the blame for each miss."""
+
+import collections
+import dataclasses
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mirage_jax.data.pairs import Pair, as_pairs
+from mirage_jax.errors import InputError
+from mirage_jax.grammar.stepper import try_interpret
+from mirage_jax.grammar.types import Grammar, Words
+
+if TYPE_CHECKING:
+    from mirage_jax.inference.model import Model
+
+
+class Prediction(NamedTuple):
+    """The answer to one test pair.
+
+    `fault` is None if it is right. It is "grammar" if the symbolic stepper misses the pair too,
+    "max_steps" if the loop was cut short, and otherwise "network".
+    """
+
+    pair: Pair
+    output: Words | None
+    error: str | None
+    fault: str | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Score:
+    """A test set's predictions. `overlap` counts the test commands that occur in training."""
+
+    predictions: tuple[Prediction, ...] = dataclasses.field(repr=False)
+    correct: int
+    total: int
+    overlap: int
+
+    @property
+    def accuracy(self) -> float:
+        return self.correct / self.total
+
+    @property
+    def misses(self) -> list[Prediction]:
+        return [prediction for prediction in self.predictions if prediction.fault]
+
+    @property
+    def faults(self) -> dict[str, int]:
+        counts = collections.Counter(miss.fault for miss in self.misses if miss.fault)
+        return {"grammar": 0, "network": 0, **counts}
+
+    @property
+    def by_command_length(self) -> dict[int, tuple[int, int]]:
+        """(correct, total) for each number of words."""
+        return self._by(lambda pair: len(pair.command))
+
+    @property
+    def by_output_length(self) -> dict[int, tuple[int, int]]:
+        """(correct, total) for each number of expected actions."""
+        return self._by(lambda pair: len(pair.actions))
+
+    def _by(self, key: Callable[[Pair], int]) -> dict[int, tuple[int, int]]:
+        total = collections.Counter(key(p.pair) for p in self.predictions)
+        wrong = collections.Counter(key(p.pair) for p in self.misses)
+        return {n: (total[n] - wrong[n], total[n]) for n in sorted(total)}
+
+
+def evaluate(
+    model: "Model",
+    grammar: Grammar,
+    test: Iterable[Any],
+    train: Iterable[Any] = (),
+    *,
+    max_steps: int | None = None,
+) -> Score:
+    """Solves the test pairs with the network. `train` serves only to count the overlap."""
+    pairs = as_pairs(test)
+    if not pairs:
+        raise InputError("there are no test pairs")
+    solutions = model.solve_lazily(grammar, (pair.command for pair in pairs), max_steps=max_steps)
+    predictions = []
+    for pair, solution in zip(pairs, solutions, strict=True):
+        if solution.output == pair.actions:
+            predictions.append(Prediction(pair, pair.actions, None, None))
+            continue
+        fault = "max_steps" if len(solution.trace) == max_steps and solution.error else "network"
+        if try_interpret(grammar, pair.command) != pair.actions:
+            fault = "grammar"
+        predictions.append(Prediction(pair, solution.output, solution.error, fault))
+    trained = {pair.command for pair in as_pairs(train)}
+    return Score(
+        tuple(predictions),
+        correct=sum(prediction.fault is None for prediction in predictions),
+        total=len(pairs),
+        overlap=sum(pair.command in trained for pair in pairs),
+    )

@@ -1,0 +1,99 @@
+"""The cost of a hypothesis on a working set, and the test that an edit must pass.
+
+The cost is a graded loss on the examples plus the description length. Exact match alone would
+give no slope: in SCAN, no single right rule explains one more pair.
+"""
+
+import collections
+import functools
+import random
+from collections.abc import Sequence
+
+from mirage_jax.grammar.types import JOIN
+from mirage_jax.system2.hypothesis import Edit, Example, Hypothesis
+
+COST_PER_SLOT = 0.03
+_WRONG = 0.3  # The least that a wrong example costs. The most is about 1.
+
+
+@functools.lru_cache(maxsize=2**10)
+def _positions(target: str) -> dict[str, int]:
+    masks: dict[str, int] = collections.defaultdict(int)
+    for i, action in enumerate(target):
+        masks[action] |= 1 << i
+    return masks
+
+
+@functools.lru_cache(maxsize=2**15)
+def distance(output: str, target: str) -> float:
+    """The share of two strings that lies outside their longest common subsequence.
+
+    A row of the usual table is the bits of one integer.
+    """
+    masks = _positions(target)
+    row = everything = (1 << len(target)) - 1
+    for action in output:
+        matches = row & masks[action]
+        row = (row + matches) | (row - matches)
+    common = len(target) - (row & everything).bit_count()
+    return 1 - 2 * common / (len(output) + len(target)) if output or target else 0.0
+
+
+def _loss(hypothesis: Hypothesis, example: Example) -> float:
+    target = example.target
+    output, complete = hypothesis.run(example, 4 * len(target) + 16)
+    if not complete:
+        return 0.7 + 0.5 * distance(output, target)
+    return 0.0 if output == target else _WRONG + (1 - _WRONG) * distance(output, target)
+
+
+class Chain:
+    """A hypothesis under change, with its loss on each example of the working set."""
+
+    def __init__(self, hypothesis: Hypothesis, examples: Sequence[Example]) -> None:
+        self.examples = examples
+        self.uses: dict[str, list[int]] = collections.defaultdict(list)
+        for i, example in enumerate(examples):
+            for word in {*example.command, JOIN}:
+                self.uses[word].append(i)
+        self.losses = [_loss(hypothesis, example) for example in examples]
+        self._adopt(hypothesis, hypothesis.description_length())
+        self.best, self.best_cost = hypothesis, self.cost
+
+    def _adopt(self, hypothesis: Hypothesis, size: float) -> None:
+        self.hypothesis, self.size = hypothesis, size
+        self.wrong = [i for i, loss in enumerate(self.losses) if loss]
+        self.cost = sum(self.losses) + COST_PER_SLOT * size
+
+    def pick(self, rng: random.Random) -> Example:
+        """Mostly a wrong example, and rather an early one, since those are short."""
+        if self.wrong and rng.random() < 0.85:
+            return self.examples[self.wrong[int(len(self.wrong) * rng.random() ** 1.5)]]
+        return rng.choice(self.examples)
+
+    def offer(self, edit: Edit, allowance: float) -> None:
+        """Takes an edit unless it raises the cost by more than `allowance`."""
+        rules, losses = self.hypothesis.rules, self.losses
+        words = [word for word, rule in edit.items() if rules.get(word) != rule]
+        if not words:
+            return
+        candidate = self.hypothesis.edited(edit)
+        if not candidate.is_grammar():
+            return
+        size = candidate.description_length()
+        touched = sorted({i for word in words for i in self.uses[word]}, key=losses.__getitem__)
+        # At best every touched loss falls to 0. Give up as soon as even that would not do.
+        allowance += sum([losses[i] for i in touched]) - COST_PER_SLOT * (size - self.size)
+        new = []
+        for i in touched:
+            new.append(_loss(candidate, self.examples[i]))
+            allowance -= new[-1]
+            if allowance < 0:
+                break
+        if allowance < 0:
+            return
+        for i, loss in zip(touched, new, strict=True):
+            losses[i] = loss
+        self._adopt(candidate, size)
+        if self.cost < self.best_cost - 1e-9:
+            self.best, self.best_cost = candidate, self.cost

@@ -1,0 +1,1 @@
+"""Text, HTML, graphs and plots. Views read results and compute nothing."""

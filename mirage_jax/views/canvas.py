@@ -1,0 +1,59 @@
+"""Matplotlib, which is optional: making figures and saving them."""
+
+import importlib.util
+import io
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mirage_jax import files
+from mirage_jax.errors import InputError, MirageError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREY = "#d6e6f7", "#fde3c2", "#e9e9e9"
+
+
+def require() -> None:
+    if importlib.util.find_spec("matplotlib") is None:
+        raise MirageError("drawing needs the plot extra: pip install matplotlib")
+
+
+def figure(width: float, height: float) -> "Figure":
+    """A figure that pyplot does not know, so it needs no screen. A notebook shows it."""
+    require()
+    from matplotlib.figure import Figure
+
+    made = Figure((width, height), layout="constrained")
+    made._repr_png_ = lambda: render(made, "png")  # type: ignore[attr-defined]
+    return made
+
+
+def file_format(path: files.PathLike, allowed: tuple[str, ...] = ("svg", "png", "dot")) -> str:
+    """The format that a path asks for. Raises if it cannot be written."""
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in allowed:
+        raise InputError(f"{path}: the name must end in one of .{', .'.join(allowed)}")
+    files.check_writable(path)
+    if kind != "dot":
+        require()
+    return kind
+
+
+def render(made: "Figure", kind: str) -> bytes:
+    import matplotlib
+
+    data = io.BytesIO()
+    # Text stays text in an SVG, so the viewer's fonts cover the scripts that ours do not.
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "mirage"}):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore" if kind == "svg" else "once", "Glyph .* missing")
+            made.savefig(
+                data, format=kind, dpi=110, metadata={"Date": None} if kind == "svg" else {}
+            )
+    return data.getvalue()
+
+
+def save(made: "Figure", path: files.PathLike) -> None:
+    files.write_atomically(path, render(made, file_format(path, ("svg", "png"))))

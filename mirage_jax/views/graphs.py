@@ -1,0 +1,175 @@
+"""Schemas (the paper's figure 3) and the CSCG's transitions (figure 2), as SVG, PNG or DOT."""
+
+import collections
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from mirage_jax import files
+from mirage_jax.grammar.types import Grammar, Schema
+from mirage_jax.views import canvas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Transitions = Mapping[tuple[str, str], int]
+
+_MOST_EDGES = 120
+_ARGUMENT_COLOURS = (canvas.BLUE, canvas.ORANGE, "#d5efd0", "#ecd9f2")
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
+
+
+def _rows(schema: Schema) -> tuple[list[int | str], list[int | str]]:
+    inputs: list[int | str] = list(range(schema.arity))
+    if schema.modifier:
+        inputs.insert(schema.before, schema.modifier)
+    return inputs, list(schema.template)
+
+
+def _look(part: int | str) -> tuple[str, str]:
+    """A node's label and colour."""
+    return (
+        (f"${part + 1}", _ARGUMENT_COLOURS[part]) if isinstance(part, int) else (part, canvas.GREY)
+    )
+
+
+def _title(schema: Schema) -> str:
+    grouping = ", groups right" * schema.groups_right
+    return f"{schema.modifier or '(join)'}: priority {schema.priority}{grouping}"
+
+
+def _schemas_dot(grammar: Grammar) -> str:
+    lines = ["digraph schemas {", '  node [shape=box, style="rounded,filled"];']
+    for s, schema in enumerate(grammar.schemas):
+        inputs, outputs = _rows(schema)
+        lines.append(f"  subgraph cluster_{s} {{ label={_quoted(_title(schema))};")
+        for side, parts in (("in", inputs), ("out", outputs)):
+            names = [f"{side}_{s}_{i}" for i in range(len(parts))]
+            for name, (label, colour) in zip(names, map(_look, parts), strict=True):
+                lines.append(f'    {name} [label={_quoted(label)}, fillcolor="{colour}"];')
+            order = " [style=invis]" * (len(names) > 1)
+            lines.append(f"    {{ rank=same; {' -> '.join(names)}{order} }}")
+        lines += [
+            f"    in_{s}_{inputs.index(part)} -> out_{s}_{i};"
+            for i, part in enumerate(outputs)
+            if isinstance(part, int)
+        ]
+        lines.append("  }")
+    return "\n".join([*lines, "}\n"])
+
+
+def _node(axes: "Axes", x: float, y: float, label: str, colour: str, size: float = 10) -> Any:
+    box = {"boxstyle": "round,pad=0.3", "facecolor": colour, "edgecolor": "#777"}
+    return axes.text(x, y, label, ha="center", va="center", size=size, bbox=box, parse_math=False)
+
+
+def _arrow(axes: "Axes", tail: Any, head: Any, **style: Any) -> None:
+    ends = {"patchA": tail.get_bbox_patch(), "patchB": head.get_bbox_patch()}
+    properties = {"arrowstyle": "-|>", "color": "#555", **ends, **style}
+    axes.annotate("", head.get_position(), tail.get_position(), arrowprops=properties)
+
+
+def _offsets(parts: list[int | str]) -> tuple[list[float], float]:
+    """The centres of a row of nodes, in inches from its middle, and its width."""
+    widths = [0.3 + 0.095 * len(_look(part)[0]) for part in parts]
+    total = sum(widths)
+    return [sum(widths[:i]) + (width - total) / 2 for i, width in enumerate(widths)], total
+
+
+def _schemas_figure(grammar: Grammar) -> "Figure":
+    schemas = grammar.schemas
+    width = max([3.2, *(_offsets(row)[1] + 0.3 for schema in schemas for row in _rows(schema))])
+    columns = max(1, min(len(schemas), int(14 // width)))
+    rows = max(1, math.ceil(len(schemas) / columns))
+    figure = canvas.figure(width * columns, 2.1 * rows)
+    for s, schema in enumerate(schemas):
+        axes = figure.add_subplot(rows, columns, s + 1, xticks=[], yticks=[], ylim=(-0.35, 1.3))
+        axes.set_xlim(-width / 2, width / 2)
+        axes.spines[:].set_color("#ccc")
+        axes.set_title(_title(schema), size=11, parse_math=False)
+        inputs, outputs = _rows(schema)
+        tails = [
+            _node(axes, x, 1, *_look(p)) for x, p in zip(_offsets(inputs)[0], inputs, strict=True)
+        ]
+        for x, part in zip(_offsets(outputs)[0], outputs, strict=True):
+            head = _node(axes, x, 0, *_look(part))
+            if isinstance(part, int):
+                _arrow(axes, tails[inputs.index(part)], head)
+    if not schemas:
+        figure.text(0.5, 0.5, "The grammar has no schemas.", ha="center")
+    return figure
+
+
+def draw_schemas(grammar: Grammar, path: files.PathLike | None = None) -> "Figure | None":
+    """Draws each schema as a graph from its variables to its output positions.
+
+    Writes `path`, as its ending says. Without a path, returns the figure.
+    """
+    if path is None:
+        return _schemas_figure(grammar)
+    if canvas.file_format(path) == "dot":
+        files.write_atomically(path, _schemas_dot(grammar))
+    else:
+        canvas.save(_schemas_figure(grammar), path)
+    return None
+
+
+def _transitions_figure(transitions: Transitions) -> "Figure":
+    """A column per symbol, in the order in which episodes reach them, and a row per clone."""
+    edges = dict(collections.Counter(transitions).most_common(_MOST_EDGES))
+    states = list(dict.fromkeys(state for edge in edges for state in edge))
+    symbol = {state: state.rpartition(" ")[0] for state in states}
+    place = dict.fromkeys(symbol.values(), 0.0)
+    for _ in range(200):  # Relaxes toward an order in which most transitions go one column right.
+        for (tail, head), count in edges.items():
+            pull = (
+                0.02 * count / max(edges.values()) * (place[symbol[head]] - place[symbol[tail]] - 1)
+            )
+            place[symbol[tail]] += pull
+            place[symbol[head]] -= pull
+    order = sorted(place, key=place.__getitem__)
+    clones = 1 + max((int(state.rpartition(" ")[2]) for state in states), default=0)
+    figure = canvas.figure(max(6, 0.78 * len(order)), 2.2 + 1.15 * clones)
+    axes = figure.add_subplot(
+        xlim=(-0.6, len(order) - 0.4), ylim=(clones - 0.2, -0.8), ylabel="clone"
+    )
+    axes.set_xticks(range(len(order)), order, rotation=40, ha="right", size=11, parse_math=False)
+    axes.set_yticks([])
+    axes.grid(axis="x", color="#eee")
+    axes.set_title(f"The {len(edges)} most used of {len(transitions)} transitions between clones")
+    nodes = {}
+    for state in states:
+        column, clone = order.index(symbol[state]), state.rpartition(" ")[2]
+        colour = canvas.BLUE if "SEP" in order[column + 1 :] else canvas.ORANGE
+        nodes[state] = _node(
+            axes, column, int(clone), clone, canvas.GREY if symbol[state] == "SEP" else colour, 12
+        )
+    for (tail, head), count in edges.items():
+        weight = count / max(edges.values())
+        if tail == head:
+            x, y = nodes[tail].get_position()
+            axes.text(x, y - 0.17, "↻", ha="center", size=14)
+        else:
+            style = {"lw": 0.5 + 3 * weight, "alpha": 0.25 + 0.7 * weight, "color": "#234"}
+            _arrow(axes, nodes[tail], nodes[head], connectionstyle="arc3,rad=-0.15", **style)
+    return figure
+
+
+def draw_transitions(
+    transitions: Transitions, path: files.PathLike | None = None
+) -> "Figure | None":
+    """Draws what `CSCG.transitions` returns. Writes `path`, or without one returns the figure."""
+    if path is None:
+        return _transitions_figure(transitions)
+    if canvas.file_format(path) == "dot":
+        lines = [
+            f"  {_quoted(a)} -> {_quoted(b)} [label={n}];" for (a, b), n in transitions.items()
+        ]
+        files.write_atomically(path, "\n".join(["digraph cscg {", "  rankdir=LR;", *lines, "}\n"]))
+    else:
+        canvas.save(_transitions_figure(transitions), path)
+    return None

@@ -1,0 +1,115 @@
+"""Grammars and solutions as HTML, for notebooks and for a page that needs nothing else."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from mirage_jax.grammar.text import schema_columns
+from mirage_jax.grammar.tree import Atom
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.inference.trace import Solution
+from mirage_jax.views import text
+
+# Browsers stop nesting at a few hundred elements, and nobody reads a tree that deep.
+_DEEPEST_TREE = 40
+_MOST_ACTIONS_SHOWN = 500
+
+_STYLE = """<style>
+.mirage { font: 14px/1.45 system-ui, sans-serif; margin: 1em 0 2em; overflow-x: auto }
+.mirage code, .mirage td { font-family: ui-monospace, monospace }
+.mirage table { border-collapse: collapse; margin: .6em 0 }
+.mirage th, .mirage td { padding: .15em .9em .15em 0; text-align: left; vertical-align: top;
+  border-bottom: 1px solid #8884 }
+.mirage .error { color: #d33 }
+.mirage ul { display: flex; list-style: none; margin: 0; padding: 14px 0 0; position: relative;
+  width: max-content }
+.mirage li { display: flex; flex-direction: column; align-items: center; position: relative;
+  padding: 14px 5px 0; margin: 0 }
+.mirage li li::before, .mirage li li::after, .mirage li ul::before {
+  content: ""; position: absolute; top: 0; height: 14px; width: 50%; border: solid #888 }
+.mirage li li::before { left: 0; border-width: 1px 1px 0 0; box-sizing: border-box }
+.mirage li li::after { left: 50%; border-width: 1px 0 0 0 }
+.mirage li li:first-child::before, .mirage li li:last-child::after { border-top-width: 0 }
+.mirage li ul::before { left: calc(50% - 1px); border-width: 0 0 0 1px }
+.mirage .node { padding: .25em .6em; border-radius: 6px; text-align: center; max-width: 22em;
+  background: #f0a03038; overflow-wrap: anywhere }
+.mirage .leaf { background: #4090e038 }
+.mirage small { display: block; opacity: .75 }
+</style>"""
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def row(cells: Sequence[str], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    return f"<table>{row(header, 'th')}{''.join(row(cells, 'td') for cells in rows)}</table>"
+
+
+def _box(body: str) -> str:
+    # The last two classes keep a notebook from reading `$1 and $2` as mathematics.
+    return f'<div class="mirage tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def _tree(item: Atom, depth: int = 0) -> str:
+    note = f"<small>{escape(text.preview(item))}</small>"
+    if item.schema is None:
+        return f'<li><div class="node leaf"><b>{escape(item.name)}</b>{note}</div></li>'
+    title = f"<b>{escape(item.schema.modifier) or '<i>join</i>'}</b> {escape(item.name)}"
+    below = "".join(_tree(x, depth + 1) for x in item.arguments) if depth < _DEEPEST_TREE else ""
+    children = f"<ul>{below}</ul>" if below else "<small>continued in the steps below</small>"
+    return f'<li><div class="node">{title}{note}</div>{children}</li>'
+
+
+def _grammar(grammar: Grammar) -> str:
+    primitives = [(word, " ".join(a) or "(no action)") for word, a in grammar.primitives.items()]
+    schemas = [
+        (str(s.priority), "right" if s.groups_right else "left", *schema_columns(s)[1:])
+        for s in grammar.schemas
+    ]
+    return _box(
+        _table(("Primitive", "Actions"), primitives)
+        + _table(("Priority", "Groups", "Schema", "Template"), schemas)
+    )
+
+
+def _solution(solution: Solution) -> str:
+    body = f"<h3>{escape(solution.command)}</h3>"
+    if solution.output is None:
+        body += f'<p class="error">Failed: {escape(str(solution.error))}</p>'
+    else:
+        shown, more = (
+            solution.output[:_MOST_ACTIONS_SHOWN],
+            len(solution.output) - _MOST_ACTIONS_SHOWN,
+        )
+        body += f"<p><code>{escape(' '.join(shown))}</code>{f' and {more:,} more' * (more > 0)}</p>"
+    if solution.state:
+        atoms = (item for item in solution.state.items if isinstance(item, Atom))
+        body += f"<ul>{''.join(map(_tree, atoms))}</ul>"
+    rows = []
+    for number, step in enumerate(solution.trace, 1):
+        lead = (str(number), f"{step.confidence:.4f}", str(step.after))
+        for atom in step.bindings:
+            rows.append((*lead, f"{atom.name} = {text.application(atom)}", text.rule(atom)))
+            lead = ("", "", "")
+    header = ("Step", "Confidence", "State", "Memory", "Schema")
+    return _box(body + (_table(header, rows) if rows else ""))
+
+
+def grammar_html(grammar: Grammar) -> str:
+    """A grammar as tables."""
+    return _STYLE + _grammar(grammar)
+
+
+def solution_html(solution: Solution) -> str:
+    """A solution as its derivation tree, above its steps."""
+    return _STYLE + _solution(solution)
+
+
+def page(grammar: Grammar, solutions: Iterable[Solution] = ()) -> str:
+    """A self-contained page, without scripts."""
+    return (
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width"><title>Mirage</title>'
+        f'{_STYLE}</head><body style="margin: 2em; font-family: system-ui, sans-serif">\n'
+        + "\n".join(map(_solution, solutions))
+        + f"\n<h3>Grammar</h3>{_grammar(grammar)}</body></html>\n"
+    )

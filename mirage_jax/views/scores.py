@@ -1,0 +1,88 @@
+"""What `mirage evaluate` prints and writes."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from mirage_jax.data.scan import Split
+from mirage_jax.experiments.scoring import Prediction, Score
+from mirage_jax.views import text
+
+_MOST_MISSES = 20
+_NOTES = {
+    "full": "full: the grammar is induced from the same 20,910 pairs that it is tested on.",
+    "own draw": "own draw: our own seeded 80/20 draw. --data_dir reads the official one.",
+}
+
+
+class Result(NamedTuple):
+    """A split's score, and the paper's figure for it."""
+
+    split: Split
+    score: Score
+    published: str
+
+
+def summary(result: Result) -> dict[str, Any]:
+    """A split's line in `--format=jsonl`."""
+    fields = ("correct", "total", "accuracy", "overlap", "faults")
+    lengths = ("by_command_length", "by_output_length")
+    return {
+        "split": result.split.name,
+        "data": result.split.origin,
+        **{name: getattr(result.score, name) for name in fields + lengths},
+    }
+
+
+def predictions(results: Sequence[Result]) -> str:
+    """Every prediction, as JSON Lines."""
+    lines = (
+        {
+            "split": split.name,
+            "line": pair.line,
+            "command": " ".join(pair.command),
+            "expected": pair.actions,
+            "output": output,
+            "correct": fault is None,
+            "fault": fault,
+            "error": error,
+        }
+        for split, score, _ in results
+        for pair, output, error, fault in score.predictions
+    )
+    return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+
+
+def _lengths(title: str, tallies: Mapping[int, tuple[int, int]]) -> str:
+    rows = [(str(n), f"{c}/{t}", text.percent(c, t) + "%") for n, (c, t) in tallies.items()]
+    return text.table([(title, "correct", "accuracy"), *rows], text_columns=0)
+
+
+def _miss(miss: Prediction) -> str:
+    got = miss.error or f"got {' '.join(miss.output or ()):.100}"
+    return f"  line {miss.pair.line}, {miss.fault} at fault: {miss.pair!s:.200}; {got}"
+
+
+def report(results: Sequence[Result], by_length: bool | None) -> str:
+    """The table of splits, then the misses and the accuracy by length of each."""
+    rows = [("split", "data", "correct", "total", "accuracy", "paper")]
+    for split, score, published in results:
+        accuracy = text.percent(score.correct, score.total) + "%"
+        rows.append(
+            (split.name, split.origin, str(score.correct), str(score.total), accuracy, published)
+        )
+    notes = [note for key, note in _NOTES.items() if any(key in row[:2] for row in rows)]
+    parts = [text.table(rows, text_columns=2), "\n".join(notes)]
+    for split, score, _ in results:
+        if misses := score.misses:
+            blame = ", ".join(f"{fault} {count}" for fault, count in score.faults.items())
+            lines = [f"{split.name}: misses by fault: {blame}", *map(_miss, misses[:_MOST_MISSES])]
+            if len(misses) > _MOST_MISSES:
+                lines.append(f"  and {len(misses) - _MOST_MISSES} more; --predictions writes all")
+            parts.append("\n".join(lines))
+        if by_length or (by_length is None and (misses or split.origin == "file")):
+            parts.append(
+                f"{split.name}, by length:\n" + _lengths("command length", score.by_command_length)
+            )
+            parts.append(_lengths("output length", score.by_output_length))
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,62 @@
+"""Traces and tables as plain text."""
+
+from collections.abc import Sequence
+
+from mirage_jax.grammar.text import schema_columns
+from mirage_jax.grammar.tree import Atom
+from mirage_jax.inference.trace import Solution
+
+_MOST_ACTIONS_SHOWN = 12
+
+
+def preview(atom: Atom) -> str:
+    """An atom's actions if they are few, and otherwise their number, without expanding them."""
+    if atom.size > _MOST_ACTIONS_SHOWN:
+        return f"({atom.size:,} actions)" if atom.size < 10**15 else "(too many actions to count)"
+    return " ".join(atom.actions) or "(no action)"
+
+
+def application(atom: Atom) -> str:
+    """The phrase that a placeholder stands for, such as `#1 twice`."""
+    assert atom.schema is not None
+    words = [argument.name for argument in atom.arguments]
+    words.insert(atom.schema.before, atom.schema.modifier)
+    return " ".join(filter(None, words))
+
+
+def rule(atom: Atom) -> str:
+    """The schema that made an atom."""
+    assert atom.schema is not None
+    return "{1} -> {2}".format(*schema_columns(atom.schema))
+
+
+def solution_text(solution: Solution) -> str:
+    """The command, then each step with its confidence and its bindings, then the answer."""
+    lines = [solution.command]
+    for number, step in enumerate(solution.trace, 1):
+        lines.append(f"  step {number}: {step.after}   (confidence {step.confidence:.4f})")
+        lines += [
+            f"    {atom.name} = {application(atom)}   by {rule(atom)}   gives {preview(atom)}"
+            for atom in step.bindings
+        ]
+    if solution.output is None:
+        return "\n".join([*lines, f"  failed: {solution.error}"])
+    return "\n".join([*lines, f"  output: {' '.join(solution.output)}"])
+
+
+def table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
+    """Aligned columns: the first few to the left, the numbers to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if i < text_columns else cell.rjust(width)
+            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )
+
+
+def percent(correct: float, total: float) -> str:
+    """A share in percent, which reads 100.00 only if nothing is missing."""
+    share = 100 * correct / total
+    return f"{min(share, 99.99) if correct < total else share:.2f}"
