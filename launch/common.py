@@ -1,5 +1,6 @@
 """What every command does: parse flags, set up messages, and report errors without a traceback."""
 
+import gc
 import logging
 import os
 import sys
@@ -21,7 +22,7 @@ def no_arguments(arguments: Sequence[str]) -> None:
 
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
-    """Fails before any work if an output cannot be written, or would replace another file in use."""
+    """Fails before any work if an output cannot be written, or would replace a file in use."""
     taken = {Path(path).resolve() for path in inputs if path}
     for path in filter(None, outputs):
         files.check_writable(path)
@@ -65,6 +66,7 @@ def run(main: Callable[[list[str]], int | None], usage: str | None) -> NoReturn:
     """Runs `main` on the positional arguments, and exits with its status."""
 
     def guarded(argv: list[str]) -> int | None:
+        gc.set_threshold(100_000)  # Pairs and traces are many small objects without cycles.
         log.addHandler(logging.StreamHandler())
         log.setLevel(logging.INFO)
         log.propagate = False

@@ -40,7 +40,7 @@ def _splits() -> list[scan.Split]:
         return [scan.load_split(name, _DATA_DIR.value) for name in dict.fromkeys(names)]
     if not (test and (train or _GRAMMAR.value)) or _SPLITS.value or _DATA_DIR.value:
         raise mirage.InputError(
-            "for your own files give --test with --train or --grammar, and no --splits or --data_dir"
+            "give --test with --train or --grammar, and without --splits or --data_dir"
         )
     return [
         scan.Split(test, inputs.read_pairs(train) if train else [], inputs.read_pairs(test), "file")

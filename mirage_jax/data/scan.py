@@ -11,7 +11,13 @@ from mirage_jax.data.readers import read_pairs
 from mirage_jax.errors import InputError
 from mirage_jax.files import PathLike
 
-PAPER_SPLITS = ("full", "simple", "length", "addprim_jump", "template_around_right")
+PAPER_SPLITS: tuple[str, ...] = (
+    "full",
+    "simple",
+    "length",
+    "addprim_jump",
+    "template_around_right",
+)
 
 # Each split's folder in the official repository. Its files are tasks_{train,test}_NAME.txt.
 _FOLDERS = {

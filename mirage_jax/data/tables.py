@@ -1,6 +1,7 @@
 """Reads pairs from delimited text: finds the delimiter, the header and the two columns."""
 
 import collections
+import contextlib
 import csv
 import io
 import itertools
@@ -74,10 +75,9 @@ def _find_delimiter(text: str, source: str, chosen: Sequence[str | None]) -> str
     scores = {}
     for delimiter in _DELIMITERS:
         head: list[_Row] = []
-        try:
+        # The rows before a fault still count. Reading them in earnest reports it.
+        with contextlib.suppress(InputError):
             head.extend(itertools.islice(_rows(text[: 2**20], delimiter, source), _SNIFFED_ROWS))
-        except InputError:
-            pass  # The rows before the fault still count. Reading them in earnest reports it.
         if any(_is_header(row, chosen) for row in head[:_TITLE_ROWS]):
             return delimiter
         scores[delimiter] = sum(len(row.cells) > 1 for row in head)

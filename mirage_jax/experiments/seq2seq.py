@@ -147,7 +147,8 @@ def _words_as_actions(grammar: Grammar) -> Grammar:
 def direct_training_rows(count: int) -> Batch:
     """Rows of random grammars of up to 8 schemas, with commands up to three deep."""
     rng = random.Random(0)
-    grammars, rows = [], []
+    grammars: list[Grammar] = []
+    rows: list[list[Tokens]] = []
     while len(rows) < count:
         slots = rng.choice((3, 4, TEMPLATE_LENGTH))
         grammar = _words_as_actions(languages.random_grammar(rng, rng.randint(1, 8), 8, slots))

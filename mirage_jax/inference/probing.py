@@ -55,10 +55,8 @@ def probe(config: ModelConfig, params: Params, decoder: Decoder, state: State) -
     for i, schema in enumerate(grammar.schemas):
         names[vocab.MOD + i] = schema.modifier or "(join)"
         names[vocab.SC + i] = f"[{schema.modifier or 'join'}]"
-    if config.flat_grammar:
-        slots = grammar_ST.ravel()
-    else:
-        slots = grammar_ST[:, 0]  # A slot goes by its schema's name.
+    # A summed slot goes by its first token, the schema's name.
+    slots = grammar_ST.ravel() if config.flat_grammar else grammar_ST[:, 0]
     words = [x.name if isinstance(x, Atom) else x.modifier or "(join)" for x in state.items]
     words.append("EOS")
     written = [w if o == i else names[o] for w, i, o in zip(words, inputs, outputs, strict=True)]

@@ -18,7 +18,7 @@ _ROWS_PER_PASS = 16
 
 @functools.partial(jax.jit, static_argnums=0)
 def _score(network: Transformer, params: Params, batch: Batch) -> tuple[jax.Array, jax.Array]:
-    _, logits_GNV = network.apply({"params": params}, batch)
+    _, logits_GNV = network.bind({"params": params})(batch)
     targets_GN = batch.targets.tokens
     loss_GN = -jnp.take_along_axis(jax.nn.log_softmax(logits_GNV), targets_GN[..., None], -1)
     return logits_GNV.argmax(-1) != targets_GN, loss_GN[..., 0]

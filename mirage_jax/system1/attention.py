@@ -47,7 +47,7 @@ def grammar_view(present_GM: jax.Array, causal: bool = False) -> View:
     """The grammar, which every token sees."""
     visible_GCQM = present_GM[:, None, None, :]
     if causal:
-        visible_GCQM &= np.tri(present_GM.shape[1], dtype=bool)
+        visible_GCQM = visible_GCQM & np.tri(present_GM.shape[1], dtype=bool)
     return View(visible_GCQM)
 
 
@@ -64,7 +64,7 @@ def example_view(
     offset_QM = first_key + np.arange(key_GCM.shape[-1]) - np.arange(query_GCQ.shape[-1])[:, None]
     visible_GCQM = query_GCQ[..., None] == key_GCM[:, :, None]
     if causal:
-        visible_GCQM &= offset_QM <= 0
+        visible_GCQM = visible_GCQM & (offset_QM <= 0)
     if not window:
         return View(visible_GCQM)
     return View(visible_GCQM & (abs(offset_QM) <= window), reach, offset_QM)

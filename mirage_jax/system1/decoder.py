@@ -28,7 +28,7 @@ class _Pass(NamedTuple):
     tokens_GN: jax.Array
     log_prob_GN: jax.Array
     changed: jax.Array
-    count: jax.Array
+    number: jax.Array
 
 
 def greedy(
@@ -41,13 +41,13 @@ def greedy(
 
     def refine(last: _Pass) -> _Pass:
         outputs = inputs._replace(tokens=last.tokens_GN)
-        logits_GNV = network.apply({"params": params}, context, outputs, method="predict")
+        logits_GNV = network.bind({"params": params}).predict(context, outputs)
         tokens_GN = logits_GNV.argmax(-1)
         changed = jnp.any((tokens_GN != last.tokens_GN) & (inputs.example >= 0))
-        return _Pass(tokens_GN, jax.nn.log_softmax(logits_GNV).max(-1), changed, last.count + 1)
+        return _Pass(tokens_GN, jax.nn.log_softmax(logits_GNV).max(-1), changed, last.number + 1)
 
     first = _Pass(draft_GN, jnp.zeros(draft_GN.shape), jnp.array(True), jnp.array(0))
-    last = jax.lax.while_loop(lambda p: p.changed & (p.count < draft_GN.shape[1]), refine, first)
+    last = jax.lax.while_loop(lambda p: p.changed & (p.number < draft_GN.shape[1]), refine, first)
     return last.tokens_GN, last.log_prob_GN
 
 

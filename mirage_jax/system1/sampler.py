@@ -15,16 +15,16 @@ VERSION = 1
 TEMPLATE_LENGTH = 8
 
 # Arguments before and after a modifier. Half of all grammars keep to the first three shapes.
-_SHAPES = np.array([(1, 1), (1, 0), (0, 1), (2, 0), (0, 2), (2, 1), (1, 2), (2, 2)], np.int32)
-_SHAPE_WEIGHTS = np.array([(2, 1, 1, 0, 0, 0, 0, 0), (1, 1, 1, 1, 1, 1, 1, 1)], np.float32)
+SHAPES = np.array([(1, 1), (1, 0), (0, 1), (2, 0), (0, 2), (2, 1), (1, 2), (2, 2)], np.int32)
+SHAPE_WEIGHTS = np.array([(2, 1, 1, 0, 0, 0, 0, 0), (1, 1, 1, 1, 1, 1, 1, 1)], np.float32)
 
 # A grammar's priorities lie within one of these spans, so that ties and near ties are common.
-_SPANS = np.array([1, 2, 3, 4, 6, 9, 16, 16], np.int32)
+SPANS = np.array([1, 2, 3, 4, 6, 9, 16, 16], np.int32)
 
 # The chance that an atom is expanded, per round. Late rounds use up the room that is left.
-_GROWTH = np.array([1, 0.5, 0.4, 0.4, 0.4, 0.4, 0.5, 0.5, 0.6, 0.8, 1, 1], np.float32)
+GROWTH = np.array([1, 0.5, 0.4, 0.4, 0.4, 0.4, 0.5, 0.5, 0.6, 0.8, 1, 1], np.float32)
 _GROWTH_TWO_DEEP = np.array([1, 0.6], np.float32)
-_BROKEN_TOKEN_SHARE = 0.2
+BROKEN_TOKENS = 0.2
 
 
 def _pick(uniform: jax.Array, count: jax.Array | int) -> jax.Array:
@@ -42,9 +42,9 @@ def sample_grammar(key: jax.Array, max_schemas: jax.Array | int = MAX_SCHEMAS) -
     name_S, modifier_S, shape_S, level_S, grouping_S, rest = jax.random.uniform(
         key, (6, MAX_SCHEMAS)
     )
-    shape_S = _weighted_pick(shape_S, jnp.asarray(_SHAPE_WEIGHTS)[_pick(rest[0], 2)])
-    before_S, after_S = jnp.asarray(_SHAPES)[shape_S].T
-    span = jnp.asarray(_SPANS)[_pick(rest[1], len(_SPANS))]
+    shape_S = _weighted_pick(shape_S, jnp.asarray(SHAPE_WEIGHTS)[_pick(rest[0], 2)])
+    before_S, after_S = jnp.asarray(SHAPES)[shape_S].T
+    span = jnp.asarray(SPANS)[_pick(rest[1], len(SPANS))]
     priority_S = _pick(rest[2], vocab.NUM_PRIORITIES - span + 1) + _pick(level_S, span)
     return GrammarArrays(
         count=1 + _pick(rest[3], max_schemas),
@@ -98,7 +98,7 @@ def sample_input(
     key: jax.Array, grammar: GrammarArrays, limit: jax.Array, config: SamplerConfig
 ) -> jax.Array:
     """Grows an input of at most `limit` tokens from one atom, by expanding random atoms."""
-    growth = _GROWTH_TWO_DEEP if config.two_deep else _GROWTH
+    growth = _GROWTH_TWO_DEEP if config.two_deep else GROWTH
     uniform = jax.random.uniform(key, (len(growth) + 2, config.max_length))
     exists_S = jnp.arange(MAX_SCHEMAS) < grammar.count
 
@@ -114,10 +114,10 @@ def sample_input(
         return _expand(grammar, schema_L, wanted_L, limit), None
 
     seed_L = jnp.full(config.max_length, OUTSIDE, jnp.int32).at[0].set(ATOM)
-    schema_L, _ = jax.lax.scan(grow, seed_L, (uniform[2:], growth))
+    schema_L, _ = jax.lax.scan(grow, seed_L, (uniform[2:], jnp.asarray(growth)))
 
     # Broken inputs teach the network to copy where a modifier lacks an argument.
-    chance_L = uniform[0] / _BROKEN_TOKEN_SHARE
+    chance_L = uniform[0] / BROKEN_TOKENS
     broken_L = (uniform[1, 0] < config.broken_share) & (chance_L < 1) & (schema_L != OUTSIDE)
     other_L = jnp.maximum(_pick(chance_L, 2 * grammar.count) - grammar.count, ATOM)
     return jnp.where(broken_L, other_L, schema_L)

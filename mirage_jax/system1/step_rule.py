@@ -19,7 +19,7 @@ OUTSIDE = -2
 class GrammarArrays(NamedTuple):
     """What System 1 knows of a grammar. Only the first `count` schemas exist."""
 
-    count: jax.Array
+    count: jax.Array  # type: ignore[assignment]
     name_S: jax.Array
     modifier_S: jax.Array
     before_S: jax.Array

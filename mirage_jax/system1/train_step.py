@@ -127,7 +127,7 @@ def local_rows(config: TrainConfig) -> np.ndarray:
 
 def make_dispatch(
     network: Transformer, config: TrainConfig, task: Task
-) -> Callable[[TrainState, jax.Array, Any], tuple[TrainState, jax.Array]]:
+) -> Callable[[TrainState, np.ndarray, np.int32], tuple[TrainState, jax.Array]]:
     """Compiles `steps_per_dispatch` steps into `(state, rows per device, stop) -> state, losses`.
 
     Steps from `stop` on leave the state alone. So one program serves any number of steps, and

@@ -111,7 +111,7 @@ def _compile(shapes: tuple[int, ...]) -> Program:
             schema = state[i]
             assert schema is not None
             start, stop = i - schema.before, i + schema.after + 1
-            arguments = operator.itemgetter(*places[start:i], *places[i + 1 : stop], nothing)
+            arguments = operator.itemgetter(*(places[start:i] + places[i + 1 : stop]), nothing)
             operations.append((places[i], arguments))
             places[start:stop], state[start:stop] = [nothing + len(operations)], [None]
     roots = [place for place, schema in zip(places, state, strict=True) if schema is None]

@@ -46,12 +46,10 @@ def render(made: "Figure", kind: str) -> bytes:
 
     data = io.BytesIO()
     # Text stays text in an SVG, so the viewer's fonts cover the scripts that ours do not.
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "mirage"}):
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore" if kind == "svg" else "once", "Glyph .* missing")
-            made.savefig(
-                data, format=kind, dpi=110, metadata={"Date": None} if kind == "svg" else {}
-            )
+    style = matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "mirage"})
+    with style, warnings.catch_warnings():
+        warnings.filterwarnings("ignore" if kind == "svg" else "once", "Glyph .* missing")
+        made.savefig(data, format=kind, dpi=110, metadata={"Date": None} if kind == "svg" else {})
     return data.getvalue()
 
 

@@ -1,6 +1,7 @@
 """Schemas (the paper's figure 3) and the CSCG's transitions (figure 2), as SVG, PNG or DOT."""
 
 import collections
+import html
 import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 Transitions = Mapping[tuple[str, str], int]
 
-_MOST_EDGES = 120
+_MOST_EDGES = 90
 _ARGUMENT_COLOURS = (canvas.BLUE, canvas.ORANGE, "#d5efd0", "#ecd9f2")
 
 
@@ -42,23 +43,31 @@ def _title(schema: Schema) -> str:
     return f"{schema.modifier or '(join)'}: priority {schema.priority}{grouping}"
 
 
+def _dot_row(parts: list[int | str]) -> str:
+    """A row as one table. Graphviz would reorder separate nodes to avoid crossings."""
+    cells = (
+        f'<td port="p{i}" bgcolor="{colour}">{html.escape(label).replace(chr(92), "&#92;")}</td>'
+        for i, (label, colour) in enumerate(map(_look, parts or ["(no action)"]))
+    )
+    style = 'border="0" cellborder="1" cellspacing="6" cellpadding="5"'
+    return f"[label=<<table {style}><tr>{''.join(cells)}</tr></table>>]"
+
+
 def _schemas_dot(grammar: Grammar) -> str:
-    lines = ["digraph schemas {", '  node [shape=box, style="rounded,filled"];']
+    lines = ["digraph schemas {", "  node [shape=plain]; splines=false; ranksep=0.8;"]
     for s, schema in enumerate(grammar.schemas):
         inputs, outputs = _rows(schema)
-        lines.append(f"  subgraph cluster_{s} {{ label={_quoted(_title(schema))};")
-        for side, parts in (("in", inputs), ("out", outputs)):
-            names = [f"{side}_{s}_{i}" for i in range(len(parts))]
-            for name, (label, colour) in zip(names, map(_look, parts), strict=True):
-                lines.append(f'    {name} [label={_quoted(label)}, fillcolor="{colour}"];')
-            order = " [style=invis]" * (len(names) > 1)
-            lines.append(f"    {{ rank=same; {' -> '.join(names)}{order} }}")
         lines += [
-            f"    in_{s}_{inputs.index(part)} -> out_{s}_{i};"
-            for i, part in enumerate(outputs)
-            if isinstance(part, int)
+            f"  subgraph cluster_{s} {{ label={_quoted(_title(schema))};",
+            f"    in_{s} {_dot_row(inputs)};",
+            f"    out_{s} {_dot_row(outputs)};",
+            *(
+                f"    in_{s}:p{inputs.index(part)}:s -> out_{s}:p{i}:n;"
+                for i, part in enumerate(outputs)
+                if isinstance(part, int)
+            ),
+            "  }",
         ]
-        lines.append("  }")
     return "\n".join([*lines, "}\n"])
 
 
@@ -70,7 +79,7 @@ def _node(axes: "Axes", x: float, y: float, label: str, colour: str, size: float
 def _arrow(axes: "Axes", tail: Any, head: Any, **style: Any) -> None:
     ends = {"patchA": tail.get_bbox_patch(), "patchB": head.get_bbox_patch()}
     properties = {"arrowstyle": "-|>", "color": "#555", **ends, **style}
-    axes.annotate("", head.get_position(), tail.get_position(), arrowprops=properties)
+    axes.annotate("", head.get_position(), tail.get_position(), arrowprops=properties, zorder=2)
 
 
 def _offsets(parts: list[int | str]) -> tuple[list[float], float]:

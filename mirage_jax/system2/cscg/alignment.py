@@ -54,7 +54,7 @@ def vote_lexicon(episodes: Sequence[Episode], support: int) -> dict[str, Words]:
             votes[entry] += 1 + _agreement(a, b)
     lexicon: dict[str, Words] = {}
     for (word, action), weight in sorted(votes.items(), key=lambda item: item[1]):
-        # A primitive implies its action. A word for "twice" does not, whatever it is exchanged with.
+        # A primitive implies its action. A modifier that was exchanged with one does not.
         present = [action in e.pair.actions for e in episodes if word in e.pair.command]
         if weight >= support and sum(present) >= _NEARLY_ALWAYS * len(present):
             lexicon[word] = (action,)

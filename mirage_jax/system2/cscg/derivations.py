@@ -47,7 +47,7 @@ def derivations(
     side. That is how a composition is factored: each factor's output is a piece of the target.
     """
     rng = random.Random(0)
-    shapes = [s for s in itertools.product(range(widest + 1), repeat=2) if any(s)]
+    shapes = [(a, b) for a in range(widest + 1) for b in range(widest + 1) if a + b]
 
     def arguments(start: int, stop: int, count: int) -> Iterator[tuple[Derivation, ...]]:
         if count == 0 and start == stop:

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -72,5 +73,5 @@ def transitions(model: ClonedHMM, pairs: Sequence[Pair]) -> dict[tuple[str, str]
         states = [
             f"{s.text} {c}" for s, c in zip(symbols(episode.pair), episode.clones, strict=True)
         ]
-        counts.update(zip(states, states[1:], strict=False))
+        counts.update(itertools.pairwise(states))
     return dict(counts)

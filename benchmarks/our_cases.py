@@ -1,0 +1,152 @@
+"""Mirage's side of each measurement."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import mirage_jax as mirage
+from benchmarks import workloads
+from benchmarks.workloads import SCAN_GRAMMAR, Case
+from mirage_jax.data import scan
+from mirage_jax.inference import anonymize
+from mirage_jax.system1 import devices, train_step, vocab
+from mirage_jax.system1.sequences import Batch
+from mirage_jax.system1.tasks import MetaTask
+
+
+def _useful_flops(config: mirage.TrainConfig, rows: Batch) -> float:
+    """The multiply-adds that an example needs, forward and back, times two.
+
+    Not counted: padding, masked attention, one-hot products, the optimizer, and what the last
+    layer would compute for the grammar beyond its keys and values.
+    """
+    model, example_GN = config.model, np.asarray(rows.inputs.example)
+    slots_G = np.asarray(rows.grammar != vocab.PAD).any(-1).sum(-1)
+    tokens_G = (example_GN >= 0).sum(-1)
+    offset_NN = np.arange(example_GN.shape[1]) - np.arange(example_GN.shape[1])[:, None]
+    same_GNN = (example_GN[:, :, None] == example_GN[:, None]) & (example_GN[:, None] >= 0)
+    near_GNN = same_GNN & (abs(offset_NN) <= model.window)
+    pairs = 2 * near_GNN.sum() + (near_GNN & (offset_NN <= 0)).sum() + 2 * slots_G @ tokens_G
+    square = model.width**2
+    products = 2 * tokens_G.sum() * (12 * square * model.layers + model.width * model.vocab_size)
+    products += slots_G.sum() * square * (12 * (model.layers - 1) + 2)
+    products += 2 * model.width * (pairs * model.layers + slots_G @ slots_G * (model.layers - 1))
+    return float(6 * products / (len(slots_G) * config.sampler.inputs_per_grammar))
+
+
+def _training(config: mirage.TrainConfig, describe: bool = False) -> Case:
+    task = MetaTask(config)
+    start = train_step.init_state(config, task)
+    facts: dict[str, Any] = {"parameters": sum(x.size for x in jax.tree.leaves(start.params))}
+    state, rows = train_step.replicate(start), train_step.local_rows(config)
+    dispatch = train_step.make_dispatch(devices.training_network(config), config, task)
+    if describe:
+        sample = task.held_out()
+        facts["flops_per_example"] = _useful_flops(config, sample)
+        examples = len(sample.grammar) * config.sampler.inputs_per_grammar
+        facts["tokens_per_input"] = round(int((sample.inputs.example >= 0).sum()) / examples, 2)
+
+    def run() -> float:
+        nonlocal state
+        state, losses = dispatch(state, rows, np.int32(config.steps))
+        assert np.isfinite(losses).all()
+        return config.steps_per_dispatch * config.batch_size * config.sampler.inputs_per_grammar
+
+    return Case(run, facts)
+
+
+def train(half: bool = False) -> Case:
+    config = workloads.sized(workloads.WIDE).replace(precision="bfloat16" if half else "float32")
+    return _training(config, describe=True)
+
+
+def train_flat() -> Case:
+    return _training(workloads.FLAT)
+
+
+def train_base(batch_size: int) -> Case:
+    return _training(mirage.preset("base", batch_size=batch_size, curriculum=0.0))
+
+
+def sampling() -> Case:
+    """The step's data alone. Its tokens are summed, so that none of the work can be dropped."""
+    config, steps = workloads.sized(workloads.WIDE), 100
+    task = MetaTask(config)
+
+    @jax.pmap
+    def make(row_G: jax.Array) -> jax.Array:
+        def one(state: Any, step: jax.Array) -> tuple[Any, Any]:
+            key = jax.random.fold_in(jax.random.key(0), step)
+            state, batch = task.batch(state, key, step, row_G)
+            return state, sum(x.sum() for x in (*jax.tree.leaves(batch), task.weights(batch)))
+
+        return jax.lax.scan(one, task.init(), jnp.arange(steps))[1]
+
+    def run() -> float:
+        make(train_step.local_rows(config)).block_until_ready()
+        return steps * config.batch_size * config.sampler.inputs_per_grammar
+
+    return Case(run)
+
+
+def matmuls(half: bool = False) -> Case:
+    """FLOPs of a block's four products and their eight gradients, at the step's shapes."""
+    config, repeats = workloads.sized(workloads.WIDE), 200
+    count, width = jax.device_count(), config.model.width
+    tokens = (config.microbatch or config.batch_size // count) * config.sampler.row_length
+    shapes = [(width, 3 * width), (width, width), (width, 4 * width), (4 * width, width)]
+    rng, dtype = np.random.default_rng(0), jnp.bfloat16 if half else jnp.float32
+
+    def orthogonal(*shape: int) -> jax.Array:
+        matrix = np.linalg.qr(rng.normal(size=(max(shape), min(shape))))[0]
+        return jnp.asarray([matrix if matrix.shape == shape else matrix.T] * count, dtype)
+
+    operands = [(orthogonal(tokens, m), orthogonal(m, n), orthogonal(tokens, n)) for m, n in shapes]
+
+    @jax.pmap
+    def multiply(operands: Any) -> Any:
+        def once(_: int, carry: Any) -> Any:
+            # The barrier ties the operands to the loop, so that no product is hoisted out of it.
+            operands, _ = jax.lax.optimization_barrier(carry)
+            return operands, [(x @ w, g @ w.T, x.T @ g) for x, w, g in operands]
+
+        empty = [(g, x, w) for x, w, g in operands]
+        return jax.lax.fori_loop(0, repeats, once, (operands, empty))[1]
+
+    def run() -> float:
+        jax.block_until_ready(multiply(operands))
+        return count * repeats * sum(6 * tokens * m * n for m, n in shapes)
+
+    return Case(run)
+
+
+@functools.cache
+def _model() -> mirage.Model:
+    return mirage.load()
+
+
+def decode() -> Case:
+    states, decoder = workloads.scan_states(), _model().decoder
+    facts = {"states": len(states[2]), "answers": workloads.fingerprint(decoder(*states).tokens)}
+    return Case(lambda: len(decoder(*states).tokens) and len(states[2]), facts)
+
+
+def decode_chains(states: int, length: int) -> Case:
+    """Tokens of `states` inputs of about `length` tokens."""
+    grammar_ST = anonymize.grammar_tokens(SCAN_GRAMMAR)
+    state = mirage.State.start(SCAN_GRAMMAR, " and ".join(["walk twice"] * (length // 3)))
+    inputs = anonymize.input_tokens([anonymize.pattern(SCAN_GRAMMAR, state.items)] * states)
+    return Case(lambda: len(_model().decoder(grammar_ST, *inputs).tokens))
+
+
+def loop(merge: bool) -> Case:
+    commands = [pair.command for pair in scan.all_pairs()]
+    return Case(lambda: len(_model().solve(SCAN_GRAMMAR, commands, merge=merge)))
+
+
+def one_command() -> Case:
+    command = ["jump around right twice after walk left"]
+    return Case(lambda: sum(len(_model().solve(SCAN_GRAMMAR, command)) for _ in range(50)))

@@ -1,0 +1,100 @@
+"""Times all sides in turn, on the same cores. The last line of output is one JSON object."""
+
+import json
+import statistics
+import sys
+from typing import Any
+
+import jax
+
+from benchmarks.workers import Worker
+from mirage_jax.experiments.reproduce import environment
+from mirage_jax.views.text import table
+
+# Name, process, unit, rounds, and the case's builder with its arguments.
+CASES: tuple[tuple[Any, ...], ...] = (
+    ("train", "train", "examples", 5, "train"),
+    ("train, peer", "peer", "examples", 5, "train"),
+    ("matmuls", "other", "FLOP", 5, "matmuls"),
+    ("sampling", "other", "examples", 5, "sampling"),
+    ("train, peer in bfloat16", "peer", "examples", 3, "train", True),
+    ("flat", "other", "examples", 3, "train_flat"),
+    ("flat, peer", "peer", "examples", 3, "train_flat"),
+    ("decode", "decode", "states", 3, "decode"),
+    ("decode, peer", "peer", "states", 3, "decode"),
+    ("loop, merged", "decode", "commands", 3, "loop", True),
+    ("loop, unmerged", "decode", "commands", 2, "loop", False),
+    ("one command", "decode", "commands", 3, "one_command"),
+    *((f"base, {8 * n} examples a step", "other", "examples", 3, "train_base", n) for n in (8, 32)),
+    *(
+        (f"decode {states} x {length}", "decode", "tokens", 3, "decode_chains", states, length)
+        for states, length in ((1, 15), (64, 15), (2048, 15), (512, 63), (32, 999))
+    ),
+)
+
+
+def measure() -> tuple[dict[str, list[float]], dict[str, dict[str, Any]]]:
+    """Warms every case up, and then goes round them all, so that drift hits each alike."""
+    workers = {name: Worker("our_cases") for name in ("train", "decode", "other")}
+    workers["peer"] = Worker("peer_cases")
+    try:
+        facts = {}
+        rates: dict[str, list[float]] = {name: [] for name, *_ in CASES}
+        for name, worker, _, _, *builder in CASES:
+            print(f"warming up: {name}", file=sys.stderr)
+            facts[name] = workers[worker].build(name, *builder)
+        for turn in range(max(case[3] for case in CASES)):
+            print(f"round {turn + 1}", file=sys.stderr)
+            for name, worker, _, rounds, *_ in CASES:
+                if turn < rounds:
+                    rates[name].append(workers[worker].time(name))
+        return rates, facts
+    finally:
+        for process in workers.values():
+            process.close()
+
+
+def check_fairness(facts: dict[str, dict[str, Any]]) -> None:
+    if facts["decode"]["answers"] != facts["decode, peer"]["answers"]:
+        sys.exit("the two decoders give different answers")
+    for fact, tolerance in (("parameters", 0.01), ("tokens_per_input", 0.03)):
+        ours, theirs = facts["train"][fact], facts["train, peer"][fact]
+        if abs(ours / theirs - 1) > tolerance:
+            sys.exit(f"the sides differ in {fact}: {ours} against {theirs}")
+
+
+def main() -> None:
+    rates, facts = measure()
+    check_fairness(facts)
+    median = {name: statistics.median(values) for name, values in rates.items()}
+    rows: list[tuple[str, ...]] = [
+        ("case", "per second", "median", "min", "max", "warm-up s", "peer runs")
+    ]
+    for name, _, unit, *_ in CASES:
+        figures = (median[name], min(rates[name]), max(rates[name]))
+        shown = (f"{x / 1e9:.1f}G" if x > 1e9 else f"{x:,.0f}" for x in figures)
+        rows.append(
+            (name, unit, *shown, f"{facts[name]['seconds']:.1f}", facts[name].get("chosen", ""))
+        )
+    print(table(rows, text_columns=2))
+
+    useful = median["train"] * facts["train"]["flops_per_example"]
+    summary = {
+        "train_vs_pytorch": median["train"] / median["train, peer"],
+        "decode_vs_pytorch": median["decode"] / median["decode, peer"],
+        "matmul_fraction": useful / median["matmuls"],
+        "sampling_fraction": median["train"] / median["sampling"],
+        "train_vs_pytorch_bfloat16": median["train"] / median["train, peer in bfloat16"],
+        "flat_vs_pytorch": median["flat"] / median["flat, peer"],
+        "useful_gflops": useful / 1e9,
+        "latency_ms": 1000 / median["one command"],
+        "train_peak_mb": facts["train"]["peak_mb"],
+        "decode_peak_mb": facts["decode"]["peak_mb"],
+        "peer_train_peak_mb": facts["train, peer"]["peak_mb"],
+    }
+    summary = {key: round(value, 3) for key, value in summary.items()}
+    print(json.dumps({**summary, "backend": jax.default_backend(), **environment()}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Each side runs in a process of its own, which sleeps while another is timed."""
+
+import importlib
+import multiprocessing
+import os
+import resource
+import time
+from multiprocessing.connection import Connection
+from typing import Any
+
+
+def _serve(pipe: Connection, module: str) -> None:
+    import jax
+
+    if module == "peer_cases":
+        jax.config.update("jax_platforms", "cpu")  # It only loads the weights.
+    else:
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The peer shares the GPU.
+        jax.config.update("jax_num_cpu_devices", min(2, len(os.sched_getaffinity(0))))
+    jax.config.update("jax_enable_compilation_cache", False)
+    builders, cases = importlib.import_module(f"benchmarks.{module}"), {}
+    while request := pipe.recv():
+        name, builder, arguments = request
+        started = time.perf_counter()
+        if builder:
+            cases[name] = getattr(builders, builder)(*arguments)
+        units = cases[name].run()
+        seconds = time.perf_counter() - started
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        pipe.send(
+            {"rate": units / seconds, "seconds": seconds, "peak_mb": peak, **cases[name].facts}
+        )
+
+
+class Worker:
+    """A process that builds and times the cases of one module."""
+
+    def __init__(self, module: str) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs, module))
+        self._process.start()
+        theirs.close()
+
+    def build(self, name: str, builder: str, *arguments: Any) -> dict[str, Any]:
+        """Makes a case and warms it up. `seconds` includes its compilation."""
+        self._pipe.send((name, builder, arguments))
+        return self._pipe.recv()
+
+    def time(self, name: str) -> float:
+        """Units per second in one more round."""
+        self._pipe.send((name, None, ()))
+        return self._pipe.recv()["rate"]
+
+    def close(self) -> None:
+        self._process.terminate()
+        self._process.join()

@@ -1,0 +1,72 @@
+"""What both sides are given."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import mirage_jax as mirage
+from mirage_jax.data import scan
+from mirage_jax.grammar import stepper
+from mirage_jax.inference import anonymize
+from mirage_jax.system1 import devices
+
+WIDE = mirage.preset(
+    "base", width=128, layers=6, batch_size=32, curriculum=0.0, steps_per_dispatch=4
+)
+"""`base`'s layout with the paper's 1.19M parameters, at 256 examples a step."""
+
+FLAT = mirage.preset(
+    "paper", inputs_per_grammar=1, row_length=22, batch_size=32, microbatch=4, steps_per_dispatch=2
+)
+"""The paper's layout: a grammar in front of each example."""
+
+SCAN_GRAMMAR = mirage.parse_grammar(
+    """
+    walk -> I_WALK
+    look -> I_LOOK
+    run -> I_RUN
+    jump -> I_JUMP
+    left -> I_TURN_LEFT
+    right -> I_TURN_RIGHT
+    turn ->
+    @3 $1 around $2 -> $2 $1 $2 $1 $2 $1 $2 $1
+    @3 $1 opposite $2 -> $2 $2 $1
+    @3 $1 $2 -> $2 $1
+    @2 $1 twice -> $1 $1
+    @2 $1 thrice -> $1 $1 $1
+    @1 $1 and $2 -> $1 $2
+    @1 $1 after $2 -> $2 $1
+    """
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    """A thing to time. `run` does one round, waits for it, and returns how many units it did."""
+
+    run: Callable[[], float]
+    facts: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+
+def sized(config: mirage.TrainConfig) -> mirage.TrainConfig:
+    """On an accelerator, the batch that `mirage train` would choose there."""
+    if not devices.on_accelerator():
+        return config
+    return config.replace(**devices.hardware_settings(config.replace(batch_size=8)))
+
+
+def scan_states() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The grammar's slots, and the tokens and sizes of every unfinished state of every command."""
+    patterns = [
+        anonymize.pattern(SCAN_GRAMMAR, state)
+        for pair in scan.all_pairs()
+        for state in stepper.derive(SCAN_GRAMMAR, pair.command)[:-1]
+    ]
+    return anonymize.grammar_tokens(SCAN_GRAMMAR), *anonymize.input_tokens(patterns)
+
+
+def fingerprint(tokens: np.ndarray) -> str:
+    return hashlib.sha256(tokens.astype(np.int32).tobytes()).hexdigest()

@@ -1,0 +1,179 @@
+"""The report's tables, from records."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+
+from mirage_jax.data.scan import PAPER_SPLITS
+from mirage_jax.experiments import published
+from mirage_jax.experiments.records import Record
+from mirage_jax.views.tables import Table
+from mirage_jax.views.text import percent
+
+Records = Mapping[str, Record]
+Trials = Sequence[Sequence[float]]
+"""One [correct, total] per run, sometimes followed by the seconds of induction."""
+
+_SPLIT_TITLES = ("Full", "Simple", "Length", "Add jump", "Around right")
+
+
+def mean(trials: Trials) -> float:
+    return statistics.mean(100 * trial[0] / trial[1] for trial in trials)
+
+
+def cell(trials: Trials) -> str:
+    """Mean ± SEM in percent, with n."""
+    if not trials:
+        return "n/a"
+    shares = [100 * trial[0] / trial[1] for trial in trials]
+    sem = f" ± {statistics.stdev(shares) / len(shares) ** 0.5:.2f}" if len(shares) > 1 else ""
+    return f"{percent(mean(trials), 100)}{sem} (n={len(shares)})"
+
+
+def _perfect(trials: Trials) -> str:
+    return f"{sum(trial[0] == trial[1] for trial in trials)} of {len(trials)}"
+
+
+def _slowest(trials: Trials) -> str:
+    return f"{max(trial[2] for trial in trials):.1f}"
+
+
+def _count(tally: Sequence[float]) -> str:
+    return f"{percent(*tally)} ({tally[0]:,}/{tally[1]:,})" if tally[1] else "n/a"
+
+
+def seeds_of(records: Records) -> list[Record]:
+    return sorted((r for r in records.values() if r["group"] == "mirage"), key=lambda r: r["seed"])
+
+
+def table_1(records: Records) -> Table:
+    rows: list[tuple[str, ...]] = [("Model", *_SPLIT_TITLES)]
+
+    def add(title: str, runs: Sequence[Mapping[str, Sequence[float]]]) -> None:
+        if any(runs):
+            rows.append((title, *(cell([r[s] for r in runs if s in r]) for s in PAPER_SPLITS)))
+
+    def add_published(title: str, model: str) -> None:
+        figures = (published.figure(model, split) for split in PAPER_SPLITS)
+        rows.append((f"Published: {title}", *(x if x == "n/a" else f"{x} (n=4)" for x in figures)))
+
+    def results(name: str) -> Record:
+        return records[name]["results"] if name in records else {}
+
+    for extractor, title in (("miner", "rule miner"), ("cscg", "CSCG extractor")):
+        add(f"Mirage, {title}", [record["results"][extractor] for record in seeds_of(records)])
+    add_published("Mirage", "mirage")
+    for kind, title in (("plain", "Transformer"), ("library", "Transformer + schema library")):
+        runs = [r for name, r in records.items() if name.startswith(f"{kind}_")]
+        add(
+            title,
+            [{r["name"].split("_", 1)[1].rpartition("_")[0]: r["results"]["test"]} for r in runs],
+        )
+        add_published(title, kind)
+    add("Mirage, paper preset as System 1", [results("paper_preset").get("miner", {})])
+    add("Mirage, the paper's greedy miner", [results("greedy")])
+    add("CSCG alone", [results("cscg_alone").get("one_clone", {})])
+    add("CSCG alone, carrying all clones", [results("cscg_alone").get("all_clones", {})])
+    return Table("table_1", rows)
+
+
+def every_seed(records: Records) -> Table:
+    rows: list[tuple[str, ...]] = [("Seed, extractor", *_SPLIT_TITLES, "Training, min")]
+    for record in seeds_of(records):
+        results = record["results"]
+        for extractor in ("miner", "cscg"):
+            cells = (percent(*results[extractor][split]) for split in PAPER_SPLITS)
+            minutes = f"{results['training']['seconds'] / 60:.1f}"
+            rows.append((f"{record['seed']}, {extractor}", *cells, minutes))
+    return Table("seeds", rows)
+
+
+def steps(records: Records) -> Table:
+    runs = seeds_of(records)
+    rows = [("Inputs", *(f"Seed {record['seed']}" for record in runs))]
+    for key, unit in (("by_length", "tokens"), ("by_schemas", "schemas")):
+        for group in runs[0]["results"]["steps"][key]:
+            rows.append(
+                (f"{group} {unit}", *(_count(r["results"]["steps"][key][group]) for r in runs))
+            )
+    return Table("steps", rows)
+
+
+def ablations(records: Records) -> Table:
+    results = records["ablations"]["results"]
+    rows = [
+        ("Ablation", "Ours", "Published"),
+        ("none", cell([results["none"]]), published.figure("mirage", "full")),
+    ]
+    for name, figure in published.ABLATIONS.items():
+        rows.append((name, cell([results[name]]), figure))
+        if name == "no_priorities":
+            rows.append(("random priorities", cell(results["random_priorities"]), ""))
+        if name == "one_step" and "one_pass" in records:
+            one_pass = cell([records["one_pass"]["results"]["test"]])
+            rows.append(("a model meta-trained to answer in one pass", one_pass, figure))
+    for word, tally in results["corrupt_one"].items():
+        rows.append((f"corrupt only {word or 'the join'}", cell([tally]), ""))
+    return Table("ablations", rows)
+
+
+def extractors(records: Records) -> Table:
+    results = records["extractors"]["results"]
+    rows = [("Split", "Miner", "Slowest, s", "CSCG", "Slowest, s", "CSCG, one clone")]
+    for split, miner in results["miner"].items():
+        cscg, plain = results["cscg"][split], results["cscg_one_clone"][split]
+        rows.append((split, cell(miner), _slowest(miner), cell(cscg), _slowest(cscg), cell(plain)))
+    return Table("extractors", rows)
+
+
+def disguises(records: Records) -> Table:
+    results = records["disguises"]["results"]
+    rows = [("Split", *results)]
+    for split in next(iter(results.values())):
+        rows.append((split, *(cell([tallies[split]]) for tallies in results.values())))
+    return Table("disguises", rows)
+
+
+def _trials_table(name: str, title: str, groups: Mapping[str, Trials]) -> Table:
+    rows = [(label, cell(x), _perfect(x), _slowest(x)) for label, x in groups.items()]
+    return Table(name, [(title, "Accuracy", "Runs at 100%", "Slowest, s"), *rows])
+
+
+def training_pairs(records: Records) -> Table:
+    return _trials_table("training_pairs", "Pairs", records["training_pairs"]["results"])
+
+
+def label_noise(records: Records) -> Table:
+    groups = {f"{float(share):.0%}": x for share, x in records["label_noise"]["results"].items()}
+    return _trials_table("label_noise", "Wrong outputs", groups)
+
+
+def made_up(records: Records) -> Table:
+    results = records["made_up"]["results"]
+    groups = {f"{family}, {name}": x for family, by in results.items() for name, x in by.items()}
+    return _trials_table("made_up", "Languages, extractor", groups)
+
+
+def long_commands(records: Records) -> Table:
+    results = records["long_commands"]["results"]
+    rows = [(f"made-up, depth {n}", _count(x)) for n, x in results["by_depth"].items()]
+    rows += [(f"SCAN, up to {n} words", _count(x)) for n, x in results["by_length"].items()]
+    return Table("long_commands", [("Commands", "Accuracy"), *rows])
+
+
+def suggestions(records: Records) -> Table:
+    histories = records["suggestions"]["results"]["histories"]
+    rows = [("Pairs added", "Accuracy", "Runs at 100%")]
+    for i in range(max(map(len, histories))):
+        now = [history[min(i, len(history) - 1)] for history in histories]
+        rows.append((str(2 * i), cell(now), _perfect(now)))
+    return Table("suggestions", rows)
+
+
+def training(records: Records) -> Table:
+    rows = [("Run", "Width x layers", "Steps", "Minutes", "Last held-out accuracy")]
+    for name, record in records.items():
+        if config := record["config"]["train"]:
+            run = record["results"]["training"]
+            shape, last = f"{config['width']} x {config['layers']}", percent(run["curve"][-1][2], 1)
+            rows.append((name, shape, f"{config['steps']:,}", f"{run['seconds'] / 60:.1f}", last))
+    return Table("training", rows)

@@ -1,0 +1,115 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import mirage_jax as mirage
+from mirage_jax.data import languages, scan
+from mirage_jax.experiments.random_grammars import sampled_episode
+from mirage_jax.grammar import stepper
+from mirage_jax.inference import decisions
+from mirage_jax.system1 import vocab
+
+
+def test_importing_the_package_does_not_start_jax(root):
+    script = "import sys, mirage_jax as m; m.induce([('a', 'A')]); assert 'jax' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=root)
+    assert all(getattr(mirage, name) is not None for name in mirage.__all__)
+
+
+def test_the_network_solves_all_of_scan_without_the_stepper(model, scan_grammar, monkeypatch):
+    monkeypatch.delattr(stepper, "fired")
+    solutions = model.solve(scan_grammar, [pair.command for pair in scan.all_pairs()])
+    assert [s.output for s in solutions] == [pair.actions for pair in scan.all_pairs()]
+
+
+@pytest.mark.parametrize("options", [{"merge": False}, {"atom_seed": 0}])
+def test_answers_depend_on_neither_merging_nor_atom_numbers(model, scan_grammar, options):
+    pairs = scan.all_pairs()[::20]
+    solutions = model.solve(scan_grammar, [pair.command for pair in pairs], **options)
+    assert [s.output for s in solutions] == [pair.actions for pair in pairs]
+
+
+@pytest.mark.parametrize("disguise", [languages.renamed, languages.mirrored])
+def test_scan_in_disguise_is_solved(model, disguise):
+    split = scan.load_split("around_right")
+    grammar = mirage.induce(disguise(split.train))
+    assert mirage.evaluate(model, grammar, disguise(split.test)).accuracy == 1
+
+
+def test_scan_ext_is_solved_with_the_grammar_of_ordinary_scan(model, public_data):
+    test = mirage.read_pairs(public_data / "scan_ext/tasks_test_extend.txt.gz")
+    grammar = mirage.induce(scan.load_split("simple").train)
+    assert mirage.evaluate(model, grammar, test[::4]).accuracy >= 0.99
+
+
+def test_deep_commands_of_random_grammars_are_solved(model):
+    episodes = [sampled_episode(seed, study=1, queries=50) for seed in range(10)]
+    assert np.mean([mirage.evaluate(model, e.grammar, e.queries).accuracy for e in episodes]) > 0.99
+
+
+def test_any_number_of_primitives_fits(model):
+    primitives = {f"w{i}": (f"A{i}",) for i in range(40)}
+    grammar = mirage.Grammar(primitives, (mirage.Schema(mirage.JOIN, 1, 1, (1, 0)),))
+    [solution] = model.solve(grammar, [list(primitives)])
+    assert solution.output == tuple(f"A{i}" for i in reversed(range(40)))
+
+
+def test_a_bad_command_fails_alone(model, scan_grammar):
+    errors = {
+        "wlak": "'wlak' at position 1; the nearest known word is 'walk'",
+        "run Twice": "differs from 'twice' only in letter case",
+        "": "empty",
+        "walk and": "stuck: the network fires none of 'and'",
+        "walk" + " twice" * 40: "limit of 1,000,000 actions",
+        "walk " * 501: "1,001 tokens, over the limit of 1,000",
+    }
+    *failed, good = model.solve(scan_grammar, [*errors, "walk twice"])
+    for solution, cause in zip(failed, errors.values(), strict=True):
+        assert solution.output is None
+        assert cause in solution.error
+    assert (good.output, good.error) == (("I_WALK", "I_WALK"), None)
+
+
+def test_malformed_output_is_refused_and_not_repaired():
+    grammar = mirage.parse_grammar("a -> A\n@1 $1 x $2 -> $1 $2\n@1 $1 y -> $1")
+    a, b, x, end = vocab.PRIM, vocab.PRIM + 1, vocab.MOD, vocab.EOS
+    name, other = vocab.SC, vocab.SC + 1
+    inputs = [a, x, a, x, a, end]
+    assert decisions.read(grammar, inputs, [a, x, a, name, a, end], 1).positions == (3,)
+    for outputs in (
+        [b, name, a, x, a, end],
+        [a, other, a, x, a, end],
+        [a, name, a, name, a, end],
+        [a, name, a, x, a, a],
+    ):
+        assert "malformed" in decisions.read(grammar, inputs, outputs, 1).fault
+    for inputs in ([x, a, end], [a, x, end]):
+        outputs = [name if token == x else token for token in inputs]
+        assert "not free atoms" in decisions.read(grammar, inputs, outputs, 1).fault
+
+
+def test_a_trace_can_be_edited_and_continued(model, scan_grammar):
+    step = model.step(model.start(scan_grammar, "jump left and walk twice"))
+    assert str(step.after) == "#1 and #2"
+    assert [atom.schema.modifier for atom in step.bindings] == [mirage.JOIN, "twice"]
+    assert 0.9 < step.confidence <= 1
+    assert model.finish(step.after.edit("#2 after run")).output == ("I_RUN", "I_WALK", "I_WALK")
+    state = step.after.edit("run and walk twice", grammar=scan_grammar.with_priority("and", 9))
+    assert model.finish(state).output == ("I_RUN", "I_WALK") * 2
+
+
+def test_placeholders_never_clash_with_words(model):
+    grammar = mirage.parse_grammar("\\#1 -> A\nb -> B\n@2 $1 x -> $1 $1\n@1 $1 y $2 -> $1 $2")
+    state = model.step(model.start(grammar, "b x y #1")).after
+    assert model.finish(state.edit(str(state))).output == ("B", "B", "A")
+
+
+def test_a_probe_labels_attention_and_hidden_states(model, scan_grammar):
+    probe = model.probe(model.start(scan_grammar, "jump twice"))
+    assert probe.labels[7:] == ("jump", "twice", "EOS", "jump", "[twice]", "EOS")
+    assert (probe.attention.shape, probe.hidden.shape) == ((4, 4, 13, 13), (4, 13, 64))
+    np.testing.assert_allclose(probe.attention.sum(-1), 1, rtol=1e-4)
+    assert not probe.attention[:, :, :10, 10:].any()
+    assert len(mirage.plot_attention(probe).axes) == 4 + 1

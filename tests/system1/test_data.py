@@ -1,0 +1,77 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import mirage_jax as mirage
+from mirage_jax.experiments.random_grammars import to_grammar
+from mirage_jax.grammar import stepper
+from mirage_jax.system1 import buffer, sampler, sequences, vocab
+from mirage_jax.system1.config import SamplerConfig
+
+
+def rows(preset, count):
+    def one(key):
+        arrays = sampler.sample_grammar(key)
+        row = sequences.sample_row(
+            jax.random.fold_in(key, 1), arrays, mirage.preset(preset).sampler
+        )
+        return arrays, row
+
+    drawn = jax.device_get(jax.jit(jax.vmap(one))(jax.random.split(jax.random.key(0), count)))
+    return [jax.tree.map(lambda x, g=g: x[g], drawn) for g in range(count)]
+
+
+def examples(arrays, row):
+    """Each example's items for the oracle, its tokens, and its target."""
+    grammar = to_grammar(arrays, np.zeros((16, 1), int))
+    schemas = {vocab.MOD + arrays.modifier_S[int(w[1:])]: s for w, s in grammar.by_modifier.items()}
+    for k in range(row.inputs.example.max() + 1):
+        tokens, target = (side.tokens[side.example == k].tolist() for side in row[1:])
+        assert tokens[-1] == vocab.EOS
+        yield [schemas.get(token) for token in tokens[:-1]], tokens, target
+
+
+def test_array_labels_equal_the_oracles():
+    lengths, stuck = [], 0
+    for arrays, row in rows("base", 600):
+        for items, tokens, target in examples(arrays, row):
+            expected = list(tokens)
+            for i in stepper.fired(items):
+                expected[i] = vocab.SC + arrays.name_S[int(items[i].modifier[1:])]
+            assert target == expected
+            lengths.append(len(items))
+            stuck += any(items) and target == tokens
+    assert (len(lengths), min(lengths)) == (600 * 8, 1)
+    assert 50 < max(lengths) <= 64
+    assert stuck > 10
+
+
+def test_the_papers_inputs_are_two_deep():
+    depths = set()
+    for arrays, row in rows("paper", 100):
+        for items, _, _ in examples(arrays, row):
+            priorities = sorted(item.priority for item in items if item)
+            assert len(priorities) <= 5
+            assert priorities.count(min(priorities, default=0)) <= 1
+            depths.add(min(2, len(priorities)))
+    assert depths == {0, 1, 2}
+
+
+def test_the_buffer_draws_by_one_over_uses_plus_smoothing():
+    state = buffer.empty(4)._replace(uses_B=jnp.array([0, 1, 7, -1]))
+    after, _ = buffer.draw(state, jax.random.key(0), 20_000, smoothing=0.5)
+    weights = np.array([1 / 0.5, 1 / 1.5, 1 / 7.5, 0])
+    shares = np.asarray(after.uses_B - state.uses_B) / 20_000
+    assert shares == pytest.approx(weights / weights.sum(), abs=0.01)
+
+
+def test_the_buffer_replaces_its_oldest_grammars_at_its_interval():
+    config = SamplerConfig(buffer_size=3, refresh_count=2, refresh_every=2)
+    refresh = jax.jit(buffer.refresh, static_argnums=4)
+    state, seen = buffer.empty(3), []
+    for step in range(3):
+        state = refresh(state, jax.random.key(step), step, 16, config)
+        seen.append(state.uses_B.tolist())
+        state = state._replace(uses_B=state.uses_B + (state.uses_B >= 0))
+    assert seen == [[0, 0, -1], [1, 1, -1], [0, 2, 0]]

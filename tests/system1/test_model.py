@@ -1,0 +1,107 @@
+import functools
+
+import jax
+import numpy as np
+import pytest
+
+import mirage_jax as mirage
+from mirage_jax.system1 import decoder, devices, train_step, vocab
+from mirage_jax.system1.model import Transformer, param_shapes
+from mirage_jax.system1.sequences import Batch, Packed
+from mirage_jax.system1.tasks import MetaTask
+
+SIZES = np.array([5, 21, 2, 4])
+
+
+@pytest.fixture(autouse=True)
+def exact_products():
+    with jax.default_matmul_precision("highest"):
+        yield
+
+
+@pytest.fixture(scope="module", params=["base", "paper"])
+def setup(request):
+    """A small network with noisy weights, so that every path matters, and one packed row."""
+    config = mirage.preset(request.param, width=16, layers=2, heads=2).model
+    rng = np.random.default_rng(0)
+    params = jax.tree.map(lambda x: rng.normal(0, 0.5, x.shape).astype("f"), param_shapes(config))
+    example = np.repeat(np.arange(len(SIZES)), SIZES)[None]
+    inputs, targets = (Packed(rng.integers(1, vocab.SIZE, (1, 32)), example) for _ in range(2))
+    batch = Batch(rng.integers(0, vocab.SIZE, (1, 3, 10)), inputs, targets)
+    return (
+        config,
+        params,
+        batch,
+        jax.jit(functools.partial(Transformer(config).apply, {"params": params})),
+    )
+
+
+def test_an_output_never_depends_on_a_later_token(setup):
+    _, _, batch, apply = setup
+    inputs, before = apply(batch)
+    for t in (5, 15, 16, 24):
+        tokens = batch.targets.tokens.copy()
+        tokens[0, t:] = tokens[0, t:] % 70 + 1
+        same_inputs, after = apply(batch._replace(targets=batch.targets._replace(tokens=tokens)))
+        assert np.array_equal(inputs, same_inputs)
+        assert np.array_equal(before[0, : t + 1], after[0, : t + 1])
+        assert not np.allclose(before[0, t + 1], after[0, t + 1])
+
+
+def test_a_packed_example_gets_the_logits_that_it_gets_alone(setup):
+    _, _, batch, apply = setup
+    alone = Batch(batch.grammar, *jax.tree.map(lambda x: x[:, 5:26], batch[1:]))
+    np.testing.assert_allclose(apply(alone)[1], apply(batch)[1][:, 5:26], atol=1e-3)
+
+
+def test_the_compiled_decoder_equals_a_naive_greedy_loop(setup):
+    config, params, batch, apply = setup
+    decoded = decoder.Decoder(config, params)(batch.grammar[0], batch.inputs.tokens[0], SIZES)
+    tokens, log_probs = np.zeros((1, 32), int), np.zeros(32)
+    for t in range(32):
+        logits = apply(batch._replace(targets=batch.targets._replace(tokens=tokens)))[1][0, t]
+        tokens[0, t], log_probs[t] = np.argmax(logits), jax.nn.log_softmax(logits).max()
+    assert decoded.tokens.tolist() == tokens[0].tolist()
+    assert len(set(tokens[0])) > 3
+    np.testing.assert_allclose(decoded.log_probs, log_probs, atol=1e-3)
+
+
+def test_packing_never_splits_an_example():
+    assert decoder.places(np.array([2, 2, 3, 4, 1]), 4).tolist() == [*range(7), *range(8, 13)]
+
+
+def test_the_paper_preset_has_the_papers_size():
+    leaves = jax.tree.leaves(param_shapes(mirage.preset("paper").model))
+    assert round(sum(x.size for x in leaves) / 1e6, 2) == 1.19
+
+
+@pytest.mark.parametrize("name", ["base", "paper"])
+def test_the_train_step_and_the_decoder_lower_for_gpu_and_tpu(name):
+    config = mirage.preset(name, layers=1, precision="bfloat16", microbatch=0)
+    network, task = Transformer(config.model, jax.numpy.bfloat16), MetaTask(config)
+    state, row_G = train_step.init_state(config, task), np.arange(config.batch_size)
+    step = functools.partial(train_step.train_step, network, config, task)
+    mapped = jax.vmap(step, (None, 0), axis_name=train_step.AXIS)
+    row = np.zeros((1, 64), np.int32)
+    decode = functools.partial(decoder.greedy, Transformer(config.model))
+    for function, arguments in (
+        (mapped, (state, row_G[None])),
+        (decode, (state.params, np.zeros((1, 16, 10), np.int32), Packed(row, row))),
+    ):
+        exported = jax.export.export(jax.jit(function), platforms=("cuda", "tpu"))(*arguments)
+        assert exported.platforms == ("cuda", "tpu")
+        assert "callback" not in exported.mlir_module()
+
+
+def test_an_unused_gpu_is_warned_of(monkeypatch, caplog):
+    monkeypatch.setattr(devices, "_has_nvidia_gpu", lambda: True)
+    monkeypatch.setattr(devices, "on_accelerator", lambda: False)
+    devices.announce()
+    assert "JAX runs on the CPU" in caplog.text
+
+
+def test_an_accelerator_gets_large_batches_in_bfloat16(monkeypatch):
+    monkeypatch.setattr(devices, "on_accelerator", lambda: True)
+    config = mirage.preset("base")
+    assert config.replace(**devices.hardware_settings(config)).batch_size >= 256
+    assert devices.training_network(config).dtype == jax.numpy.bfloat16

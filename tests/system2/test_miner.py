@@ -1,0 +1,131 @@
+import random
+
+import pytest
+
+import mirage_jax as mirage
+from mirage_jax.data import languages, scan
+from mirage_jax.experiments.random_grammars import sampled_episode
+from mirage_jax.system2.hypothesis import Alphabet, Example, Hypothesis, Rule
+from mirage_jax.system2.miner.chain import distance
+
+DAX = [("dax", "R"), ("lug", "B"), ("dax fep", "R R R"), ("lug fep", "B B B")]
+
+
+def share(grammar, pairs):
+    return mirage.check(grammar, pairs).share
+
+
+@pytest.mark.parametrize("name", scan.SPLITS[1:])
+def test_the_miner_learns_every_official_split(public_data, name):
+    split = scan.load_split(name, public_data / "scan")
+    assert share(mirage.induce(split.train, seed=len(name)), split.test) == 1
+
+
+def test_the_miner_learns_miniscan(public_data):
+    train, test = (mirage.read_pairs(public_data / f"miniscan/{x}.tsv") for x in ("train", "test"))
+    assert share(mirage.induce(train), test) == 1
+
+
+def test_a_hundred_pairs_give_scan_in_any_order():
+    pairs = random.Random(0).sample(scan.all_pairs(), 100)
+    grammar = mirage.induce(pairs)
+    assert share(grammar, scan.all_pairs()) == 1
+    assert mirage.induce(pairs[::-1]) == grammar
+
+
+def test_the_unexplained_pairs_are_the_wrong_labels():
+    clean = random.Random(0).sample(scan.all_pairs(), 2000)
+    noisy = languages.with_wrong_outputs(clean, 0.1, seed=0)
+    wrong = [b.line for a, b in zip(clean, noisy, strict=True) if a != b]
+    assert [p.line for p in mirage.check(mirage.induce(noisy), noisy).unexplained] == wrong
+
+
+@pytest.mark.parametrize(
+    ("make", "count", "needed"),
+    [
+        (languages.few_shot_episode, 20, 0.9),
+        (languages.deep_episode, 3, 0.99),
+        (sampled_episode, 3, 0.99),
+    ],
+)
+def test_the_miner_learns_made_up_languages(make, count, needed):
+    shares = [share(mirage.induce(e.study), e.queries) for e in map(make, range(count))]
+    assert sum(shares) / count >= needed
+
+
+def test_long_primitives_literals_and_wide_schemas_are_recovered():
+    truth = mirage.parse_grammar(
+        "a -> A X\nb -> B\nc -> C X C\n@2 $1 $2 mix -> $2 $1 $2\n@1 say $1 -> OPEN $1 CLOSE"
+    )
+    rng = random.Random(0)
+    pairs = languages.labelled(truth, lambda: languages.random_command(rng, truth, 3), 100)
+    assert mirage.induce(pairs) == truth
+
+
+def test_hundreds_of_primitives_are_learned():
+    rng = random.Random(0)
+    schemas = mirage.parse_grammar("a -> A\n@2 $1 x -> $1 $1\n@1 $1 y $2 -> $2 $1").schemas
+    truth = mirage.Grammar({f"w{i}": (f"A{i}",) for i in range(400)}, schemas)
+    pairs = languages.labelled(truth, lambda: languages.random_command(rng, truth, 2), 3000)
+    assert mirage.induce(pairs, time_budget=300) == truth
+
+
+def test_the_fast_evaluator_agrees_with_the_stepper():
+    for seed in range(10):
+        for episode in (sampled_episode(seed, 30, 5), languages.few_shot_episode(seed)):
+            hypothesis = Hypothesis.of(episode.grammar, alphabet := Alphabet())
+            for command, actions in episode.study + episode.queries:
+                assert hypothesis.run(Example(command), 10**6) == (alphabet.encode(actions), True)
+
+
+def test_distance_is_one_less_the_common_share():
+    assert distance("abcbdab", "bdcaba") == pytest.approx(1 - 2 * 4 / 13)
+    assert (distance("", "a"), distance("ab", "ab"), distance("", "")) == (1, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [
+            ("the cat sleeps", "le chat dort"),
+            ("dogs bark", "les chiens aboient"),
+            ("hi you", "salut"),
+        ],
+        [(f"sentence{i}", f"x{i} y{i}") for i in range(50)],
+        languages.with_wrong_outputs(scan.all_pairs()[::40], 1.0, seed=0),
+    ],
+    ids=["natural language", "unsegmented text", "shuffled"],
+)
+def test_data_without_a_grammar_is_refused_and_not_memorized(pairs):
+    with pytest.raises(mirage.InductionError, match=r"explains \d+ of \d+ pairs"):
+        mirage.induce(pairs, time_budget=2)
+
+
+def test_a_spent_budget_is_reported(caplog):
+    mirage.Miner(time_budget=1e-9)(scan.all_pairs()[:99])
+    assert "time budget" in caplog.text
+
+
+def test_the_papers_repair_test_learns_miniscan_and_stalls_on_scan(public_data):
+    train, test = (mirage.read_pairs(public_data / f"miniscan/{x}.tsv") for x in ("train", "test"))
+    assert share(mirage.induce(train, "greedy"), test) == 1
+    with pytest.raises(mirage.InductionError):
+        mirage.induce(scan.load_split("length").train, "greedy")
+
+
+def test_the_proposer_and_the_extractor_can_be_replaced():
+    def doubling(hypothesis, example, rng):
+        yield {"fep": Rule((0, 0), before=1)}
+
+    def tripling(hypothesis, example, rng):
+        yield {"fep": Rule((0, 0, 0), before=1)}
+
+    for strategy in ("anneal", "greedy"):
+        assert (
+            share(mirage.induce(DAX, mirage.Miner(strategy=strategy, proposer=tripling)), DAX) == 1
+        )
+        assert (
+            share(mirage.induce(DAX, mirage.Miner(strategy=strategy, proposer=doubling)), DAX) < 1
+        )
+    own = mirage.parse_grammar("dax -> R\nlug -> B\n@7 $1 fep -> $1 $1 $1")
+    assert mirage.induce(DAX, lambda pairs: own) == own

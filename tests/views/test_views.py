@@ -1,0 +1,42 @@
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+import mirage_jax as mirage
+from mirage_jax.views import html
+from mirage_jax.views.tables import Table
+
+HOSTILE = mirage.parse_grammar('<b> -> <script>\n@1 $1 "$^$&x $2 -> $2 <i>\\ $1')
+
+
+def test_words_stay_text_in_html(model):
+    solutions = model.solve(HOSTILE, ['<b> "$^$&x <b>', "<u>"])
+    for page in (html.page(HOSTILE, solutions), HOSTILE._repr_html_(), solutions[0]._repr_html_()):
+        assert "&lt;script&gt;" in page
+        assert not re.search(r"<script|<u>|<b><b>|<i>\\|&x|https?:", page)
+
+
+def test_a_very_deep_or_large_derivation_is_shown_without_expanding_it(model, scan_grammar):
+    [solution] = model.solve(scan_grammar, ["walk" + " twice" * 60])
+    assert "continued" in solution._repr_html_()
+    assert "gives (1,048,576 actions)" in str(solution)
+
+
+def test_words_stay_text_in_pictures(tmp_path):
+    for kind in ("svg", "png", "dot"):
+        mirage.draw_schemas(HOSTILE, tmp_path / f"g.{kind}")
+    assert '"$^$&x' in [node.text for node in ElementTree.parse(tmp_path / "g.svg").iter()]
+    assert (tmp_path / "g.png").read_bytes().startswith(b"\x89PNG")
+    dot = (tmp_path / "g.dot").read_text()
+    assert "&lt;i&gt;&#92;" in dot
+    assert re.findall(r"in_0:p(\d):s -> out_0:p(\d)", dot) == [("2", "0"), ("0", "2")]
+    with pytest.raises(mirage.InputError, match="must end in"):
+        mirage.draw_schemas(HOSTILE, tmp_path / "g.jpg")
+
+
+def test_words_stay_text_in_tables():
+    table = Table("t", [("a", "b"), ("=1|<b>", "5% ± x_y")])
+    assert table.markdown().endswith("| =1\\|\\<b\\> | 5% ± x_y |\n")
+    assert table.csv().endswith("'=1|<b>,5% ± x_y\n")
+    assert r"5\% $\pm$ x\_y" in table.latex()
