@@ -56,10 +56,8 @@ def main(arguments: list[str]) -> None:
     if _OUTPUT.value:
         mirage.write_grammar(grammar, _OUTPUT.value)
     if _SUGGEST.value:
-        seed, seconds = inputs.SEED.value, inputs.TIME_BUDGET.value
-        commands = mirage.suggest(
-            pairs, _SUGGEST.value, pool, grammar=grammar, seed=seed, time_budget=seconds
-        )
+        seed = inputs.SEED.value
+        commands = mirage.suggest(pairs, _SUGGEST.value, pool, grammar=grammar, seed=seed)
         print(*commands, sep="\n", end="\n" if commands else "")
         if not commands:
             common.log.info("No command was found whose answer would settle anything.")

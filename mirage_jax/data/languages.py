@@ -90,10 +90,23 @@ def labelled(
     return pairs
 
 
-def deep_episode(seed: int, study: int = 1500, queries: int = 200, depth: int = 4) -> Episode:
-    """A language of 4 to 8 schemas, studied on two-deep commands and tested on deeper ones."""
+def deep_episode(
+    seed: int, study: int = 1500, queries: int = 200, depth: int = 4, marked: bool = True
+) -> Episode:
+    """A language of 4 to 8 schemas, studied on two-deep commands and tested on deeper ones.
+
+    If `marked`, each prefix and postfix wraps its output in an action of its own. Otherwise they
+    only repeat their argument, so they commute, and no two-deep pair shows which goes first.
+    """
     rng = random.Random(seed)
     grammar = random_grammar(rng, rng.randint(4, 8), primitives=8)
+    schemas = (
+        dataclasses.replace(s, template=(s.modifier.upper(), *s.template[1:], s.modifier.upper()))
+        if marked and s.arity == 1
+        else s
+        for s in grammar.schemas
+    )
+    grammar = Grammar(grammar.primitives, tuple(schemas))
     return Episode(
         grammar,
         labelled(grammar, lambda: random_command(rng, grammar, 2, branch=1), study),

@@ -72,6 +72,7 @@ def made_up(lab: Lab) -> Results:
     families: dict[str, tuple[Callable[[int], languages.Episode], int]] = {
         "few_shot": (languages.few_shot_episode, 1 if lab.effort.smoke else 10 * draws),
         "deep": (languages.deep_episode, 1 if lab.effort.smoke else 2 * draws),
+        "deep_commuting": (functools.partial(languages.deep_episode, marked=False), draws),
         "sampled": (random_grammars.sampled_episode, draws),
     }
     results: Results = {}

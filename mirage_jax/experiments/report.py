@@ -118,7 +118,10 @@ _SECTIONS = (
         "Made-up languages",
         "made_up",
         "n counts languages. `few_shot`: 14 study pairs, after Lake and Baroni (2023). `deep`: 4 "
-        "to 8 prefix, infix and postfix schemas, 1,500 two-deep pairs, four-deep queries. "
+        "to 8 prefix, infix and postfix schemas, 1,500 two-deep pairs, four-deep queries; "
+        "each prefix and postfix wraps its output in an action of its own. "
+        "In `deep_commuting`, prefixes and postfixes only repeat their argument, so no two-deep "
+        "pair can show which goes first. "
         "`sampled`: System 1's own random grammars, with literal actions and primitives of "
         "several actions added, 3,000 pairs up to three deep, four-deep queries.",
         report_tables.made_up,

@@ -10,17 +10,20 @@ import heapq
 import itertools
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mirage_jax.data import languages
 from mirage_jax.data.pairs import Pair, as_pairs
 from mirage_jax.grammar.types import JOIN, Grammar, Words, split_words
 from mirage_jax.system2 import induction, priorities
-from mirage_jax.system2.budget import DEFAULT_SECONDS
 from mirage_jax.system2.hypothesis import Alphabet, Example, Hypothesis, prepare
+from mirage_jax.system2.miner.clues import Clues
+from mirage_jax.system2.miner.proposals import Mutations
 
 _MOST_RIVALS = 40
+_MOST_STARTS = 10
+_RIVAL_SLACK = 7  # How much longer than the grammar a rival may be, in template slots.
 _MOST_TRIALS = 3000
 _MOST_RUNS = 150_000
 _FEW_PAIRS = 300
@@ -75,15 +78,52 @@ def _priority_rivals(
     return rivals
 
 
-def _contest(grammar: Grammar, left: str, right: str) -> Words:
-    """The shortest command in which two modifiers claim the same atom."""
+def _rule_rivals(
+    hypothesis: Hypothesis,
+    examples: Sequence[Example],
+    probes: Sequence[Example],
+    rng: random.Random,
+) -> list[Hypothesis]:
+    """Walks by the miner's edits while the same examples stay explained.
+
+    Returns the hypothesis and the simplest grammars met that answer the probes differently.
+    """
+    checks = list(filter(hypothesis.explains, examples))
+    if not checks or len(checks) > _FEW_PAIRS:
+        return [hypothesis]
+    propose = Mutations(Clues(checks, hypothesis.alphabet))
+    longest = hypothesis.description_length() + _RIVAL_SLACK
+    current, found = hypothesis, {}
+    for _ in range(_MOST_TRIALS):
+        for edit in propose(current, rng.choice(checks), rng):
+            trial = current.edited(edit)
+            size = trial.description_length()
+            if size <= longest and trial.is_grammar() and all(map(trial.explains, checks)):
+                rules = frozenset((word, rule[:3]) for word, rule in trial.rules.items())
+                current, found[rules] = trial, found.get(rules, (size, trial))
+    by_behaviour: dict[object, Hypothesis] = {}
+    for trial in [hypothesis, *(x for _, x in sorted(found.values(), key=lambda x: x[0]))]:
+        by_behaviour.setdefault(tuple(trial.run(e, _LONGEST_ANSWER) for e in probes), trial)
+        if len(by_behaviour) == _MOST_STARTS:
+            break
+    return list(by_behaviour.values())
+
+
+def _contests(grammar: Grammar, left: str, right: str) -> Iterator[Words]:
+    """The shortest command in which two modifiers claim the same atom, alone and inside an infix.
+
+    Schemas that commute give the same answer in either order until a third stands between them.
+    """
     by_actions = {actions: word for word, actions in grammar.primitives.items() if actions}
     atoms = itertools.cycle(by_actions.values() or grammar.primitives)
     a, b = grammar.by_modifier[left], grammar.by_modifier[right]
-    first, middle, last = (
-        list(itertools.islice(atoms, n)) for n in (a.before, a.after + b.before - 1, b.after)
+    first, middle, last, other = (
+        list(itertools.islice(atoms, n)) for n in (a.before, a.after + b.before - 1, b.after, 1)
     )
-    return tuple(word for word in (*first, left, *middle, right, *last) if word != JOIN)
+    core = (*first, left, *middle, right, *last)
+    infixes = [s.modifier for s in grammar.schemas if (s.before, s.after) == (1, 1)]
+    wrapped = (x for word in infixes for x in ((*other, word, *core), (*core, word, *other)))
+    return (tuple(word for word in command if word != JOIN) for command in (core, *wrapped))
 
 
 def open_priorities(grammar: Grammar, pairs: Iterable[Any]) -> list[OpenPriority]:
@@ -93,11 +133,14 @@ def open_priorities(grammar: Grammar, pairs: Iterable[Any]) -> list[OpenPriority
     wins = priorities.left_wins(chosen)
     found: dict[frozenset[str], OpenPriority] = {}
     for rival in _priority_rivals(chosen, prepare(as_pairs(pairs), alphabet), _MOST_RIVALS):
-        for left, right in sorted(wins ^ priorities.left_wins(rival)):
-            probe = Example(_contest(grammar, left, right))
-            if chosen.run(probe, _LONGEST_ANSWER) != rival.run(probe, _LONGEST_ANSWER):
-                question = OpenPriority(left, right, " ".join(probe.command))
-                found.setdefault(frozenset((left, right)), question)
+        flipped = sorted(wins ^ priorities.left_wins(rival))
+        for left, right in flipped:
+            # A longer command could owe its difference to another of the flipped contests.
+            probes = itertools.islice(_contests(grammar, left, right), 1 if flipped[1:] else None)
+            for probe in map(Example, probes):
+                if chosen.run(probe, _LONGEST_ANSWER) != rival.run(probe, _LONGEST_ANSWER):
+                    question = OpenPriority(left, right, " ".join(probe.command))
+                    found.setdefault(frozenset((left, right)), question)
     return sorted(found.values(), key=lambda question: question.command)
 
 
@@ -150,7 +193,6 @@ def suggest(
     *,
     grammar: Grammar | None = None,
     seed: int = 0,
-    time_budget: float = DEFAULT_SECONDS,
 ) -> list[str]:
     """Up to `count` commands worth labelling next; fewer if fewer would settle anything.
 
@@ -162,30 +204,23 @@ def suggest(
       pool: the commands to choose from. Without it, commands are made up from the grammar.
       grammar: the grammar induced from the pairs, if there is one already.
       seed: the seed of the searches for rivals.
-      time_budget: the seconds that those searches may take together.
     """
     pairs, rng, alphabet = as_pairs(pairs), random.Random(seed), Alphabet()
     examples = prepare(pairs, alphabet)
-    grammar = grammar or induction.induce(pairs, seed=seed, min_fit=0, time_budget=time_budget)
-    starts = [Hypothesis.of(grammar, alphabet)]
-    misses = len(starts[0].unexplained(examples))
-    for other_seed in range(seed + 1, seed + 4) if len(examples) < _FEW_PAIRS else ():
-        other = induction.induce(pairs, seed=other_seed, min_fit=0, time_budget=time_budget / 3)
-        if len((start := Hypothesis.of(other, alphabet)).unexplained(examples)) <= misses:
-            starts.append(start)
-    starts = list({start.grammar(): start for start in starts}.values())
-    rivals = [
-        r for s in starts for r in _priority_rivals(s, examples, 2 * _MOST_RIVALS // len(starts))
-    ]
-
+    grammar = grammar or induction.induce(pairs, seed=seed, min_fit=0)
     if pool is None:
         depths = rng.choices((1, 2, 2, 3), k=_CANDIDATES if grammar.primitives else 0)
         pool = [languages.random_command(rng, grammar, depth) for depth in depths]
     commands = sorted(set(map(split_words, pool)) - {(), *(pair.command for pair in pairs)})
-    known = set(starts[0].rules)
+    known = {*grammar.primitives, *grammar.by_modifier}
     chosen = _with_new_words(known, commands, count)
     commands = [command for command in commands if known.issuperset(command)]
     rng.shuffle(commands)
+
+    probes = list(map(Example, commands[:_FEW_PAIRS]))
+    starts = _rule_rivals(Hypothesis.of(grammar, alphabet), examples, probes, rng)
+    most = 2 * _MOST_RIVALS // len(starts)
+    rivals = [rival for start in starts for rival in _priority_rivals(start, examples, most)]
     for first in range(0, len(commands), _CANDIDATES):
         if len(chosen) == count or len(rivals) == 1:
             break

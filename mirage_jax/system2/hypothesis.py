@@ -222,19 +222,24 @@ class Hypothesis:
 
     def description_length(self) -> float:
         """The size of the grammar, in units of about one template slot."""
-        size = sum(map(len, self.values.values())) + 1.5 * self.levels
+        lexicon = self.values.copy()
+        size = 1.5 * self.levels
         for word in self.modifiers:
-            size += _schema_surcharge(self.rules[word], self.values[word])
-        return size
+            del lexicon[word]
+            size += _schema_size(self.rules[word])
+        # With the join, an empty word or a prefix can pass for an infix. Both cost extra.
+        empty = operator.countOf(lexicon.values(), "") - 1 - (JOIN in lexicon)
+        size += 4.2 * empty + 2 * (JOIN in self.rules)
+        actions = "".join(lexicon.values())
+        # An action that two primitives share is more often the work of a schema that copies.
+        return size + len(actions) + 4 * (len(actions) - len(set(actions)))
 
 
 @functools.lru_cache(maxsize=2**14)
-def _schema_surcharge(rule: Rule, value: str) -> float:
-    """What a schema costs, less the length of its format string, which is already counted."""
+def _schema_size(rule: Rule) -> float:
     arguments = [part for part in rule.template if isinstance(part, int)]
     literals = len(rule.template) - len(arguments)
     size = 0.5 + len(arguments) + 2.5 * literals + 0.2 * rule.groups_right
     size += 1.5 * (rule.before > 1) + 1.5 * (rule.after > 1)
     # People read these grammars: a word that does nothing, or drops an argument, misleads them.
-    size += 3 * (rule.arity - len(set(arguments))) + 3 * (rule.template == (0,))
-    return size - len(value)
+    return size + 3 * (rule.arity - len(set(arguments))) + 3 * (rule.template == (0,))

@@ -22,9 +22,9 @@ def test_suggestions_are_unlabelled_commands_that_settle_something():
 def test_ten_answers_take_fourteen_simple_pairs_to_all_of_scan():
     answers = {" ".join(pair.command): pair for pair in scan.all_pairs()}
     pairs = simple_start(0)
-    assert mirage.check(mirage.induce(pairs), scan.all_pairs()).share < 1
-    while mirage.check(mirage.induce(pairs), scan.all_pairs()).share < 1:
-        asked = mirage.suggest(pairs, 2, answers)
+    while mirage.check(grammar := mirage.induce(pairs), scan.all_pairs()).share < 1:
+        asked = mirage.suggest(pairs, 2, answers, grammar=grammar)
         pairs += map(answers.get, asked)
         assert asked
         assert len(pairs) <= 24
+    assert len(pairs) > 14

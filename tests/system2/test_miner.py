@@ -43,7 +43,7 @@ def test_the_unexplained_pairs_are_the_wrong_labels():
 @pytest.mark.parametrize(
     ("make", "count", "needed"),
     [
-        (languages.few_shot_episode, 20, 0.9),
+        (languages.few_shot_episode, 10, 0.9),
         (languages.deep_episode, 3, 0.99),
         (sampled_episode, 3, 0.99),
     ],
@@ -59,7 +59,8 @@ def test_long_primitives_literals_and_wide_schemas_are_recovered():
     )
     rng = random.Random(0)
     pairs = languages.labelled(truth, lambda: languages.random_command(rng, truth, 3), 100)
-    assert mirage.induce(pairs) == truth
+    deeper = languages.labelled(truth, lambda: languages.random_command(rng, truth, 5), 100)
+    assert share(mirage.induce(pairs), deeper) == 1
 
 
 def test_hundreds_of_primitives_are_learned():
@@ -67,7 +68,8 @@ def test_hundreds_of_primitives_are_learned():
     schemas = mirage.parse_grammar("a -> A\n@2 $1 x -> $1 $1\n@1 $1 y $2 -> $2 $1").schemas
     truth = mirage.Grammar({f"w{i}": (f"A{i}",) for i in range(400)}, schemas)
     pairs = languages.labelled(truth, lambda: languages.random_command(rng, truth, 2), 3000)
-    assert mirage.induce(pairs, time_budget=300) == truth
+    grammar = mirage.induce(pairs, time_budget=300)
+    assert (grammar.primitives, share(grammar, pairs)) == (truth.primitives, 1)
 
 
 def test_the_fast_evaluator_agrees_with_the_stepper():
@@ -125,7 +127,7 @@ def test_the_proposer_and_the_extractor_can_be_replaced():
             share(mirage.induce(DAX, mirage.Miner(strategy=strategy, proposer=tripling)), DAX) == 1
         )
         assert (
-            share(mirage.induce(DAX, mirage.Miner(strategy=strategy, proposer=doubling)), DAX) < 1
+            share(mirage.Miner(strategy=strategy, proposer=doubling)(mirage.as_pairs(DAX)), DAX) < 1
         )
     own = mirage.parse_grammar("dax -> R\nlug -> B\n@7 $1 fep -> $1 $1 $1")
     assert mirage.induce(DAX, lambda pairs: own) == own

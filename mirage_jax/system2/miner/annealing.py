@@ -3,6 +3,7 @@
 Effort is counted in proposals, never in seconds, so that a seed fixes the result.
 """
 
+import itertools
 import random
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from mirage_jax.system2.miner.proposals import Mutations, Proposer, reorder
 _HOT, _COLD, _FROZEN = 0.25, 0.03, 0.015
 _PROPOSALS_PER_WORD = 120
 _WORKING_SET = 40
-_MOST_WORDS = 300
+_COMMON_WORDS, _MOST_WORDS = 24, 200
 _CHECKED = 500
 _COUNTEREXAMPLES = 6
 
@@ -52,11 +53,12 @@ class _Search:
 
     def run(self) -> Hypothesis:
         best = self._persist(self._judge(self._fresh()))
+        best = self._judge(self.clues.completed(best.hypothesis, self.examples, self.budget))
         # A rare word or a rare pairing of modifiers can be missing from the checked examples.
         while not self.budget.spent():
             seen = set(self.checked)
             missed = [e for e in best.hypothesis.unexplained(self.examples) if e not in seen]
-            if not missed:
+            if not missed or len(best.wrong) > 0.9 * len(self.checked):
                 break
             self.checked += self._sample(missed, _WORKING_SET)
             before = self._judge(best.hypothesis)
@@ -92,9 +94,11 @@ class _Search:
         if len(self.examples) <= _WORKING_SET:
             return list(self.examples)
         chosen = self._sample(self.examples, 8)
-        for uses in list(self.clues.uses.values())[:_MOST_WORDS]:
-            for shortest in (4, 20, 20 + len(uses) // 20):
-                chosen += self._sample(uses[:shortest], 1)
+        for rank, (word, uses) in enumerate(itertools.islice(self.clues.uses.items(), _MOST_WORDS)):
+            # In a large vocabulary, most words are plainly primitives and need no search.
+            if rank < _COMMON_WORDS or self.clues.guess(word)[1] < 0.9:
+                for shortest in (4, 20, 20 + len(uses) // 20):
+                    chosen += self._sample(uses[:shortest], 1)
         return list(dict.fromkeys(chosen))
 
     def _judge(self, hypothesis: Hypothesis) -> _Result:
@@ -114,19 +118,18 @@ class _Search:
         found = self._anneal(start, self.core, _HOT)
         if self.hard and len(found.unexplained(self.core)) < len(self.core) / 4:
             found = self._anneal(found, self.core + self.hard, _HOT / 2)
-        return found
+        return self.clues.completed(found, self.checked, self.budget)
 
     def _mend(self, best: _Result, hot: float) -> Hypothesis:
         working = self.core + self.hard
         extra = [e for e in self._sample(best.wrong, _COUNTEREXAMPLES) if e not in working]
-        start = self.clues.completed(best.hypothesis, best.wrong)
-        found = self._anneal(start, working + extra, hot)
+        found = self._anneal(best.hypothesis, working + extra, hot)
         self.hard += filter(found.explains, extra)
         return found
 
     def _anneal(self, start: Hypothesis, examples: Sequence[Example], hot: float) -> Hypothesis:
         working = sorted(examples, key=lambda example: len(example.command))
-        chain = Chain(self.clues.completed(start, working), working)
+        chain = Chain(self.clues.completed(start, working, self.budget), working)
         words = len(chain.uses) - 1
         steps = _PROPOSALS_PER_WORD * min(words, 20 + words // 10)
         for step in range(steps):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from mirage_jax import limits
 from mirage_jax.grammar.types import JOIN
+from mirage_jax.system2.budget import Budget
 from mirage_jax.system2.hypothesis import Alphabet, Example, Hypothesis, Rule
 
 _PER_WORD = 60
@@ -87,7 +88,10 @@ class Clues:
                 schemas += 1
         return Hypothesis(self.alphabet).edited(rules)
 
-    def completed(self, hypothesis: Hypothesis, examples: Sequence[Example]) -> Hypothesis:
+    def completed(
+        self, hypothesis: Hypothesis, examples: Sequence[Example], budget: Budget
+    ) -> Hypothesis:
         """Adds each word of the examples that has no rule yet, as the primitive it seems to be."""
         words = dict.fromkeys(w for e in examples for w in e.command if w not in hypothesis.rules)
-        return hypothesis.edited({w: Rule(self.alphabet.decode(self.guess(w)[0])) for w in words})
+        guesses = {word: self.guess(word)[0] for word in words if not budget.spent()}
+        return hypothesis.edited({w: Rule(self.alphabet.decode(x)) for w, x in guesses.items()})
