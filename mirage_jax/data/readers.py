@@ -18,6 +18,7 @@ _IN_OUT = (
     re.compile(r"\s*IN\s*:(.*?)\sOUT\s*:(.*)", re.DOTALL | re.IGNORECASE),
 )
 _JSON = re.compile(r'\s*(\{\s*("|$)|\[\s*(["\[{]|$))')
+_COMMENT = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -64,7 +65,10 @@ def _is_json_lines(text: str) -> bool:
 
 
 def _json_records(text: str, source: str, read: RecordReader) -> Iterator[Record]:
-    for number, value in _json_values(text, source):
+    for number, line in files.numbered_lines(text):
+        if _COMMENT.match(line):
+            tables.note_skipped(source, number, line, "a comment")
+    for number, value in _json_values(_COMMENT.sub("", text), source):
         with files.located(source, number):
             command, actions = read(value)
         yield number, command, actions
@@ -91,7 +95,8 @@ def read_pairs(
     """
     text, source = files.read_text(path), str(path)
     head = [line for _, line in itertools.islice(files.numbered_lines(text), 20)]
-    if delimiter is None and head and _JSON.match(head[0]):
+    first = next((line for line in head if not _COMMENT.match(line)), "")
+    if delimiter is None and _JSON.match(first):
         records = _json_records(text, source, RecordReader(input_column, output_column))
     elif delimiter is None and any(map(_IN.match, head)):
         records = _in_out_records(text, source)

@@ -122,6 +122,8 @@ def _guess_header(rows: Sequence[_Row], source: str, chosen: Sequence[str | None
         return True
     if rows[1].cells[0].isdecimal() and not first.cells[0].isdecimal():
         return True
+    if {tuple(map(str.isupper, row.cells)) for row in rows} == {(False, True)}:
+        return False  # It is written like every other row: a command, and actions in capitals.
     # A row of words that never return is suspect only where the other rows' words do return.
     counts = collections.Counter(w for row in rows[1:] for w in set(" ".join(row.cells).split()))
     if any(all(counts[w] == 1 for w in " ".join(row.cells).split()) for row in rows[1:]):

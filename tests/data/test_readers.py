@@ -20,7 +20,7 @@ LAYOUTS = {
     "bare title": "My data\ncafé\tA\ncafé Twice\tA A\nTwice café\t\n",
     "jsonl": '{"input": "café", "output": "A"}\n\n{"output": ["A", "A"], "input": "café Twice"}\n'
     '{"input": ["Twice", "café"], "output": []}\n',
-    "jsonl, other keys": '{"q": "café", "a": "A"}\n{"a": "A A", "q": "café Twice"}\n'
+    "jsonl, other keys": '// mine\n{"q": "café", "a": "A"}\n{"a": "A A", "q": "café Twice"}\n'
     '{"q": "Twice café", "a": ""}\n',
     "jsonl lists": '[["café"], ["A"]]\n[["café", "Twice"], ["A", "A"]]\n["Twice café", ""]\n',
     "json": '[\n {"in": "café", "out": "A"},\n ["café Twice", "A A"], ["Twice café", []]\n]',
@@ -63,8 +63,8 @@ def test_pairs_know_their_lines_and_a_title_is_reported(read, caplog):
     [
         ("say,do\na,A\na a,A A\n", "--noheader", {"header": True}),
         (
-            "x,y,z\nq,a,A\nr,a a,A A\n",
-            "--input_column",
+            "x,y,z\nq,a,A\nq,a a,A A\n",
+            "--header",
             {"input_column": "y", "output_column": "Z"},
         ),
         ("input,source,output\nq,a,A\nr,a a,A A\n", "--input_column", {"input_column": "2"}),
@@ -72,7 +72,7 @@ def test_pairs_know_their_lines_and_a_title_is_reported(read, caplog):
     ],
 )
 def test_an_ambiguous_file_names_the_flag_that_settles_it(read, text, flag, options):
-    with pytest.raises(mirage.InputError, match=flag if "x,y" not in text else "--"):
+    with pytest.raises(mirage.InputError, match=flag):
         read(text)
     assert read(text, **options) == [mirage.Pair("a", "A"), mirage.Pair("a a", "A A")]
 
@@ -99,9 +99,10 @@ def test_a_bad_row_is_never_dropped(read, text, cause):
         read(text)
 
 
-def test_a_first_row_is_data_if_its_words_return(read):
+def test_a_first_row_is_data_if_its_words_or_its_style_return(read):
     assert len(read("input\tIN\ninput twice\tIN IN\n")) == 2
-    assert len(read("walk\nwalk\tW\n".replace("walk\nw", "walk\t\nw"))) == 2
+    assert len(read("turn\t\nturn left\tL\n")) == 2
+    assert len(read("jump\tJ\nwalk\tW\nwalk twice\tW W\n")) == 3
 
 
 def test_any_iterable_of_pairs_or_mappings_will_do():
