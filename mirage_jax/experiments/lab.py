@@ -51,7 +51,7 @@ class Effort:
 
 EFFORTS = {
     "smoke": Effort("smoke", 1, 1, 2, 2, 1, 40, most_pairs=200),
-    "cpu": Effort("cpu", 4, 1, 9_000, 3_000, 20, 2_000),
+    "cpu": Effort("cpu", 4, 1, 13_500, 3_000, 20, 2_000),
     "paper": Effort("paper", 4, 4, 60_000, 30_000, 20, 10**9),
 }
 

@@ -86,7 +86,8 @@ _SECTIONS = (
         "Training",
         "mirage",
         "Held-out accuracy is on each run's own distribution: for the `paper` preset, two-deep "
-        "inputs, of which some are a lone atom and need only a copy.",
+        "inputs, of which some are a lone atom and need only a copy. Minutes are wall-clock, so "
+        "they include any other load on the machine.",
         report_tables.training,
         _learning_curves,
     ),

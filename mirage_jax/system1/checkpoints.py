@@ -1,7 +1,8 @@
 """Checkpoints: a directory with a manifest, `mirage.json`, and the arrays in orbax's format.
 
 Arrays are stored as NumPy under flat names, so any number of devices can load them. Orbax notices
-neither a flipped bit nor a wrong shape, so the manifest holds a SHA-256 and loading checks shapes.
+neither a flipped bit nor a wrong shape, and a truncated file makes its threads print tracebacks. So
+the manifest holds a SHA-256 of each file and of itself, and these are checked before orbax reads.
 """
 
 import dataclasses
@@ -63,11 +64,29 @@ def _name(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator="-")
 
 
-def _digest(manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
-    digest = hashlib.sha256(json.dumps(manifest, sort_keys=True).encode())
-    for name, array in sorted(arrays.items()):
-        digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
-    return digest.hexdigest()
+def _digest(manifest: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
+
+
+def _file_digest(path: Path) -> str | None:
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    except OSError:
+        return None
+
+
+def _files(directory: Path) -> list[Path]:
+    return sorted(filter(Path.is_file, directory.rglob("*")))
+
+
+def _write_manifest(directory: Path, facts: Mapping[str, Any]) -> None:
+    digests = {
+        path.relative_to(directory).as_posix(): _file_digest(path)
+        for path in _files(directory / "arrays")
+    }
+    manifest = {"format": FORMAT_VERSION, **facts, "files": digests}
+    manifest["sha256"] = _digest(manifest)
+    (directory / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
 
 def _alone() -> ocp.Context:
@@ -81,7 +100,7 @@ def _alone() -> ocp.Context:
 
 def _flush(directory: Path) -> None:
     """Gets the files onto the disk before the rename that declares them whole."""
-    for path in filter(Path.is_file, directory.rglob("*")):
+    for path in _files(directory):
         with open(path, "rb+") as file:
             os.fsync(file.fileno())
 
@@ -90,14 +109,7 @@ def save(workdir: Path, state: Any, config: TrainConfig, task: str, seconds: flo
     """Writes a training state into `workdir`. Its directory appears whole or not at all."""
     arrays = {_name(path): np.asarray(x) for path, x in jax.tree.leaves_with_path(state)}
     step = int(state.step)
-    manifest = {
-        "format": FORMAT_VERSION,
-        "step": step,
-        "seconds": round(seconds, 1),
-        "task": task,
-        "config": config.settings(),
-    }
-    manifest["sha256"] = _digest(manifest, arrays)
+    facts = {"step": step, "seconds": round(seconds, 1), "task": task, "config": config.settings()}
     final, partial = workdir / f"step_{step:08d}", workdir.resolve() / ".saving"
     try:
         shutil.rmtree(partial, ignore_errors=True)
@@ -105,7 +117,7 @@ def save(workdir: Path, state: Any, config: TrainConfig, task: str, seconds: flo
         with _alone():
             ocp.save(partial / "arrays", arrays)
         (partial / "arrays/commit_success.txt").unlink(missing_ok=True)  # It holds a local path.
-        (partial / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+        _write_manifest(partial, facts)
         _flush(partial)
         partial.rename(final)
     except Exception as error:  # Orbax reports a full disk as any of several types.
@@ -140,13 +152,16 @@ def read(path: Path) -> Checkpoint:
         expected = manifest.pop("sha256")
     except (OSError, ValueError, LookupError, TypeError):
         raise CheckpointError(f"{path}: {MANIFEST} is missing or damaged") from None
+    if _digest(manifest) != expected:
+        raise CheckpointError(f"{path}: {MANIFEST} is corrupt: its checksum does not match")
+    for name, digest in manifest["files"].items():
+        if _file_digest(path / name) != digest:
+            raise CheckpointError(f"{path}: the arrays are truncated or corrupt, at {name}")
     try:
         with _alone():
             arrays = ocp.load(path.resolve() / "arrays")
-    except Exception:  # Orbax raises a bare Exception for a truncated file.
-        raise CheckpointError(f"{path}: the arrays are truncated or damaged") from None
-    if _digest(manifest, arrays) != expected:
-        raise CheckpointError(f"{path}: the checkpoint is corrupt: its checksum does not match")
+    except Exception as error:  # Orbax raises bare Exceptions.
+        raise CheckpointError(f"{path}: orbax cannot read the arrays: {error}") from None
     try:
         config = TrainConfig().replace(**manifest["config"])
     except InputError as error:

@@ -46,7 +46,7 @@ def test_a_flipped_bit_is_refused_by_name(copy):
     data = bytearray((path := largest_file(copy)).read_bytes())
     data[len(data) // 2] ^= 1
     path.write_bytes(data)
-    with pytest.raises(mirage.CheckpointError, match=r"step_00000001: .*(corrupt|damaged)"):
+    with pytest.raises(mirage.CheckpointError, match=r"step_00000001: .*corrupt, at arrays/"):
         mirage.load(copy)
 
 
