@@ -17,6 +17,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from orbax import checkpoint as orbax
 from orbax.checkpoint import v1 as ocp
 
 from mirage_jax.errors import CheckpointError, InputError
@@ -98,6 +99,17 @@ def _alone() -> ocp.Context:
     return context
 
 
+def _write_arrays(directory: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    """Uses orbax's older interface: `ocp.save` waits for every host, even under `_alone`."""
+    process = jax.process_index()
+    options = orbax.options.MultiprocessingOptions(
+        primary_host=process, active_processes={process}, barrier_sync_key_prefix="mirage"
+    )
+    handler = orbax.PyTreeCheckpointHandler(multiprocessing_options=options)
+    orbax.Checkpointer(handler, multiprocessing_options=options).save(directory, arrays)
+    (directory / "commit_success.txt").unlink(missing_ok=True)  # It holds a local path.
+
+
 def _flush(directory: Path) -> None:
     """Gets the files onto the disk before the rename that declares them whole."""
     for path in _files(directory):
@@ -114,9 +126,7 @@ def save(workdir: Path, state: Any, config: TrainConfig, task: str, seconds: flo
     try:
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
-        with _alone():
-            ocp.save(partial / "arrays", arrays)
-        (partial / "arrays/commit_success.txt").unlink(missing_ok=True)  # It holds a local path.
+        _write_arrays(partial / "arrays", arrays)
         _write_manifest(partial, facts)
         _flush(partial)
         partial.rename(final)

@@ -89,7 +89,7 @@ def test_a_run_that_is_killed_ten_times_ends_bit_identical(cli, reference, tmp_p
 
 
 def test_a_resume_falls_back_past_a_damaged_checkpoint(cli, reference, copy):
-    shutil.rmtree(checkpoints.steps_in(copy)[0] / "arrays/state")
+    shutil.rmtree(checkpoints.steps_in(copy)[0] / "arrays/ocdbt.process_0")
     _, err = cli("train", f"--workdir={copy}", *RUN, env=CPU)
     assert f"step_{STEPS:08d}: the arrays are truncated" in err
     assert "falling back" in err
