@@ -6,6 +6,8 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.data import languages, scan
 from mirage_jax.system2.cscg import direct, episodes, hmm
+from mirage_jax.system2.cscg.derivations import Leaf, derivations
+from mirage_jax.system2.hypothesis import Alphabet
 
 EPISODES = ["abab", "aab", "bba"]
 
@@ -75,3 +77,10 @@ def test_a_composition_is_factored_when_neither_part_is_seen_alone(scan_grammar)
     grammar = mirage.induce(pairs, "cscg")
     assert mirage.interpret(grammar, "run left") == ("I_TURN_LEFT", "I_RUN")
     assert mirage.interpret(grammar, "walk thrice") == ("I_WALK",) * 3
+
+
+def test_an_invented_rule_keeps_one_shape():
+    alphabet = Alphabet()
+    a, b = alphabet["A"], alphabet["B"]
+    assert derivations([Leaf(a), "m", Leaf(b)], a + b, {}, alphabet, inventions=1)
+    assert not derivations([Leaf(a), "m", Leaf(b), "m"], a + b, {}, alphabet, inventions=1)

@@ -67,8 +67,10 @@ def derivations(
         if len(invented) < len(proposed) or len(invented) > inventions:
             return
         if rule := rules.get(word) or invented.get(word):
+            if (rule.before, rule.after) != shape:
+                return
             value = "".join(values[x] if isinstance(x, int) else alphabet[x] for x in rule.template)
-            if (rule.before, rule.after) == shape and value in target:
+            if value in target:
                 yield Derivation(value, firings, tuple(invented.items()))
         elif len(invented) < inventions:
             for piece in pieces:
