@@ -85,7 +85,8 @@ _SECTIONS = (
     _Section(
         "Training",
         "mirage",
-        "Held-out accuracy is on each run's own distribution: for the `paper` preset, two-deep "
+        "Held-out accuracy is on each run's own distribution. For a baseline, that is a few "
+        "hundred training pairs that it never trains on. For the `paper` preset, it is two-deep "
         "inputs, of which some are a lone atom and need only a copy. Minutes are wall-clock, so "
         "they include any other load on the machine.",
         report_tables.training,
@@ -99,7 +100,8 @@ _SECTIONS = (
         "and its schemas differ from ours, so the figures need not agree. `one_step` can finish "
         "only commands that are one layer deep. `corrupt_schemas` leaves right the commands on "
         "which the errors cancel, such as `walk and walk`. The one-pass model reads the templates "
-        "too, and must write the primitives in order.",
+        "too, and must write the primitives in order. Its accuracy on its own random grammars is "
+        "under Training, and shows how much of its failure is a lack of training.",
         report_tables.ablations,
     ),
     _Section(
