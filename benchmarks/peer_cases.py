@@ -20,13 +20,14 @@ _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _DECODE_BATCHES = (256, 1024, 4096)
 
 
-def _fastest(options: dict[str, Callable[[], float]]) -> Case:
-    """Warms each way of running up, times it once, and keeps the quickest."""
-    rates = {}
-    for name, run in options.items():
-        run()
-        started = time.perf_counter()
-        rates[name] = run() / (time.perf_counter() - started)
+def _rate(run: Callable[[], float]) -> float:
+    started = time.perf_counter()
+    return run() / (time.perf_counter() - started)
+
+
+def _fastest(options: dict[str, Callable[[], float]], trials: int = 2) -> Case:
+    """Keeps the way of running with the best trial. The trials also warm it up."""
+    rates = {name: max(_rate(run) for _ in range(trials)) for name, run in options.items()}
     best = max(rates, key=rates.__getitem__)
     return Case(options[best], {"chosen": best, "tried": {k: round(v) for k, v in rates.items()}})
 
@@ -53,7 +54,7 @@ def _training(batches: Iterator[Groups], half: bool) -> Case:
         model.gain.sum().item()  # Waits for the device.
         return sum(len(tokens) for tokens, _ in groups)
 
-    case = _fastest({way: functools.partial(step, way) for way in blocks})
+    case = _fastest({way: functools.partial(step, way) for way in blocks}, trials=3)
     return Case(case.run, case.facts | {"parameters": sum(p.numel() for p in model.parameters())})
 
 

@@ -1,5 +1,6 @@
 """Each side runs in a process of its own, which sleeps while another is timed."""
 
+import contextlib
 import importlib
 import multiprocessing
 import os
@@ -53,5 +54,8 @@ class Worker:
         return self._pipe.recv()["rate"]
 
     def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._pipe.send(None)
+        self._process.join(10)
         self._process.terminate()
         self._process.join()

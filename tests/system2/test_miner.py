@@ -21,6 +21,13 @@ def test_the_miner_learns_every_official_split(public_data, name):
     assert share(mirage.induce(split.train, seed=len(name)), split.test) == 1
 
 
+@pytest.mark.parametrize("seed", [13, 76])
+def test_an_infix_beats_a_longer_rule_that_fits_as_well(seed):
+    """Training shows `opposite` only before `left`, so a literal turn to the left also fits."""
+    split = scan.load_split("template_opposite_right")
+    assert share(mirage.induce(split.train, seed=seed), split.test) == 1
+
+
 def test_the_miner_learns_miniscan(public_data):
     train, test = (mirage.read_pairs(public_data / f"miniscan/{x}.tsv") for x in ("train", "test"))
     assert share(mirage.induce(train), test) == 1

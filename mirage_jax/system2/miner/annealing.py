@@ -12,7 +12,7 @@ from mirage_jax.system2.budget import Budget
 from mirage_jax.system2.hypothesis import Alphabet, Example, Hypothesis
 from mirage_jax.system2.miner.chain import COST_PER_SLOT, Chain
 from mirage_jax.system2.miner.clues import Clues
-from mirage_jax.system2.miner.proposals import Mutations, Proposer, reorder
+from mirage_jax.system2.miner.proposals import Mutations, Proposer, recastings, reorder
 
 _HOT, _COLD, _FROZEN = 0.25, 0.03, 0.015
 _PROPOSALS_PER_WORD = 120
@@ -20,6 +20,7 @@ _WORKING_SET = 40
 _COMMON_WORDS, _MOST_WORDS = 24, 200
 _CHECKED = 500
 _COUNTEREXAMPLES = 6
+_READINGS = 8
 
 
 class _Result(NamedTuple):
@@ -65,6 +66,8 @@ class _Search:
             best = self._persist(before, patience=3)
             if len(best.wrong) >= len(before.wrong):
                 break
+        if isinstance(self.proposer, Mutations):  # Another proposer's templates are its own.
+            best = min(best, self._judge(self._recast(best.hypothesis)), key=lambda x: x.cost)
         return best.hypothesis
 
     def _persist(self, best: _Result, patience: int | None = None) -> _Result:
@@ -149,6 +152,19 @@ class _Search:
             chain.offer(
                 reorder(chain.hypothesis, word, self.rng), _FROZEN * self.rng.expovariate(1)
             )
+        return chain.best
+
+    def _recast(self, hypothesis: Hypothesis) -> Hypothesis:
+        """Tries each word in every role. Once all pairs fit, annealing can miss a shorter rule."""
+        working = sorted(self.core + self.hard, key=lambda example: len(example.command))
+        chain = Chain(hypothesis, working)
+        for word in itertools.islice(self.clues.uses, _COMMON_WORDS):
+            for i in (chain.uses[word] * _READINGS)[:_READINGS]:
+                if self.budget.spent():
+                    break
+                room = self.clues.room[word]
+                for edit in recastings(chain.hypothesis, word, room, working[i], self.rng):
+                    chain.offer(edit, 0)
         return chain.best
 
 

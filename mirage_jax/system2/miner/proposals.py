@@ -1,5 +1,6 @@
 """The edits that the annealed search tries."""
 
+import itertools
 import random
 from collections.abc import Iterable, Iterator
 from typing import Protocol
@@ -38,6 +39,18 @@ def reorder(hypothesis: Hypothesis, word: str, rng: random.Random) -> Edit:
     if roll > 0.93:
         level = [other for other in level if other == word or rng.random() < 0.5]
     return {other: Rule(*rules[other][:3], *moved[3:]) for other in level}
+
+
+def recastings(
+    hypothesis: Hypothesis, word: str, room: tuple[int, int], example: Example, rng: random.Random
+) -> Iterator[Edit]:
+    """A word as a schema of each shape that it has room for, on each level."""
+    sides = (range(1 + (min(side, 1) if JOIN in hypothesis.rules else side)) for side in room)
+    for before, after, level in itertools.product(*sides, range(hypothesis.levels)):
+        if before + after:
+            rule = Rule(tuple(range(before + after)), before, after, level)
+            if template := _read(hypothesis.edited({word: rule}), example, word, rng):
+                yield {word: rule._replace(template=template)}
 
 
 class Mutations:
