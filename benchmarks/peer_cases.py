@@ -17,7 +17,7 @@ from mirage_jax.system1.tasks import MetaTask
 Groups = list[tuple[np.ndarray, np.ndarray]]
 
 _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-_DECODE_BATCHES = (256, 1024, 4096)
+_DECODE_BATCHES = (128, 256, 1024, 4096)
 
 
 def _rate(run: Callable[[], float]) -> float:
