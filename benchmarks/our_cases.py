@@ -58,9 +58,8 @@ def _training(config: mirage.TrainConfig, describe: bool = False) -> Case:
     return Case(run, facts)
 
 
-def train(half: bool = False) -> Case:
-    config = workloads.sized(workloads.WIDE).replace(precision="bfloat16" if half else "float32")
-    return _training(config, describe=True)
+def train() -> Case:
+    return _training(workloads.sized(workloads.WIDE), describe=True)
 
 
 def train_flat() -> Case:
@@ -92,13 +91,13 @@ def sampling() -> Case:
     return Case(run)
 
 
-def matmuls(half: bool = False) -> Case:
-    """FLOPs of a block's four products and their eight gradients, at the step's shapes."""
+def matmuls() -> Case:
+    """FLOPs of a block's four products and their eight gradients, at the step's shapes and type."""
     config, repeats = workloads.sized(workloads.WIDE), 200
     count, width = jax.device_count(), config.model.width
     tokens = (config.microbatch or config.batch_size // count) * config.sampler.row_length
     shapes = [(width, 3 * width), (width, width), (width, 4 * width), (4 * width, width)]
-    rng, dtype = np.random.default_rng(0), jnp.bfloat16 if half else jnp.float32
+    rng, dtype = np.random.default_rng(0), devices.training_network(config).dtype
 
     def orthogonal(*shape: int) -> jax.Array:
         matrix = np.linalg.qr(rng.normal(size=(max(shape), min(shape))))[0]

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import jax
 import numpy as np
@@ -17,7 +17,9 @@ from mirage_jax.system1.tasks import MetaTask
 Groups = list[tuple[np.ndarray, np.ndarray]]
 
 _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-_DECODE_BATCHES = (128, 256, 1024, 4096)
+_DECODE_BATCHES = (256, 1024) if _DEVICE == "cpu" else (4096, 32768)
+
+torch._dynamo.config.recompile_limit = 64  # Past the limit, it would fall back to eager.
 
 
 def _rate(run: Callable[[], float]) -> float:
@@ -25,23 +27,32 @@ def _rate(run: Callable[[], float]) -> float:
     return run() / (time.perf_counter() - started)
 
 
-def _fastest(options: dict[str, Callable[[], float]], trials: int = 2) -> Case:
+def _fastest(options: Mapping[str, Callable[[], float]], trials: int = 2) -> Case:
     """Keeps the way of running with the best trial. The trials also warm it up."""
     rates = {name: max(_rate(run) for _ in range(trials)) for name, run in options.items()}
     best = max(rates, key=rates.__getitem__)
     return Case(options[best], {"chosen": best, "tried": {k: round(v) for k, v in rates.items()}})
 
 
+def _modes(model: peer_models.Decoder) -> dict[str, Callable[[], None]]:
+    """Switches between eager and compiled blocks. They share their code, and so compile once."""
+
+    def select(halves: list[tuple[Callable, Callable]]) -> None:
+        for block, (project, finish) in zip(model.blocks, halves, strict=True):
+            block.project, block.finish = project, finish
+
+    jit = functools.partial(torch.compile, dynamic=True)
+    eager = [(block.project, block.finish) for block in model.blocks]
+    compiled = [(jit(project), jit(finish)) for project, finish in eager]
+    return {"eager": lambda: select(eager), "compiled": lambda: select(compiled)}
+
+
 def _training(batches: Iterator[Groups], half: bool) -> Case:
     model = peer_models.Decoder(workloads.WIDE.model).to(_DEVICE)
     optimizer = torch.optim.AdamW(model.parameters(), 1e-3, fused=True)
-    blocks = {"eager": [block.forward for block in model.blocks]}
-    # Blocks share their code, so compiling them one by one is quick.
-    blocks["torch.compile"] = [torch.compile(f, dynamic=True) for f in blocks["eager"]]
 
-    def step(way: str) -> float:
-        for block, forward in zip(model.blocks, blocks[way], strict=True):
-            block.forward = forward
+    def step(select: Callable[[], None]) -> float:
+        select()
         groups = next(batches)
         targets = sum((labels != peer_sampler.IGNORED).sum() for _, labels in groups)
         for group in groups:
@@ -54,7 +65,8 @@ def _training(batches: Iterator[Groups], half: bool) -> Case:
         model.gain.sum().item()  # Waits for the device.
         return sum(len(tokens) for tokens, _ in groups)
 
-    case = _fastest({way: functools.partial(step, way) for way in blocks}, trials=3)
+    ways = {name: functools.partial(step, select) for name, select in _modes(model).items()}
+    case = _fastest(ways, trials=3)
     return Case(case.run, case.facts | {"parameters": sum(p.numel() for p in model.parameters())})
 
 
@@ -82,23 +94,25 @@ def train_flat() -> Case:
 
 def decode() -> Case:
     checkpoint = checkpoints.load()
-    torch.set_default_device(_DEVICE)
-    model = peer_models.PortedBase(checkpoint.config.model, checkpoint.params())
+    model = peer_models.PortedBase(checkpoint.config.model, checkpoint.params()).to(_DEVICE)
     grammar_ST, tokens, sizes = workloads.scan_states()
-    grammar = torch.tensor(grammar_ST[grammar_ST.any(axis=1)]).long()
+    grammar = torch.tensor(grammar_ST[grammar_ST.any(axis=1)], device=_DEVICE).long()
     starts, outputs = np.cumsum(sizes) - sizes, np.empty_like(tokens)
 
-    def run(batch: int, share: int = 1) -> float:
+    def run(select: Callable[[], None], batch: int, share: int = 1) -> float:
+        select()
         for size in np.unique(sizes):  # States of one length go together, so nothing is padded.
             place = starts[::share][sizes[::share] == size, None] + np.arange(size)
             for part in np.split(place, range(batch, len(place), batch)) if len(place) else ():
-                outputs[part] = (
-                    model.decode(grammar, torch.tensor(tokens[part]).long()).cpu().numpy()
-                )
+                inputs = torch.tensor(tokens[part], device=_DEVICE).long()
+                outputs[part] = model.decode(grammar, inputs).cpu().numpy()
         return len(sizes[::share])
 
-    ways = {f"batch {n}": n for n in _DECODE_BATCHES}
-    trial = _fastest({name: functools.partial(run, n, 5) for name, n in ways.items()})
-    whole = functools.partial(run, ways[trial.facts["chosen"]])
+    ways = {
+        f"{mode}, batch {batch}": functools.partial(run, select, batch)
+        for (mode, select), batch in itertools.product(_modes(model).items(), _DECODE_BATCHES)
+    }
+    trial = _fastest({name: functools.partial(way, 8) for name, way in ways.items()})
+    whole = ways[trial.facts["chosen"]]
     whole()
     return Case(whole, trial.facts | {"answers": workloads.fingerprint(outputs)})

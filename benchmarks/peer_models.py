@@ -33,10 +33,13 @@ class Block(nn.Module):
         return x + self.down(functional.relu(self.up(_norm(x))).square())
 
     def forward(self, x: Tensor) -> Tensor:
-        query, key, value = self.project(x)
-        return self.finish(
-            x, functional.scaled_dot_product_attention(query, key, value, is_causal=True)
-        )
+        return self.finish(x, self.attend(self.project(x)))
+
+    def attend(self, projected: Tensor) -> Tensor:
+        # On a CPU, fused attention's backward pass is five times slower in bfloat16.
+        with torch.autocast("cpu", enabled=False):
+            query, key, value = projected.float() if projected.is_cpu else projected
+            return functional.scaled_dot_product_attention(query, key, value, is_causal=True)
 
 
 class Decoder(nn.Module):
@@ -69,9 +72,9 @@ class PortedBase(Decoder):
     def __init__(self, config: ModelConfig, params: Any) -> None:
         super().__init__(config)
         self.window, self.heads = config.window, config.heads
-        self.parts = torch.tensor(params["part_embedding"])
+        self.register_buffer("parts", torch.tensor(params["part_embedding"]))
         layers = [params[f"blocks_{i}"] for i in range(config.layers)]
-        self.tables = torch.tensor(np.stack([layer["offset_bias"] for layer in layers]))
+        self.register_buffer("tables", torch.tensor(np.stack([x["offset_bias"] for x in layers])))
         state = {name: torch.tensor(params[name]) for name in ("embedding", "gain")}
         for i, layer in enumerate(layers):
             for name in ("qkv", "out", "up", "down"):
@@ -80,8 +83,9 @@ class PortedBase(Decoder):
 
     def _biases(self, slots: int, length: int) -> Tensor:
         """[layers, heads, positions, positions] over grammar, input and output; -inf hides."""
-        part = torch.tensor([0] * slots + [1] * length + [2] * length)
-        index = torch.tensor([*range(slots), *range(length), *range(length)])
+        device = self.tables.device
+        part = torch.tensor([0] * slots + [1] * length + [2] * length, device=device)
+        index = torch.tensor([*range(slots), *range(length), *range(length)], device=device)
         offset, query, key = index - index[:, None], part[:, None], part[None]
         near = (offset.abs() <= self.window) & (key <= query) & ((key < 2) | (offset <= 0))
         column = offset.clamp(-self.window, self.window) + self.window
@@ -106,15 +110,14 @@ class PortedBase(Decoder):
     def decode(self, grammar: Tensor, inputs: Tensor) -> Tensor:
         """Decodes inputs of one length, each behind its grammar, to as many tokens as they have."""
         (rows, length), slots = inputs.shape, len(grammar)
-        prefix = (self.embedding[grammar] * (grammar != vocab.PAD)[..., None]).sum(1) + self.parts[
-            0
-        ]
+        present = (grammar != vocab.PAD)[..., None]
+        prefix = (self.embedding[grammar] * present).sum(1) + self.parts[0]
         x = torch.cat([prefix.expand(rows, -1, -1), self.embedding[inputs] + self.parts[1]], 1)
         bias = self._biases(slots, length)
         shape = (len(self.blocks), 2, rows, self.heads, bias.shape[-1], x.shape[-1] // self.heads)
-        cache = torch.empty(shape)
+        cache = x.new_empty(shape)
         self.advance(x, cache, bias, 0, last=False)
-        written = [torch.full((rows, 1), vocab.SEP)]
+        written = [inputs.new_full((rows, 1), vocab.SEP)]
         for t in range(length):
             x = self.embedding[written[-1]] + self.parts[2]
             written.append(

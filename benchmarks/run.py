@@ -15,13 +15,13 @@ from mirage_jax.views.text import table
 CASES: tuple[tuple[Any, ...], ...] = (
     ("train", "train", "examples", 5, "train"),
     ("train, peer", "peer", "examples", 5, "train"),
+    ("train, peer in bfloat16", "peer", "examples", 5, "train", True),
     ("matmuls", "other", "FLOP", 5, "matmuls"),
     ("sampling", "other", "examples", 5, "sampling"),
-    ("train, peer in bfloat16", "peer", "examples", 3, "train", True),
     ("flat", "other", "examples", 3, "train_flat"),
     ("flat, peer", "peer", "examples", 3, "train_flat"),
-    ("decode", "decode", "states", 3, "decode"),
-    ("decode, peer", "peer", "states", 3, "decode"),
+    ("decode", "decode", "states", 5, "decode"),
+    ("decode, peer", "peer", "states", 5, "decode"),
     ("loop, merged", "decode", "commands", 3, "loop", True),
     ("loop, unmerged", "decode", "commands", 2, "loop", False),
     ("one command", "decode", "commands", 3, "one_command"),
@@ -79,12 +79,13 @@ def main() -> None:
     print(table(rows, text_columns=2))
 
     useful = median["train"] * facts["train"]["flops_per_example"]
+    best_peer = max(median["train, peer"], median["train, peer in bfloat16"])
     summary = {
-        "train_vs_pytorch": median["train"] / median["train, peer"],
+        "train_vs_pytorch": median["train"] / best_peer,
         "decode_vs_pytorch": median["decode"] / median["decode, peer"],
         "matmul_fraction": useful / median["matmuls"],
         "sampling_fraction": median["train"] / median["sampling"],
-        "train_vs_pytorch_bfloat16": median["train"] / median["train, peer in bfloat16"],
+        "train_vs_pytorch_float32": median["train"] / median["train, peer"],
         "flat_vs_pytorch": median["flat"] / median["flat, peer"],
         "useful_gflops": useful / 1e9,
         "latency_ms": 1000 / median["one command"],

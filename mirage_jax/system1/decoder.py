@@ -94,6 +94,9 @@ class Decoder:
     def __call__(self, grammar_ST: np.ndarray, tokens: np.ndarray, sizes: np.ndarray) -> Decoded:
         """Decodes the inputs that stand end to end in `tokens`. Their `sizes` count the EOS."""
         rows, length = self._shape(sizes)
+        half = len(grammar_ST) // 2
+        if self._windowed and (grammar_ST[half:] == vocab.PAD).all():
+            grammar_ST = grammar_ST[:half]  # Empty slots are hidden, and here shift no position.
         place = places(sizes, length)
         padded = -(-(place[-1] + 1) // (rows * length)) * rows * length
         packed = np.stack([np.full(padded, vocab.PAD, np.int32), np.full(padded, -1, np.int32)])
