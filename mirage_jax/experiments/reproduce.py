@@ -79,7 +79,7 @@ def plan(lab: Lab, seeds: Sequence[int]) -> Iterator[Run]:
     config = training.configure(lab.path("paper"), "paper", seed=lab.seed, steps=effort.paper_steps)
     work = bind(paper_runs.paper_preset, lab, lab.scaled(config))
     yield Run(
-        "paper_preset", "paper_preset", lab.seed, config.steps / 140, work, lab.scaled(config)
+        "paper_preset", "paper_preset", lab.seed, config.steps / 200, work, lab.scaled(config)
     )
 
 

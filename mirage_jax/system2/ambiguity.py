@@ -93,7 +93,8 @@ def _rule_rivals(
         return [hypothesis]
     propose = Mutations(Clues(checks, hypothesis.alphabet))
     longest = hypothesis.description_length() + _RIVAL_SLACK
-    current, found = hypothesis, {}
+    current = hypothesis
+    found: dict[object, tuple[float, Hypothesis]] = {}
     for _ in range(_MOST_TRIALS):
         for edit in propose(current, rng.choice(checks), rng):
             trial = current.edited(edit)
