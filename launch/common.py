@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from absl import app, flags
 
@@ -62,6 +62,12 @@ def _parse(argv: list[str], usage: str) -> list[str]:
         sys.exit(2)
 
 
+def _report_unraisable(event: Any) -> None:
+    """After a failed save, orbax's pending writes each complain that their event loop is gone."""
+    if str(event.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(event)
+
+
 def run(main: Callable[[list[str]], int | None], usage: str | None) -> NoReturn:
     """Runs `main` on the positional arguments, and exits with its status."""
 
@@ -72,6 +78,7 @@ def run(main: Callable[[list[str]], int | None], usage: str | None) -> NoReturn:
         log.propagate = False
         logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax narrates every save.
         logging.getLogger().setLevel(logging.WARNING)
+        sys.unraisablehook = _report_unraisable
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:

@@ -104,8 +104,8 @@ def cscg_alone(lab: Lab) -> Results:
 
 
 def pictures(lab: Lab) -> Results:
-    """What figures 2 and 3 draw."""
-    pairs, extractor = lab.split("simple").train, CSCG(seed=lab.seed)
+    """What figures 2 and 3 draw. It is quick, and needs the whole split at any budget."""
+    pairs, extractor = scan.load_split("simple", lab.data_dir).train, CSCG(seed=lab.seed)
     edges = extractor.transitions(pairs)
     return {
         "grammar": str(lab.induce(pairs, extractor)),
