@@ -62,6 +62,11 @@ def _parse(argv: list[str], usage: str) -> list[str]:
         sys.exit(2)
 
 
+def _as_utf8(argument: str) -> str:
+    """Under an ASCII locale, Python leaves an argument's other bytes undecoded."""
+    return argument.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
 def _report_unraisable(event: Any) -> None:
     """After a failed save, orbax's pending writes each complain that their event loop is gone."""
     if str(event.exc_value) != "Event loop is closed":
@@ -82,7 +87,7 @@ def run(main: Callable[[list[str]], int | None], usage: str | None) -> NoReturn:
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
-            status = main(argv[1:])
+            status = main([_as_utf8(argument) for argument in argv[1:]])
             sys.stdout.flush()
             return status
         except MirageError as error:

@@ -74,6 +74,12 @@ def test_solve_answers_every_command_in_order(run, tmp_path):
     assert "<h3>walk twice</h3>" in (tmp_path / "page.html").read_text()
 
 
+def test_other_scripts_work_under_an_ascii_locale(run, tmp_path):
+    (tmp_path / "g").write_text("跳 -> É\n@1 $1 x -> $1 $1\n", encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    assert run("solve", "--grammar=g", "跳 x", env=ascii_only)[0] == "É É\n"
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
