@@ -51,10 +51,10 @@ def usable(pairs: Sequence[Pair]) -> list[Pair]:
 
 
 def shortest(pairs: Sequence[Pair], count: int) -> list[Pair]:
-    """The first `count` usable pairs, and up to as many more for the words that those lack."""
+    """Of `usable` pairs, the first `count`, and up to as many more for words that those lack."""
     uses: collections.Counter[str] = collections.Counter()
     chosen: list[Pair] = []
-    for pair in usable(pairs):
+    for pair in pairs:
         needed = len(chosen) < count or min(uses[word] for word in pair.command) < _PER_WORD
         if needed and len(chosen) < 2 * count:
             chosen.append(pair)

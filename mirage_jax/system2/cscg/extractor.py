@@ -43,13 +43,14 @@ class CSCG:
 
     def transitions(self, pairs: Sequence[Pair]) -> dict[tuple[str, str], int]:
         """The learned graph: how often the episodes pass from one clone to another."""
-        short = episodes.shortest(pairs, self.episodes)
+        short = episodes.shortest(episodes.usable(pairs), self.episodes)
         with Budget(self.time_budget) as budget:
             return episodes.transitions(self._train(short, budget), short) if short else {}
 
     def __call__(self, pairs: Sequence[Pair]) -> Grammar:
         with Budget(self.time_budget, self.progress) as budget:
-            short = episodes.shortest(pairs, self.episodes)
+            usable = episodes.usable(pairs)
+            short = episodes.shortest(usable, self.episodes)
             if not short:
                 return Grammar({})
             decoded = episodes.decode(self._train(short, budget), short)
@@ -57,7 +58,7 @@ class CSCG:
             lexicon |= alignment.empty_primitives(decoded, lexicon, self.support)
             patterns = alignment.patterns(decoded, lexicon, self.support)
 
-            alphabet, usable = Alphabet(), episodes.usable(pairs)
+            alphabet = Alphabet()
             replayed = random.Random(self.seed).sample(usable, min(_REPLAYED, len(usable)))
             examples = prepare(short + replayed, alphabet)
             primitives = Hypothesis(alphabet).edited({w: Rule(a) for w, a in lexicon.items()})
