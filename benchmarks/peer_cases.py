@@ -31,7 +31,7 @@ def _fastest(options: Mapping[str, Callable[[], float]], trials: int = 2) -> Cas
     """Keeps the way of running with the best trial. The trials also warm it up."""
     rates = {name: max(_rate(run) for _ in range(trials)) for name, run in options.items()}
     best = max(rates, key=rates.__getitem__)
-    return Case(options[best], {"chosen": best, "tried": {k: round(v) for k, v in rates.items()}})
+    return Case(options[best], {"chosen": best})
 
 
 def _modes(model: peer_models.Decoder) -> dict[str, Callable[[], None]]:
