@@ -12,9 +12,10 @@ from benchmarks import workloads
 from benchmarks.workloads import SCAN_GRAMMAR, Case
 from mirage_jax.data import scan
 from mirage_jax.inference import anonymize
-from mirage_jax.system1 import devices, train_step, vocab
-from mirage_jax.system1.sequences import Batch
-from mirage_jax.system1.tasks import MetaTask
+from mirage_jax.system1.data import vocab
+from mirage_jax.system1.data.sequences import Batch
+from mirage_jax.system1.data.tasks import MetaTask
+from mirage_jax.system1.training import devices, train_step
 
 
 def _useful_flops(config: mirage.TrainConfig, rows: Batch) -> float:

@@ -11,8 +11,9 @@ import torch
 
 from benchmarks import peer_models, peer_sampler, workloads
 from benchmarks.workloads import Case
-from mirage_jax.system1 import checkpoints, vocab
-from mirage_jax.system1.tasks import MetaTask
+from mirage_jax.system1.data import vocab
+from mirage_jax.system1.data.tasks import MetaTask
+from mirage_jax.system1.training import checkpoints
 
 Groups = list[tuple[np.ndarray, np.ndarray]]
 

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmarks.peer_sampler import IGNORED
-from mirage_jax.system1 import vocab
 from mirage_jax.system1.config import ModelConfig
+from mirage_jax.system1.data import vocab
 
 
 def _norm(x: Tensor) -> Tensor:

@@ -9,8 +9,8 @@ import numpy as np
 
 from mirage_jax.grammar import stepper
 from mirage_jax.grammar.types import Schema
-from mirage_jax.system1 import sampler, vocab
 from mirage_jax.system1.config import SamplerConfig
+from mirage_jax.system1.data import sampler, vocab
 
 Example = tuple[list[int], list[int]]
 """The prompt `grammar input EOS SEP`, and the target."""

@@ -11,7 +11,8 @@ import mirage_jax as mirage
 from mirage_jax.data import scan
 from mirage_jax.grammar import stepper
 from mirage_jax.inference import anonymize
-from mirage_jax.system1 import devices
+from mirage_jax.system1 import backend
+from mirage_jax.system1.training import devices
 
 WIDE = mirage.preset(
     "base", width=128, layers=6, batch_size=32, curriculum=0.0, steps_per_dispatch=4
@@ -53,7 +54,7 @@ class Case:
 
 def sized(config: mirage.TrainConfig) -> mirage.TrainConfig:
     """On an accelerator, the batch that `mirage train` would choose there."""
-    if not devices.on_accelerator():
+    if not backend.on_accelerator():
         return config
     return config.replace(**devices.hardware_settings(config.replace(batch_size=8)))
 

@@ -35,7 +35,7 @@ def start_jax(cpu_devices: int = 0, join_cluster: Callable[[], None] | None = No
     """Starts JAX with a persistent compilation cache, and says what it runs on."""
     import jax
 
-    from mirage_jax.system1 import devices
+    from mirage_jax.system1 import backend
 
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
@@ -45,7 +45,7 @@ def start_jax(cpu_devices: int = 0, join_cluster: Callable[[], None] | None = No
         jax.config.update("jax_num_cpu_devices", cpu_devices)
     if join_cluster:
         join_cluster()
-    devices.announce()
+    backend.announce()
 
 
 def _parse(argv: list[str], usage: str) -> list[str]:

@@ -64,11 +64,11 @@ def _join_cluster() -> None:
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
     common.start_jax(_CPU_DEVICES.value, _join_cluster)
-    from mirage_jax.system1 import training
+    from mirage_jax.system1.training import loop
 
     settings = {flag.name: flag.value for flag in _SETTINGS if flag.value is not None}
-    run = training.configure(_WORKDIR.value, _PRESET.value, **settings)
-    if metrics := training.train(_WORKDIR.value, run, profile=_PROFILE.value):
+    run = loop.configure(_WORKDIR.value, _PRESET.value, **settings)
+    if metrics := loop.train(_WORKDIR.value, run, profile=_PROFILE.value):
         last = metrics[-1]
         print(f"step {last['step']}: {last['accuracy']:.2%} exact steps on unseen grammars")
 

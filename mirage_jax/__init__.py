@@ -42,7 +42,7 @@ from mirage_jax.system2.miner import Miner
 if TYPE_CHECKING:
     from mirage_jax.experiments.scoring import evaluate
     from mirage_jax.inference.model import Model, load
-    from mirage_jax.system1.training import configure, train
+    from mirage_jax.system1.training.loop import configure, train
     from mirage_jax.system2.cscg.extractor import CSCG
     from mirage_jax.views.graphs import draw_schemas, draw_transitions
     from mirage_jax.views.plots import plot_attention, plot_training
@@ -52,14 +52,14 @@ __version__ = "0.1.0"
 _LAZY = {
     "CSCG": "system2.cscg.extractor",
     "Model": "inference.model",
-    "configure": "system1.training",
+    "configure": "system1.training.loop",
     "draw_schemas": "views.graphs",
     "draw_transitions": "views.graphs",
     "evaluate": "experiments.scoring",
     "load": "inference.model",
     "plot_attention": "views.plots",
     "plot_training": "views.plots",
-    "train": "system1.training",
+    "train": "system1.training.loop",
 }
 
 __all__ = [

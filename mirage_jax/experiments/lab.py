@@ -12,9 +12,9 @@ from mirage_jax.data.readers import read_pairs
 from mirage_jax.experiments.scoring import evaluate
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference.model import Model, load
-from mirage_jax.system1 import training
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.tasks import Task
+from mirage_jax.system1.data.tasks import Task
+from mirage_jax.system1.training import loop
 from mirage_jax.system2.induction import Extractor, induce
 
 Tally = list[int]
@@ -114,11 +114,11 @@ class Lab:
         return self.workdir / "models" / name
 
     def base_config(self, seed: int) -> TrainConfig:
-        return self.scaled(training.configure(self.path(f"base_{seed}"), "base", seed=seed))
+        return self.scaled(loop.configure(self.path(f"base_{seed}"), "base", seed=seed))
 
     def train(self, name: str, config: TrainConfig, task: Task | None = None) -> dict[str, Any]:
         """Trains or resumes a model, and returns what a record says of its training."""
-        metrics = training.train(self.path(name), config, task=task)
+        metrics = loop.train(self.path(name), config, task=task)
         curve = [[m["step"], round(m["loss"], 5), round(m["accuracy"], 5)] for m in metrics]
         return {"seconds": round(metrics[-1]["seconds"]), "curve": curve}
 

@@ -7,8 +7,8 @@ from mirage_jax.experiments import ablations, random_grammars, seq2seq
 from mirage_jax.experiments.lab import Lab
 from mirage_jax.experiments.scoring import evaluate
 from mirage_jax.inference.model import load
-from mirage_jax.system1 import checkpoints
 from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.training import checkpoints
 from mirage_jax.system2.cscg import direct, episodes, hmm
 from mirage_jax.system2.cscg.extractor import CSCG
 

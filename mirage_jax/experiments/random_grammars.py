@@ -9,10 +9,11 @@ import numpy as np
 
 from mirage_jax.data import languages
 from mirage_jax.grammar.types import Grammar, Schema, Words
-from mirage_jax.system1 import accuracy, sampler, sequences
 from mirage_jax.system1.config import ModelConfig, SamplerConfig
-from mirage_jax.system1.model import Params, Transformer
-from mirage_jax.system1.step_rule import OUTSIDE, GrammarArrays
+from mirage_jax.system1.data import sampler, sequences
+from mirage_jax.system1.data.step_rule import OUTSIDE, GrammarArrays
+from mirage_jax.system1.network import accuracy
+from mirage_jax.system1.network.transformer import Params, Transformer
 
 _UNSEEN_SEED = 2**31 + 1  # No run can have it, and no run reports on it.
 _ROWS_PER_DRAW = 512

@@ -19,8 +19,8 @@ from mirage_jax.data import scan
 from mirage_jax.errors import InputError
 from mirage_jax.experiments import further_runs, paper_runs, records, report, seq2seq
 from mirage_jax.experiments.lab import EFFORTS, Lab
-from mirage_jax.system1 import devices, training, workdir
 from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.training import devices, loop, workdir
 from mirage_jax.views import canvas
 
 _log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ def plan(lab: Lab, seeds: Sequence[int]) -> Iterator[Run]:
     work = bind(paper_runs.one_pass, lab, config)
     yield Run("one_pass", "one_pass", lab.seed, config.steps / 1100, work, config)
 
-    config = training.configure(lab.path("paper"), "paper", seed=lab.seed, steps=effort.paper_steps)
+    config = loop.configure(lab.path("paper"), "paper", seed=lab.seed, steps=effort.paper_steps)
     work = bind(paper_runs.paper_preset, lab, lab.scaled(config))
     yield Run(
         "paper_preset", "paper_preset", lab.seed, config.steps / 200, work, lab.scaled(config)

@@ -18,11 +18,13 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.tokens import tokenize
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize
-from mirage_jax.system1 import accuracy, checkpoints, sequences, vocab
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.model import Transformer
-from mirage_jax.system1.sampler import TEMPLATE_LENGTH
-from mirage_jax.system1.sequences import Batch, Packed
+from mirage_jax.system1.data import sequences, vocab
+from mirage_jax.system1.data.sampler import TEMPLATE_LENGTH
+from mirage_jax.system1.data.sequences import Batch, Packed
+from mirage_jax.system1.network import accuracy
+from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.training import checkpoints
 
 Tokens = tuple[list[int], list[int]]
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from mirage_jax.grammar.types import Grammar, Schema
 from mirage_jax.limits import MAX_SCHEMAS
-from mirage_jax.system1 import sequences, vocab
-from mirage_jax.system1.step_rule import ATOM, GrammarArrays
+from mirage_jax.system1.data import sequences, vocab
+from mirage_jax.system1.data.step_rule import ATOM, GrammarArrays
 
 Pattern = tuple[int, ...]
 """A state without its atoms' identities: a schema's index at each modifier, else `ATOM`."""

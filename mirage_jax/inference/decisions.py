@@ -7,7 +7,7 @@ from mirage_jax.errors import StepError
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar, Schema
 from mirage_jax.inference.trace import State
-from mirage_jax.system1 import vocab
+from mirage_jax.system1.data import vocab
 
 
 class Decision(NamedTuple):

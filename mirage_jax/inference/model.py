@@ -11,10 +11,11 @@ from mirage_jax.grammar.tree import Atom, expand
 from mirage_jax.grammar.types import Grammar, split_words
 from mirage_jax.inference import anonymize, decisions, probing
 from mirage_jax.inference.trace import Solution, State, Step
-from mirage_jax.system1 import checkpoints, tasks
 from mirage_jax.system1.config import ModelConfig
-from mirage_jax.system1.decoder import Decoder
-from mirage_jax.system1.model import Params
+from mirage_jax.system1.data import tasks
+from mirage_jax.system1.network.decoder import Decoder
+from mirage_jax.system1.network.transformer import Params
+from mirage_jax.system1.training import checkpoints
 
 Command = str | Sequence[str]
 

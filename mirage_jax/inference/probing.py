@@ -10,11 +10,11 @@ import numpy as np
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.inference import anonymize
 from mirage_jax.inference.trace import State
-from mirage_jax.system1 import vocab
 from mirage_jax.system1.config import ModelConfig
-from mirage_jax.system1.decoder import Decoder
-from mirage_jax.system1.model import Params, Transformer
-from mirage_jax.system1.sequences import Batch, Packed
+from mirage_jax.system1.data import vocab
+from mirage_jax.system1.data.sequences import Batch, Packed
+from mirage_jax.system1.network.decoder import Decoder
+from mirage_jax.system1.network.transformer import Params, Transformer
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from mirage_jax.errors import InputError
 from mirage_jax.limits import MAX_SCHEMAS
-from mirage_jax.system1 import vocab
+from mirage_jax.system1.data import vocab
 
 
 def _field(default: Any, doc: str, **constraints: Any) -> Any:

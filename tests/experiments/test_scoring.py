@@ -3,8 +3,8 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.experiments import ablations, seq2seq
 from mirage_jax.inference.model import Model
-from mirage_jax.system1 import vocab
-from mirage_jax.system1.initializers import init_params
+from mirage_jax.system1.data import vocab
+from mirage_jax.system1.network.initializers import init_params
 
 TEST = [("walk twice", "I_WALK I_WALK"), ("run twice", "I_RUN"), ("fly", "I_FLY"), ("run", "I_RUN")]
 

@@ -9,7 +9,7 @@ from mirage_jax.data import languages, scan
 from mirage_jax.experiments.random_grammars import sampled_episode
 from mirage_jax.grammar import stepper
 from mirage_jax.inference import decisions
-from mirage_jax.system1 import vocab
+from mirage_jax.system1.data import vocab
 
 
 def test_importing_the_package_does_not_start_jax(root):

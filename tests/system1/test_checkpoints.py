@@ -6,8 +6,8 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax.experiments.random_grammars import step_accuracy
-from mirage_jax.system1 import checkpoints, train_step
-from mirage_jax.system1.tasks import MetaTask
+from mirage_jax.system1.data.tasks import MetaTask
+from mirage_jax.system1.training import checkpoints, train_step
 
 
 @pytest.fixture

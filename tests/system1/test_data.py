@@ -6,8 +6,8 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.experiments.random_grammars import to_grammar
 from mirage_jax.grammar import stepper
-from mirage_jax.system1 import buffer, sampler, sequences, vocab
 from mirage_jax.system1.config import SamplerConfig
+from mirage_jax.system1.data import buffer, sampler, sequences, vocab
 
 
 def rows(preset, count):

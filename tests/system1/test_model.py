@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.system1 import decoder, devices, train_step, vocab
-from mirage_jax.system1.model import Transformer, param_shapes
-from mirage_jax.system1.sequences import Batch, Packed
-from mirage_jax.system1.tasks import MetaTask
+from mirage_jax.system1 import backend
+from mirage_jax.system1.data import vocab
+from mirage_jax.system1.data.sequences import Batch, Packed
+from mirage_jax.system1.data.tasks import MetaTask
+from mirage_jax.system1.network import decoder
+from mirage_jax.system1.network.transformer import Transformer, param_shapes
+from mirage_jax.system1.training import devices, train_step
 
 SIZES = np.array([5, 21, 2, 4])
 
@@ -94,14 +97,14 @@ def test_the_train_step_and_the_decoder_lower_for_gpu_and_tpu(name):
 
 
 def test_an_unused_gpu_is_warned_of(monkeypatch, caplog):
-    monkeypatch.setattr(devices, "_has_nvidia_gpu", lambda: True)
-    monkeypatch.setattr(devices, "on_accelerator", lambda: False)
-    devices.announce()
+    monkeypatch.setattr(backend, "_has_nvidia_gpu", lambda: True)
+    monkeypatch.setattr(backend, "on_accelerator", lambda: False)
+    backend.announce()
     assert "JAX runs on the CPU" in caplog.text
 
 
 def test_an_accelerator_gets_large_batches_in_bfloat16(monkeypatch):
-    monkeypatch.setattr(devices, "on_accelerator", lambda: True)
+    monkeypatch.setattr(backend, "on_accelerator", lambda: True)
     config = mirage.preset("base")
     assert config.replace(**devices.hardware_settings(config)).batch_size >= 256
     assert devices.training_network(config).dtype == jax.numpy.bfloat16

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.system1 import checkpoints, workdir
+from mirage_jax.system1.training import checkpoints, workdir
 
 pytestmark = pytest.mark.slow
 

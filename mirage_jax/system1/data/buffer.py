@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 
 from mirage_jax.system1.config import SamplerConfig
-from mirage_jax.system1.sampler import sample_grammar
-from mirage_jax.system1.step_rule import GrammarArrays
+from mirage_jax.system1.data.sampler import sample_grammar
+from mirage_jax.system1.data.step_rule import GrammarArrays
 
 
 class Buffer(NamedTuple):

@@ -15,8 +15,8 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from mirage_jax import files
 from mirage_jax.errors import CheckpointError, TrainingError
-from mirage_jax.system1 import checkpoints
 from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.training import checkpoints
 
 METRICS = "metrics.jsonl"
 

@@ -6,10 +6,10 @@ from typing import Any, Protocol
 import jax
 import jax.numpy as jnp
 
-from mirage_jax.system1 import buffer, sampler, sequences, vocab
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.sequences import Batch
-from mirage_jax.system1.step_rule import GrammarArrays
+from mirage_jax.system1.data import buffer, sampler, sequences, vocab
+from mirage_jax.system1.data.sequences import Batch
+from mirage_jax.system1.data.step_rule import GrammarArrays
 
 META_TASK = "random grammars"
 

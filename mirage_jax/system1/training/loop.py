@@ -15,10 +15,11 @@ from tqdm.auto import tqdm
 
 from mirage_jax.errors import InputError, TrainingError
 from mirage_jax.files import PathLike
-from mirage_jax.system1 import accuracy, checkpoints, devices, train_step, workdir
 from mirage_jax.system1 import config as configs
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.tasks import MetaTask, Task
+from mirage_jax.system1.data.tasks import MetaTask, Task
+from mirage_jax.system1.network import accuracy
+from mirage_jax.system1.training import checkpoints, devices, hosts, train_step, workdir
 
 _log = logging.getLogger(__name__)
 
@@ -62,9 +63,9 @@ class _Run:
         self.config, self.task = config, task
         self.disk = workdir.Workdir(path, config, task.name)
         state, seconds, resumed = train_step.init_state(config, task), 0.0, False
-        if found := devices.on_first_host(self.disk.resume):
+        if found := hosts.on_first_host(self.disk.resume):
             state, seconds, resumed = found.restore(state), found.seconds, True
-        state, resumed = devices.from_first_host((state, resumed))
+        state, resumed = hosts.from_first_host((state, resumed))
         self.step = int(state.step)
         self.saved_step = self.step if resumed else None
         self.state = train_step.replicate(state)
@@ -83,7 +84,7 @@ class _Run:
     def advance(self, stop: int, asked: threading.Event, bar: tqdm) -> None:
         """Trains up to `stop`. A dispatch is queued before the one ahead of it is waited for."""
         started, queued = time.monotonic(), []
-        while self.step < stop and not devices.any_host(asked.is_set()):
+        while self.step < stop and not hosts.any_host(asked.is_set()):
             count = min(self.config.steps_per_dispatch, stop - self.step)
             self.state, losses = self.dispatch(self.state, self.rows, np.int32(stop))
             self.step += count
@@ -120,7 +121,7 @@ class _Run:
             "devices": jax.device_count(),
             "seconds": time.monotonic() - self.began,
         }
-        devices.on_first_host(lambda: self.disk.log(metrics))
+        hosts.on_first_host(lambda: self.disk.log(metrics))
         bar.set_postfix_str(f"loss {metrics['loss']:.4f}, unseen accuracy {right.mean():.2%}")
         self.losses, self.busy = [], 0.0
 
@@ -128,7 +129,7 @@ class _Run:
         if self.saved_step != self.step:
             state = jax.device_get(self.state)
             self._check_finite("state", state)
-            devices.on_first_host(lambda: self.disk.save(state, time.monotonic() - self.began))
+            hosts.on_first_host(lambda: self.disk.save(state, time.monotonic() - self.began))
             self.saved_step = self.step
 
 
@@ -157,7 +158,7 @@ def train(
         )
     with contextlib.ExitStack() as stack:
         asked = stack.enter_context(_stop_requests())
-        devices.on_first_host(lambda: stack.enter_context(workdir.lock(path)))
+        hosts.on_first_host(lambda: stack.enter_context(workdir.lock(path)))
         run = _Run(path, config, task or MetaTask(config))
         if run.saved_step == config.steps:
             _log.info("The run is complete at step %d.", run.step)
@@ -176,7 +177,7 @@ def train(
             log_at = min(_next_multiple(run.step, config.log_every), config.steps)
             save_at = min(_next_multiple(run.step, config.save_every), config.steps)
             run.advance(min(log_at, save_at), asked, bar)
-            stopping = devices.any_host(asked.is_set())
+            stopping = hosts.any_host(asked.is_set())
             if run.step == log_at:
                 run.report(bar)
             if run.step == save_at or stopping:

@@ -13,9 +13,9 @@ import jax
 import jax.numpy as jnp
 
 from mirage_jax.limits import MAX_SCHEMAS
-from mirage_jax.system1 import sampler, vocab
 from mirage_jax.system1.config import SamplerConfig
-from mirage_jax.system1.step_rule import ATOM, OUTSIDE, GrammarArrays, fired
+from mirage_jax.system1.data import sampler, vocab
+from mirage_jax.system1.data.step_rule import ATOM, OUTSIDE, GrammarArrays, fired
 
 
 class Packed(NamedTuple):

@@ -11,10 +11,10 @@ import numpy as np
 import optax
 
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.initializers import init_params
-from mirage_jax.system1.model import Params, Transformer
-from mirage_jax.system1.sequences import Batch
-from mirage_jax.system1.tasks import Task
+from mirage_jax.system1.data.sequences import Batch
+from mirage_jax.system1.data.tasks import Task
+from mirage_jax.system1.network.initializers import init_params
+from mirage_jax.system1.network.transformer import Params, Transformer
 
 AXIS = "devices"
 

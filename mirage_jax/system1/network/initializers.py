@@ -7,9 +7,9 @@ gives the same weights on every backend.
 import jax
 import numpy as np
 
-from mirage_jax.system1 import vocab
 from mirage_jax.system1.config import ModelConfig
-from mirage_jax.system1.model import INPUT, OUTPUT, Params, param_shapes
+from mirage_jax.system1.data import vocab
+from mirage_jax.system1.network.transformer import INPUT, OUTPUT, Params, param_shapes
 
 
 def _embedding(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:

@@ -15,10 +15,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mirage_jax.system1 import devices, vocab
+from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig
-from mirage_jax.system1.model import Params, Transformer
-from mirage_jax.system1.sequences import Packed
+from mirage_jax.system1.data import vocab
+from mirage_jax.system1.data.sequences import Packed
+from mirage_jax.system1.network.transformer import Params, Transformer
 
 # The only row lengths that are compiled. The last holds the longest command and its EOS.
 ROW_LENGTHS = (64, 1024)
@@ -110,5 +111,5 @@ class Decoder:
         short, long = ROW_LENGTHS
         few = sizes.sum() <= 4 * short
         length = short if sizes.max() <= short and (few or not self._windowed) else long
-        tokens_per_device = 64 * long if devices.on_accelerator() else long
+        tokens_per_device = 64 * long if backend.on_accelerator() else long
         return jax.local_device_count() * (1 if few else tokens_per_device // length), length

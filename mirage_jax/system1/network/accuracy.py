@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mirage_jax.system1.model import Params, Transformer
-from mirage_jax.system1.sequences import Batch, example_starts
+from mirage_jax.system1.data.sequences import Batch, example_starts
+from mirage_jax.system1.network.transformer import Params, Transformer
 
 _ROWS_PER_PASS = 16
 

@@ -23,7 +23,7 @@ from orbax.checkpoint import v1 as ocp
 from mirage_jax.errors import CheckpointError, InputError
 from mirage_jax.files import PathLike
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.model import Params, param_shapes
+from mirage_jax.system1.network.transformer import Params, param_shapes
 
 FORMAT_VERSION = 1
 MANIFEST = "mirage.json"
@@ -196,7 +196,7 @@ def newest_whole(workdir: Path) -> tuple[Checkpoint | None, list[CheckpointError
 
 def shipped() -> Path:
     """The directory of the shipped weights, in an installed package or in a checkout."""
-    package = Path(__file__).resolve().parents[1]
+    package = Path(__file__).resolve().parents[2]
     installed = package / "checkpoints/base"
     return installed if installed.is_dir() else package.parent / "checkpoints/base"
 

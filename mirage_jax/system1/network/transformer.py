@@ -14,9 +14,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mirage_jax.system1 import attention, vocab
 from mirage_jax.system1.config import ModelConfig
-from mirage_jax.system1.sequences import Batch, Packed, example_starts, shift_right
+from mirage_jax.system1.data import vocab
+from mirage_jax.system1.data.sequences import Batch, Packed, example_starts, shift_right
+from mirage_jax.system1.network import attention
 
 Params = Any
 KeysValues = tuple[jax.Array, jax.Array]

@@ -5,9 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from mirage_jax.limits import MAX_SCHEMAS
-from mirage_jax.system1 import vocab
 from mirage_jax.system1.config import SamplerConfig
-from mirage_jax.system1.step_rule import ATOM, OUTSIDE, GrammarArrays
+from mirage_jax.system1.data import vocab
+from mirage_jax.system1.data.step_rule import ATOM, OUTSIDE, GrammarArrays
 
 VERSION = 1
 """Names this distribution in checkpoints. Raise it when the same key gives other data."""

@@ -1,0 +1,1 @@
+"""The Transformer, its initial weights, its greedy decoder and its accuracy."""

@@ -1,0 +1,63 @@
+"""Fits a run to its devices: the batch, the precision and the kind of attention."""
+
+import functools
+import logging
+import math
+
+import jax
+import jax.numpy as jnp
+
+from mirage_jax.system1 import backend
+from mirage_jax.system1.config import ModelConfig, TrainConfig
+from mirage_jax.system1.network.transformer import Transformer
+
+_log = logging.getLogger(__name__)
+
+
+def hardware_settings(config: TrainConfig) -> dict[str, int]:
+    """The settings whose defaults depend on the devices. Presets are written for a CPU."""
+    devices = jax.device_count()
+    scale = 32 if backend.on_accelerator() else 1
+    rows = max(config.batch_size * scale, devices * scale)
+    return {
+        "batch_size": devices * math.ceil(rows / devices),
+        "microbatch": 0 if backend.on_accelerator() else config.microbatch,
+        "steps_per_dispatch": 50 if backend.on_accelerator() else config.steps_per_dispatch,
+        "refresh_count": config.sampler.refresh_count * scale,
+        "buffer_size": config.sampler.buffer_size * scale,
+    }
+
+
+@functools.cache
+def _cudnn_works(head_size: int) -> bool:
+    """Whether cuDNN differentiates masked attention here: that depends on card and version."""
+    x = jnp.ones((2, 16, 2, head_size), jnp.bfloat16)
+    mask = jnp.ones((2, 1, 16, 16), bool)
+
+    def total(x: jax.Array) -> jax.Array:
+        return jax.nn.dot_product_attention(x, x, x, mask=mask, implementation="cudnn").sum()
+
+    try:
+        return bool(jnp.isfinite(jax.jit(jax.grad(total))(x)).all())
+    except (RuntimeError, NotImplementedError, ValueError) as error:
+        _log.info("Fused attention is not available: %s", error)
+        return False
+
+
+def training_network(config: TrainConfig, lengths: tuple[int, ...] = ()) -> Transformer:
+    """The network in the precision, and with the attention, that suit these devices.
+
+    cuDNN needs bfloat16 and even `lengths`. Windowed attention has blocks too small to gain by it.
+    """
+    model: ModelConfig = config.model
+    half = config.precision == "bfloat16" or (
+        config.precision == "auto" and backend.on_accelerator()
+    )
+    fused = (
+        half
+        and jax.default_backend() == "gpu"
+        and not model.window
+        and all(length % 2 == 0 for length in lengths)
+        and _cudnn_works(model.width // model.heads)
+    )
+    return Transformer(model, jnp.bfloat16 if half else jnp.float32, fused=fused)
