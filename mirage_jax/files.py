@@ -24,6 +24,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b]")
 _UTF8_LETTER = re.compile(rb"[\xc2-\xd7][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 
@@ -37,10 +38,20 @@ def located(source: object, line: int) -> Iterator[None]:
         raise type(error)(f"{source}:{line}: {error}") from None
 
 
+def local_path(path: PathLike) -> Path:
+    """Refuses a URL, which `Path` would turn into a local folder such as `gs:/bucket`."""
+    if _URL.match(os.fspath(path)):
+        raise InputError(
+            f"{path}: this is a URL, and only local paths are supported; mount the storage as a "
+            "folder, or use a local path and copy the files"
+        )
+    return Path(path)
+
+
 def _read_bytes(path: PathLike) -> bytes:
     limit = limits.MAX_FILE_BYTES
     try:
-        with open(path, "rb") as file:
+        with open(local_path(path), "rb") as file:
             zipped = file.peek(2)[:2] == b"\x1f\x8b"
             data = (gzip.GzipFile(fileobj=file) if zipped else file).read(limit + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -92,7 +103,7 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 def check_writable(path: PathLike) -> None:
     """Raises now, before any long work, if `path` is no place for a file."""
-    if Path(path).is_dir():
+    if local_path(path).is_dir():
         raise InputError(f"{path}: cannot write it: it is a directory")
     if not Path(path).parent.is_dir():
         raise InputError(f"{path}: cannot write it: its directory does not exist")

@@ -37,3 +37,11 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space"):
         files.write_atomically(tmp_path / "f", "new")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("use", [files.local_path, files.read_text, files.check_writable])
+def test_a_url_never_becomes_a_local_path(use, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "store:/bucket").mkdir(parents=True)
+    with pytest.raises(InputError, match="store://bucket/f: this is a URL"):
+        use("store://bucket/f")
