@@ -11,7 +11,10 @@ from mirage_jax.system1.data import vocab
 
 
 class Decision(NamedTuple):
-    """Where the network wrote a schema's name, or else what is wrong with its output."""
+    """The schemas to apply, or else what is wrong with the network's output.
+
+    `positions` is in order of application, and each counts in the state that the others left.
+    """
 
     positions: tuple[int, ...]
     confidence: float
@@ -26,29 +29,50 @@ def _is_modifier(token: int) -> bool:
     return vocab.MOD <= token < vocab.SC
 
 
+def _malformed(fault: str, confidence: float) -> Decision:
+    return Decision((), confidence, f"malformed network output: {fault}")
+
+
 def read(
     grammar: Grammar, inputs: Sequence[int], outputs: Sequence[int], confidence: float
 ) -> Decision:
-    """Accepts a copy of the input in which some modifiers are replaced by their schemas' names."""
-    positions: list[int] = []
-    free = 0
+    """Accepts a copy of the input in which some modifiers are replaced by their schemas' names.
+
+    As in algorithm 1, the leftmost named schema whose arguments are atoms is applied, again and
+    again, so one named schema may take the result of another. No priority is consulted.
+    """
+    named = {}
     for i, (given, written) in enumerate(zip(inputs, outputs, strict=True)):
         if written == given:
             continue
         if not _is_modifier(given) or written - vocab.SC != given - vocab.MOD:
             fault = f"{vocab.NAMES[written]} for {vocab.NAMES[given]} at token {i + 1}"
-            return Decision((), confidence, f"malformed network output: {fault}")
-        schema = grammar.schemas[written - vocab.SC]
-        first, end = i - schema.before, i + schema.after + 1
-        if first < free or sum(map(_is_atom, inputs[first:end])) < schema.arity:
-            fault = f"it fires {schema.label} at token {i + 1}, whose arguments are not free atoms"
-            return Decision((), confidence, f"malformed network output: {fault}")
-        positions.append(i)
-        free = end
-    if not positions:
+            return _malformed(fault, confidence)
+        named[i] = grammar.schemas[written - vocab.SC]
+    if not named:
         waiting = (grammar.schemas[t - vocab.MOD].label for t in inputs if _is_modifier(t))
         fault = f"stuck: the network fires none of {', '.join(dict.fromkeys(waiting))}"
         return Decision((), confidence, f"{fault}; is an argument missing?")
+    positions: list[int] = []
+    left: list[int | None] = [-1]  # The tokens so far: None for an atom, or else its position.
+    for i, given in enumerate(inputs):
+        left.append(None if _is_atom(given) else i)
+        while True:
+            at = next(k for k in reversed(range(len(left))) if left[k] is not None)
+            schema = named.get(left[at] or 0) if left[at] != -1 else None
+            if not schema or len(left) - 1 - at < schema.after:
+                break
+            first = at - schema.before
+            if first < 1 or any(x is not None for x in left[first:at]):
+                break
+            del named[left[at] or 0]
+            positions.append(at - 1)
+            left[first : at + schema.after + 1] = [None]
+    for position, schema in named.items():
+        fault = (
+            f"it fires {schema.label} at token {position + 1}, whose arguments are not free atoms"
+        )
+        return _malformed(fault, confidence)
     return Decision(tuple(positions), confidence)
 
 
@@ -63,14 +87,12 @@ def apply(state: State, decision: Decision) -> State:
     """Stores each named schema's result in the episodic memory, and leaves a placeholder."""
     if decision.fault:
         raise StepError(decision.fault)
-    items: list[Atom | Schema] = []
-    memory, copied = list(state.memory), 0
+    items, memory = list(state.items), list(state.memory)
     for i in decision.positions:
-        schema = state.items[i]
+        schema = items[i]
         assert isinstance(schema, Schema)
-        first, end = i - schema.before, i + schema.after + 1
-        arguments = [item for item in state.items[first:end] if isinstance(item, Atom)]
+        span = slice(i - schema.before, i + schema.after + 1)
+        arguments = [item for item in items[span] if isinstance(item, Atom)]
         memory.append(Atom.apply(schema, arguments, _placeholder(state.grammar, len(memory) + 1)))
-        items += (*state.items[copied:first], memory[-1])
-        copied = end
-    return State(state.grammar, (*items, *state.items[copied:]), tuple(memory))
+        items[span] = memory[-1:]
+    return State(state.grammar, tuple(items), tuple(memory))

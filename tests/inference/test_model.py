@@ -10,6 +10,7 @@ from mirage_jax.experiments.random_grammars import sampled_episode
 from mirage_jax.grammar import stepper
 from mirage_jax.inference import decisions
 from mirage_jax.system1.data import vocab
+from mirage_jax.system1.network.decoder import Decoded
 
 
 def test_importing_the_package_does_not_start_jax(root):
@@ -81,13 +82,34 @@ def test_malformed_output_is_refused_and_not_repaired():
     for outputs in (
         [b, name, a, x, a, end],
         [a, other, a, x, a, end],
-        [a, name, a, name, a, end],
         [a, name, a, x, a, a],
     ):
         assert "malformed" in decisions.read(grammar, inputs, outputs, 1).fault
     for inputs in ([x, a, end], [a, x, end]):
         outputs = [name if token == x else token for token in inputs]
         assert "not free atoms" in decisions.read(grammar, inputs, outputs, 1).fault
+
+
+def name_every_modifier(grammar_ST, tokens, sizes):
+    modifiers = (tokens >= vocab.MOD) & (tokens < vocab.SC)
+    names = np.where(modifiers, tokens - vocab.MOD + vocab.SC, tokens)
+    return Decoded(names, np.zeros(len(tokens)))
+
+
+def test_the_hosts_order_does_not_parse_scan(scan_grammar):
+    stand_in = mirage.Model(mirage.preset("base").model, {})
+    stand_in.decoder = name_every_modifier
+    pairs = scan.all_pairs()
+    solutions = stand_in.solve(scan_grammar, [pair.command for pair in pairs])
+    assert all(len(s.trace) <= 1 and s.error is None for s in solutions)
+    share = np.mean([s.output == p.actions for s, p in zip(solutions, pairs, strict=True)])
+    assert share <= 0.2
+    [solution] = stand_in.solve(scan_grammar, "walk left twice and run")
+    assert [str(a.arguments) for a in solution.trace[0].bindings] == [
+        "(Atom('walk'), Atom('left'))",
+        "(Atom('#1'),)",
+        "(Atom('#2'), Atom('run'))",
+    ]
 
 
 def test_a_trace_can_be_edited_and_continued(model, scan_grammar):
