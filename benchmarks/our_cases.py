@@ -136,7 +136,7 @@ def decode() -> Case:
 
 def decode_chains(states: int, length: int) -> Case:
     """Tokens of `states` inputs of about `length` tokens."""
-    grammar_ST = anonymize.grammar_tokens(SCAN_GRAMMAR)
+    grammar_ST = anonymize.grammar_tokens(SCAN_GRAMMAR, _model().config)
     state = mirage.State.start(SCAN_GRAMMAR, " and ".join(["walk twice"] * (length // 3)))
     inputs = anonymize.input_tokens([anonymize.pattern(SCAN_GRAMMAR, state.items)] * states)
     return Case(lambda: len(_model().decoder(grammar_ST, *inputs).tokens))

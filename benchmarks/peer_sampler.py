@@ -10,7 +10,7 @@ import numpy as np
 from mirage_jax.grammar import stepper
 from mirage_jax.grammar.types import Schema
 from mirage_jax.system1.config import SamplerConfig
-from mirage_jax.system1.data import sampler, vocab
+from mirage_jax.system1.data import inputs, sampler, vocab
 
 Example = tuple[list[int], list[int]]
 """The prompt `grammar input EOS SEP`, and the target."""
@@ -37,7 +37,7 @@ def _grammar(rng: random.Random) -> tuple[list[Schema], list[int], list[int]]:
 
 def _input(rng: random.Random, schemas: list[Schema], limit: int) -> list[Schema | None]:
     items: list[Schema | None] = [None]
-    for chance in sampler.GROWTH:
+    for chance in inputs.GROWTH:
         grown: list[Schema | None] = []
         length = len(items)
         for item in items:
@@ -50,7 +50,7 @@ def _input(rng: random.Random, schemas: list[Schema], limit: int) -> list[Schema
         items = grown
     if rng.random() < _CONFIG.broken_share:
         others = [*schemas, *[None] * len(schemas)]
-        items = [rng.choice(others) if rng.random() < sampler.BROKEN_TOKENS else x for x in items]
+        items = [rng.choice(others) if rng.random() < inputs.BROKEN_TOKENS else x for x in items]
     return items
 
 

@@ -15,14 +15,16 @@ from mirage_jax.system1 import backend
 from mirage_jax.system1.training import devices
 
 WIDE = mirage.preset(
-    "base", width=128, layers=6, batch_size=32, curriculum=0.0, steps_per_dispatch=4
-)
-"""`base`'s layout with the paper's 1.19M parameters, at 256 examples a step."""
+    "base", width=128, layers=6, reads_patterns=False, batch_size=32, curriculum=0.0,
+    steps_per_dispatch=4,
+)  # fmt: skip
+"""`base`'s layout with the paper's 1.19M parameters, on the peer's inputs, at 256 a step."""
 
 FLAT = mirage.preset(
-    "paper", inputs_per_grammar=1, row_length=22, batch_size=32, microbatch=4, steps_per_dispatch=2
-)
-"""The paper's layout: a grammar in front of each example."""
+    "paper", offset_reach=0, paper_layout=False, fill_rows=False, small_share=0.0, max_length=21,
+    inputs_per_grammar=1, row_length=22, batch_size=32, microbatch=4, steps_per_dispatch=2,
+)  # fmt: skip
+"""The peer's own layout: a flat grammar in front of each example, and absolute positions."""
 
 SCAN_GRAMMAR = mirage.parse_grammar(
     """
@@ -66,7 +68,7 @@ def scan_states() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         for pair in scan.all_pairs()
         for state in stepper.derive(SCAN_GRAMMAR, pair.command)[:-1]
     ]
-    return anonymize.grammar_tokens(SCAN_GRAMMAR), *anonymize.input_tokens(patterns)
+    return anonymize.grammar_tokens(SCAN_GRAMMAR, WIDE.model), *anonymize.input_tokens(patterns)
 
 
 def fingerprint(tokens: np.ndarray) -> str:

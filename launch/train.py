@@ -18,6 +18,7 @@ _WORKDIR = flags.DEFINE_string("workdir", None, "Where checkpoints and metrics g
 _PRESET = flags.DEFINE_enum(
     "preset", None, list(config.PRESETS), "Default: the work directory's own config, or base."
 )
+_EXPORT = flags.DEFINE_string("export", None, "At the end, copy the weights alone to this place.")
 _PROFILE = flags.DEFINE_bool("profile", False, "Trace one dispatch into WORKDIR/profile.")
 _CPU_DEVICES = flags.DEFINE_integer(
     "cpu_devices", 0, "Split the CPU into this many devices; 0 leaves it to JAX.", lower_bound=0
@@ -64,11 +65,16 @@ def _join_cluster() -> None:
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
     common.start_jax(_CPU_DEVICES.value, _join_cluster)
-    from mirage_jax.system1.training import loop
+    from mirage_jax.system1.training import checkpoints, hosts, loop
 
+    if _EXPORT.value:
+        checkpoints.check_exportable(_EXPORT.value)
     settings = {flag.name: flag.value for flag in _SETTINGS if flag.value is not None}
     run = loop.configure(_WORKDIR.value, _PRESET.value, **settings)
-    if metrics := loop.train(_WORKDIR.value, run, profile=_PROFILE.value):
+    metrics = loop.train(_WORKDIR.value, run, profile=_PROFILE.value)
+    if target := _EXPORT.value:
+        hosts.on_first_host(lambda: checkpoints.export(checkpoints.load(_WORKDIR.value), target))
+    if metrics:
         last = metrics[-1]
         print(f"step {last['step']}: {last['accuracy']:.2%} exact steps on unseen grammars")
 

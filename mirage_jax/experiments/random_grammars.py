@@ -9,8 +9,8 @@ import numpy as np
 
 from mirage_jax.data import languages
 from mirage_jax.grammar.types import Grammar, Schema, Words
-from mirage_jax.system1.config import ModelConfig, SamplerConfig
-from mirage_jax.system1.data import sampler, sequences
+from mirage_jax.system1.config import ModelConfig, TrainConfig
+from mirage_jax.system1.data import inputs, sampler, sequences
 from mirage_jax.system1.data.step_rule import OUTSIDE, GrammarArrays
 from mirage_jax.system1.network import accuracy
 from mirage_jax.system1.network.transformer import Params, Transformer
@@ -38,7 +38,7 @@ def to_grammar(arrays: GrammarArrays, template_ST: np.ndarray, primitives: int =
 @jax.jit
 def _grammar_and_templates(seed: jax.Array) -> tuple[GrammarArrays, jax.Array]:
     grammar_key, template_key = jax.random.split(jax.random.key(seed))
-    arrays = sampler.sample_grammar(grammar_key)
+    arrays = sampler.sample_grammar(grammar_key, TrainConfig())
     return arrays, sampler.sample_templates(template_key, arrays)
 
 
@@ -72,19 +72,19 @@ def sampled_episode(seed: int, study: int = 3000, queries: int = 200) -> languag
     )
 
 
-@functools.partial(jax.jit, static_argnums=(1, 2))
+@functools.partial(jax.jit, static_argnums=(1, 2, 3))
 def _single_inputs(
-    key: jax.Array, shortest: int, longest: int
+    key: jax.Array, model: ModelConfig, shortest: int, longest: int
 ) -> tuple[sequences.Batch, jax.Array, jax.Array]:
-    config = SamplerConfig(max_length=longest)
+    run = TrainConfig(model).replace(max_length=longest)
     row_length = 16 * (longest // 16 + 1)
 
     def one(key: jax.Array) -> tuple[sequences.Batch, jax.Array, jax.Array]:
         grammar_key, limit_key, input_key, row_key = jax.random.split(key, 4)
-        grammar = sampler.sample_grammar(grammar_key)
+        grammar = sampler.sample_grammar(grammar_key, run)
         limit = jax.random.randint(limit_key, (), shortest, longest + 1)
-        schema_L = sampler.sample_input(input_key, grammar, limit, config)
-        row = sequences.make_row(row_key, grammar, schema_L[None], row_length)
+        schema_L = inputs.sample_input(input_key, grammar, limit, run)
+        row = sequences.make_row(row_key, grammar, schema_L[None], row_length, model)
         return row, (schema_L != OUTSIDE).sum(), grammar.count
 
     return jax.vmap(one)(jax.random.split(key, _ROWS_PER_DRAW))
@@ -102,7 +102,7 @@ def step_accuracy(
         right, schemas = np.zeros(0, bool), np.zeros(0, int)
         for draw in range(draws):
             key = jax.random.fold_in(jax.random.key(_UNSEEN_SEED), top * 1000 + draw)
-            rows, length_G, count_G = jax.device_get(_single_inputs(key, shortest, top))
+            rows, length_G, count_G = jax.device_get(_single_inputs(key, config, shortest, top))
             inside_G = length_G >= shortest
             right = np.append(right, accuracy.score(Transformer(config), params, rows)[0][inside_G])
             schemas = np.append(schemas, count_G[inside_G])

@@ -30,7 +30,7 @@ Tokens = tuple[list[int], list[int]]
 
 ROW_LENGTHS = (36, 64)
 CONFIG = TrainConfig().replace(
-    layers=3, window=0, causal_input=True, input_loss=False, vocab_size=vocab.SIZE + 40,
+    layers=3, window=0, causal_input=True, input_loss=False, vocab_size=vocab.CORE_SIZE + 40,
     batch_size=12, microbatch=0, muon_rate=6e-3, adam_rate=4e-3, log_every=500,
 )  # fmt: skip
 
@@ -112,7 +112,7 @@ def baseline_rows(
     ids: dict[str, int] = {}
 
     def encode(words: Iterable[str]) -> list[int]:
-        return [ids.setdefault(word, vocab.SIZE + len(ids)) for word in words]
+        return [ids.setdefault(word, vocab.CORE_SIZE + len(ids)) for word in words]
 
     shuffled = random.Random(0).sample(train, len(train))
     sides = [[(encode(p.command), encode(p.actions)) for p in pairs] for pairs in (shuffled, test)]
@@ -126,11 +126,13 @@ def baseline_rows(
 def _slots_with_templates(grammars: Sequence[Grammar]) -> np.ndarray:
     """System 1's slots, each followed by one token per (position, argument) of its template."""
     arrays = jax.tree.map(lambda *xs: np.stack(xs), *map(anonymize.grammar_arrays, grammars))
-    slots_GST = np.asarray(jax.jit(jax.vmap(sequences.grammar_tokens))(arrays))
+    slots_GST = np.asarray(
+        jax.jit(jax.vmap(lambda x: sequences.grammar_tokens(x, CONFIG.model)))(arrays)
+    )
     templates_GST = np.zeros((*slots_GST.shape[:2], TEMPLATE_LENGTH), np.int32)
     for g, grammar in enumerate(grammars):
         for s, schema in enumerate(grammar.schemas):
-            slots = [vocab.SIZE + 2 * t + int(part) for t, part in enumerate(schema.template)]
+            slots = [vocab.CORE_SIZE + 2 * t + int(part) for t, part in enumerate(schema.template)]
             templates_GST[g, s, : len(slots)] = slots
     return np.concatenate([slots_GST, templates_GST], axis=-1)[:, :8]
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from mirage_jax.grammar.types import Grammar, Schema
 from mirage_jax.limits import MAX_SCHEMAS
+from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import sequences, vocab
 from mirage_jax.system1.data.step_rule import ATOM, GrammarArrays
 
 Pattern = tuple[int, ...]
 """A state without its atoms' identities: a schema's index at each modifier, else `ATOM`."""
 
-_grammar_tokens = jax.jit(sequences.grammar_tokens)
+_grammar_tokens = jax.jit(sequences.grammar_tokens, static_argnums=1)
 
 
 def grammar_arrays(grammar: Grammar) -> GrammarArrays:
@@ -29,9 +30,9 @@ def grammar_arrays(grammar: Grammar) -> GrammarArrays:
     return GrammarArrays._make(fields)
 
 
-def grammar_tokens(grammar: Grammar) -> np.ndarray:
+def grammar_tokens(grammar: Grammar, config: ModelConfig) -> np.ndarray:
     """The slots that the network reads."""
-    return np.asarray(_grammar_tokens(grammar_arrays(grammar)))
+    return np.asarray(_grammar_tokens(grammar_arrays(grammar), config))
 
 
 def pattern(grammar: Grammar, items: Sequence[object]) -> Pattern:

@@ -25,9 +25,9 @@ _COMMANDS_PER_ROUND = 4096  # Bounds the memory of `solve_lazily`.
 class _Network:
     """The network under one grammar, for one call of the loop."""
 
-    def __init__(self, decoder: Decoder, grammar: Grammar, merge: bool, seed: int | None) -> None:
-        self._decoder, self._grammar = decoder, grammar
-        self._grammar_ST = anonymize.grammar_tokens(grammar)
+    def __init__(self, model: "Model", grammar: Grammar, merge: bool, seed: int | None) -> None:
+        self._decoder, self._grammar = model.decoder, grammar
+        self._grammar_ST = anonymize.grammar_tokens(grammar, model.config)
         self._rng = None if seed is None else np.random.default_rng(seed)
         self._merge = merge and seed is None
 
@@ -121,7 +121,7 @@ class Model:
         """
         if isinstance(commands, str):
             commands = [commands]
-        network = _Network(self.decoder, grammar, merge, atom_seed)
+        network = _Network(self, grammar, merge, atom_seed)
         jobs = active = [_Job(grammar, command) for command in commands]
         for _ in itertools.islice(itertools.count(), max_steps):
             active = [job for job in active if job.state and not (job.error or job.state.done)]
@@ -148,7 +148,7 @@ class Model:
         """Takes one step. Raises `StepError` if the state is done or the network fails."""
         if state.done:
             raise StepError("the state is done: no modifier is left")
-        [decision] = _Network(self.decoder, state.grammar, False, None).decide([state])
+        [decision] = _Network(self, state.grammar, False, None).decide([state])
         return Step(state, decisions.apply(state, decision), decision.confidence)
 
     def finish(self, state: State) -> Solution:

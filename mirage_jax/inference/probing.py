@@ -42,7 +42,7 @@ def _intermediates(config: ModelConfig, params: Params, batch: Batch) -> Any:
 
 def probe(config: ModelConfig, params: Params, decoder: Decoder, state: State) -> Probe:
     """Decodes a step, and runs the network once more on its own output to record it."""
-    grammar, grammar_ST = state.grammar, anonymize.grammar_tokens(state.grammar)
+    grammar, grammar_ST = state.grammar, anonymize.grammar_tokens(state.grammar, config)
     inputs, sizes = anonymize.input_tokens([anonymize.pattern(grammar, state.items)])
     outputs = decoder(grammar_ST, inputs, sizes).tokens
     example = np.zeros_like(inputs)

@@ -3,8 +3,8 @@
 Array names end in their axes:
 
     G  rows in a batch; each row has one grammar
-    S  schemas in a grammar, padded to `limits.MAX_SCHEMAS`
-    T  tokens in a schema's slot
+    S  slots in a grammar: one per keyword, padded to `vocab.SLOTS`
+    T  tokens in a slot
     K  examples packed into a row
     L  tokens in one example
     N  tokens in a row

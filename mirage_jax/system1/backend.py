@@ -1,13 +1,29 @@
-"""Which devices JAX runs on."""
+"""Which devices JAX runs on, and with which types."""
 
 import collections
+import functools
 import logging
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 import jax
 
+P = ParamSpec("P")
+T = TypeVar("T")
 _log = logging.getLogger(__name__)
+
+
+def in_32_bits(function: Callable[P, T]) -> Callable[P, T]:
+    """Gives a function the same types, and so the same results, under `JAX_ENABLE_X64=1`."""
+
+    @functools.wraps(function)
+    def wrapped(*args: P.args, **kwargs: P.kwargs) -> T:
+        with jax.enable_x64(False):
+            return function(*args, **kwargs)
+
+    return wrapped
 
 
 def on_accelerator() -> bool:

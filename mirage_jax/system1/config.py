@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from mirage_jax.errors import InputError
-from mirage_jax.limits import MAX_SCHEMAS
 from mirage_jax.system1.data import vocab
 
 
@@ -35,27 +34,60 @@ class ModelConfig:
     heads: int = _field(4, "Attention heads.", low=1)
     window: int = _field(
         4,
-        "Tokens seen on each side, with a learned bias per offset. "
-        "0 means full attention with absolute positions.",
+        "Tokens seen on each side, with a learned bias per offset. 0 means full attention.",
         low=0,
         high=8,
     )
     flat_grammar: bool = _field(False, "One position per grammar token, not one per schema.")
     causal_input: bool = _field(False, "Grammar and input tokens see only what precedes them.")
     input_loss: bool = _field(True, "Also predict the step at the input positions.")
-    vocab_size: int = _field(vocab.SIZE, "Tokens in the vocabulary.", low=vocab.SIZE)
+    vocab_size: int = _field(
+        vocab.CORE_SIZE, "Tokens in the vocabulary, if not more are needed.", low=vocab.CORE_SIZE
+    )
+    offset_reach: int = _field(
+        0,
+        "With full attention, offsets up to this size have a learned bias each. "
+        "0 means absolute positions instead.",
+        low=0,
+        high=64,
+    )
+    paper_layout: bool = _field(
+        False, "Write the grammar with the paper's layout tokens, which cannot say how ties group."
+    )
+    reads_patterns: bool = _field(
+        False, "Train on schemas of several keywords, such as brackets, and on chains as inputs."
+    )
+    blank_priorities: bool = _field(False, "Hide the priorities from the network, as an ablation.")
+    initial_weights: str = _field(
+        "structured",
+        "structured weights already attend to the right positions; random ones are plain noise.",
+        choices=("structured", "random"),
+    )
 
     def __post_init__(self) -> None:
         _check_fields(self)
         if self.width % (2 * self.heads):
             raise InputError(f"width {self.width} is not a multiple of twice heads {self.heads}")
+        object.__setattr__(self, "vocab_size", max(self.vocab_size, len(self.vocabulary)))
+
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        """The names of System 1's tokens. Any further tokens are free for other tasks."""
+        if self.reads_patterns:
+            return vocab.NAMES
+        return vocab.NAMES[: vocab.LP_SEP + 1 if self.paper_layout else vocab.CORE_SIZE]
+
+    @property
+    def reach(self) -> int:
+        """The largest offset that has a learned bias. It is 0 if positions are absolute."""
+        return self.window or self.offset_reach
 
 
 @dataclasses.dataclass(frozen=True)
 class SamplerConfig:
     """The distribution of training examples."""
 
-    max_schemas: int = _field(MAX_SCHEMAS, "Most schemas in a grammar.", low=1, high=MAX_SCHEMAS)
+    max_schemas: int = _field(vocab.SLOTS, "Most keywords in a grammar.", low=1, high=vocab.SLOTS)
     max_length: int = _field(64, "Most tokens in an input.", low=1)
     row_length: int = _field(96, "Tokens in the row that a grammar's inputs share.", low=2)
     inputs_per_grammar: int = _field(8, "Inputs packed into a row.", low=1)
@@ -66,6 +98,11 @@ class SamplerConfig:
     refresh_every: int = _field(1, "Steps between additions to the buffer.", low=1)
     refresh_count: int = _field(8, "Grammars in each addition.", low=1)
     smoothing: float = _field(0.5, "The s of the buffer's 1/(C+s) draw.", low=1e-6, high=1)
+    distinct_priorities: bool = _field(False, "Give no two schemas of a grammar one priority.")
+    small_share: float = _field(0.0, "Share of grammars with 2 to 4 keywords.", low=0, high=1)
+    fill_rows: bool = _field(
+        False, "Draw inputs of any length and keep those that fit, instead of sharing out the row."
+    )
 
     def __post_init__(self) -> None:
         _check_fields(self)
@@ -77,7 +114,10 @@ class SamplerConfig:
 
 @dataclasses.dataclass(frozen=True)
 class TrainConfig:
-    """A whole run. With the same hardware, it determines the weights bit for bit."""
+    """A whole run. With the same hardware, it determines the weights bit for bit.
+
+    Start from a `preset`. The defaults here never change, since old checkpoints rely on them.
+    """
 
     model: ModelConfig = ModelConfig()
     sampler: SamplerConfig = SamplerConfig()
@@ -102,6 +142,8 @@ class TrainConfig:
 
     def __post_init__(self) -> None:
         _check_fields(self)
+        if self.sampler.two_deep:  # Such inputs hold no pattern, so none would be learned.
+            object.__setattr__(self, "model", dataclasses.replace(self.model, reads_patterns=False))
 
     def replace(self, **settings: Any) -> "TrainConfig":
         """Returns a copy with fields set by name, those of `model` and `sampler` included.
@@ -129,12 +171,14 @@ PRESETS: Mapping[str, TrainConfig] = {
         width=32, layers=2, heads=2, max_schemas=4, max_length=16, row_length=48, steps=600,
         log_every=50, save_every=200,
     ),
-    "base": TrainConfig(),
+    "base": TrainConfig().replace(reads_patterns=True),
     "paper": TrainConfig().replace(
-        width=128, layers=6, window=0, flat_grammar=True, causal_input=True, input_loss=False,
-        two_deep=True, max_length=21, row_length=80, broken_share=0.0, curriculum=0.0,
-        buffer_size=65_536, refresh_count=1, modifier_weight=1.0, muon_rate=5e-3, adam_rate=3e-3,
-        microbatch=2, steps=60_000,
+        width=128, layers=6, window=0, offset_reach=8, flat_grammar=True, paper_layout=True,
+        causal_input=True, input_loss=False, two_deep=True,
+        distinct_priorities=True, fill_rows=True, max_length=25, row_length=80,
+        inputs_per_grammar=16, broken_share=0.0, small_share=0.5, curriculum=0.2,
+        modifier_weight=1.0, muon_rate=6e-3, adam_rate=4e-3, decay_share=0.5, microbatch=2,
+        steps=2_000, log_every=100, save_every=200,
     ),
 }  # fmt: skip
 

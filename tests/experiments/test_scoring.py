@@ -40,4 +40,4 @@ def test_baseline_rows_hold_every_test_pair_once(scan_grammar):
     split = mirage.load_split("length")
     _, rows = seq2seq.baseline_rows(split.train[:9], split.test, scan_grammar)
     assert (rows.targets.tokens == vocab.EOS).sum() == len(split.test)
-    assert (rows.targets.tokens >= vocab.SIZE).sum() == sum(len(p.actions) for p in split.test)
+    assert (rows.targets.tokens >= vocab.CORE_SIZE).sum() == sum(len(p.actions) for p in split.test)

@@ -6,17 +6,13 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.experiments.random_grammars import to_grammar
 from mirage_jax.grammar import stepper
-from mirage_jax.system1.config import SamplerConfig
 from mirage_jax.system1.data import buffer, sampler, sequences, vocab
 
 
-def rows(preset, count):
+def rows(config, count):
     def one(key):
-        arrays = sampler.sample_grammar(key)
-        row = sequences.sample_row(
-            jax.random.fold_in(key, 1), arrays, mirage.preset(preset).sampler
-        )
-        return arrays, row
+        arrays = sampler.sample_grammar(key, config)
+        return arrays, sequences.sample_row(jax.random.fold_in(key, 1), arrays, config)
 
     drawn = jax.device_get(jax.jit(jax.vmap(one))(jax.random.split(jax.random.key(0), count)))
     return [jax.tree.map(lambda x, g=g: x[g], drawn) for g in range(count)]
@@ -34,7 +30,7 @@ def examples(arrays, row):
 
 def test_array_labels_equal_the_oracles():
     lengths, stuck = [], 0
-    for arrays, row in rows("base", 600):
+    for arrays, row in rows(mirage.TrainConfig(), 600):
         for items, tokens, target in examples(arrays, row):
             expected = list(tokens)
             for i in stepper.fired(items):
@@ -49,7 +45,7 @@ def test_array_labels_equal_the_oracles():
 
 def test_the_papers_inputs_are_two_deep():
     depths = set()
-    for arrays, row in rows("paper", 100):
+    for arrays, row in rows(mirage.preset("paper"), 100):
         for items, _, _ in examples(arrays, row):
             priorities = sorted(item.priority for item in items if item)
             assert len(priorities) <= 5
@@ -59,7 +55,9 @@ def test_the_papers_inputs_are_two_deep():
 
 
 def test_the_buffer_draws_by_one_over_uses_plus_smoothing():
-    state = buffer.empty(4)._replace(uses_B=jnp.array([0, 1, 7, -1]))
+    state = buffer.empty(mirage.preset("base", buffer_size=4, refresh_count=1))._replace(
+        uses_B=jnp.array([0, 1, 7, -1])
+    )
     after, _ = buffer.draw(state, jax.random.key(0), 20_000, smoothing=0.5)
     weights = np.array([1 / 0.5, 1 / 1.5, 1 / 7.5, 0])
     shares = np.asarray(after.uses_B - state.uses_B) / 20_000
@@ -67,9 +65,9 @@ def test_the_buffer_draws_by_one_over_uses_plus_smoothing():
 
 
 def test_the_buffer_replaces_its_oldest_grammars_at_its_interval():
-    config = SamplerConfig(buffer_size=3, refresh_count=2, refresh_every=2)
+    config = mirage.preset("base", buffer_size=3, refresh_count=2, refresh_every=2)
     refresh = jax.jit(buffer.refresh, static_argnums=4)
-    state, seen = buffer.empty(3), []
+    state, seen = buffer.empty(config), []
     for step in range(3):
         state = refresh(state, jax.random.key(step), step, 16, config)
         seen.append(state.uses_B.tolist())

@@ -29,8 +29,8 @@ def setup(request):
     rng = np.random.default_rng(0)
     params = jax.tree.map(lambda x: rng.normal(0, 0.5, x.shape).astype("f"), param_shapes(config))
     example = np.repeat(np.arange(len(SIZES)), SIZES)[None]
-    inputs, targets = (Packed(rng.integers(1, vocab.SIZE, (1, 32)), example) for _ in range(2))
-    batch = Batch(rng.integers(0, vocab.SIZE, (1, 3, 10)), inputs, targets)
+    inputs, targets = (Packed(rng.integers(1, vocab.CORE_SIZE, (1, 32)), example) for _ in range(2))
+    batch = Batch(rng.integers(0, vocab.CORE_SIZE, (1, 3, 10)), inputs, targets)
     return (
         config,
         params,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from mirage_jax.system1.config import SamplerConfig
+from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.sampler import sample_grammar
 from mirage_jax.system1.data.step_rule import GrammarArrays
 
@@ -18,22 +18,24 @@ class Buffer(NamedTuple):
     cursor: jax.Array
 
 
-def empty(size: int) -> Buffer:
-    """A buffer with room for `size` grammars."""
-    one = jax.eval_shape(sample_grammar, jax.random.key(0))
+def empty(run: TrainConfig) -> Buffer:
+    """A buffer that holds no grammar yet."""
+    size = run.sampler.buffer_size
+    one = jax.eval_shape(lambda: sample_grammar(jax.random.key(0), run))
     grammars = jax.tree.map(lambda x: jnp.zeros((size, *x.shape), x.dtype), one)
     return Buffer(grammars, jnp.full(size, -1, jnp.int32), jnp.zeros((), jnp.int32))
 
 
 def refresh(
-    buffer: Buffer, key: jax.Array, step: jax.Array, max_schemas: jax.Array, config: SamplerConfig
+    buffer: Buffer, key: jax.Array, step: jax.Array, max_schemas: jax.Array, run: TrainConfig
 ) -> Buffer:
     """Every `refresh_every` steps, writes new grammars over the oldest."""
+    config = run.sampler
     size, count = config.buffer_size, config.refresh_count
     due = step % config.refresh_every == 0
     # Places past the end are dropped, which spares accelerators a branch.
     places = jnp.where(due, (buffer.cursor + jnp.arange(count)) % size, size)
-    new = jax.vmap(sample_grammar, (0, None))(jax.random.split(key, count), max_schemas)
+    new = jax.vmap(lambda k: sample_grammar(k, run, max_schemas))(jax.random.split(key, count))
     return Buffer(
         jax.tree.map(lambda old, x: old.at[places].set(x, mode="drop"), buffer.grammars, new),
         buffer.uses_B.at[places].set(0, mode="drop"),

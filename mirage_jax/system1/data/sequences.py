@@ -12,10 +12,9 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from mirage_jax.limits import MAX_SCHEMAS
-from mirage_jax.system1.config import SamplerConfig
-from mirage_jax.system1.data import sampler, vocab
-from mirage_jax.system1.data.step_rule import ATOM, OUTSIDE, GrammarArrays, fired
+from mirage_jax.system1.config import ModelConfig, TrainConfig
+from mirage_jax.system1.data import inputs, vocab
+from mirage_jax.system1.data.step_rule import ATOM, INNER, OUTSIDE, GrammarArrays, fired
 
 
 class Packed(NamedTuple):
@@ -33,40 +32,58 @@ class Batch(NamedTuple):
     targets: Packed
 
 
-def grammar_tokens(grammar: GrammarArrays) -> jax.Array:
-    """Writes each schema into a slot of ten tokens. What does not exist is PAD.
+def _side_tokens(side_S: jax.Array, near: int, far: int, inner: int) -> tuple[jax.Array, jax.Array]:
+    """The tokens of the argument beside a keyword, and of the one beyond that."""
+    near_S = jnp.select([side_S == INNER, side_S > 0], [inner, near], vocab.PAD)
+    return near_S, jnp.where(side_S == 2, far, vocab.PAD)
+
+
+def grammar_tokens(grammar: GrammarArrays, model: ModelConfig) -> jax.Array:
+    """Writes each keyword into a slot of ten tokens. What does not exist is PAD.
 
     An infix is `SC_4 SC_DEF PAD ARG_1 MOD_7 ARG_2 PAD GROUP_LEFT PRIORITY_9 SC_SEP`.
+
+    In the paper's layout it is `SC_DEF SC_4 SC_PRI PRIORITY_9 PAD ARG_1 MOD_7 ARG_2 PAD SC_SEP`,
+    and the last slot ends in SEP. The name and the priority come first there, so that the
+    modifier's position can see them under a causal mask.
     """
-    columns = (
-        vocab.SC + grammar.name_S,
-        vocab.SC_DEF,
-        jnp.where(grammar.before_S > 1, vocab.ARG + 0, vocab.PAD),
-        jnp.where(grammar.before_S > 0, vocab.ARG + 1, vocab.PAD),
-        vocab.MOD + grammar.modifier_S,
-        jnp.where(grammar.after_S > 0, vocab.ARG + 2, vocab.PAD),
-        jnp.where(grammar.after_S > 1, vocab.ARG + 3, vocab.PAD),
-        jnp.where(grammar.groups_right_S, vocab.GROUP_RIGHT, vocab.GROUP_LEFT),
-        vocab.PRIORITY + grammar.priority_S,
-        vocab.SC_SEP,
-    )
+    index_S = jnp.arange(vocab.SLOTS)
+    name_S, priority_S = vocab.SC + grammar.name_S, vocab.PRIORITY + grammar.priority_S
+    if model.blank_priorities:
+        priority_S = jnp.full_like(priority_S, vocab.PAD)
+    before = _side_tokens(grammar.before_S, vocab.ARG + 1, vocab.ARG + 0, vocab.INNER_LEFT)
+    after = _side_tokens(grammar.after_S, vocab.ARG + 2, vocab.ARG + 3, vocab.INNER_RIGHT)
+    left_side = (*reversed(before), vocab.MOD + grammar.modifier_S, *after)
+    if model.paper_layout:
+        end_S = jnp.where(index_S == grammar.count - 1, vocab.SEP, vocab.SC_SEP)
+        columns = (vocab.SC_DEF, name_S, vocab.SC_PRI, priority_S, *left_side, end_S)
+    else:
+        grouping_S = jnp.where(grammar.groups_right_S, vocab.GROUP_RIGHT, vocab.GROUP_LEFT)
+        columns = (name_S, vocab.SC_DEF, *left_side, grouping_S, priority_S, vocab.SC_SEP)
     slots_ST = jnp.stack(jnp.broadcast_arrays(*columns), axis=-1)
-    return jnp.where(jnp.arange(MAX_SCHEMAS)[:, None] < grammar.count, slots_ST, vocab.PAD)
+    return jnp.where(index_S[:, None] < grammar.count, slots_ST, vocab.PAD)
 
 
 def pack(schema_KL: jax.Array, row_length: int) -> tuple[jax.Array, jax.Array]:
-    """Lays inputs end to end, with a gap after each. Returns the row and its example numbers."""
+    """Lays inputs end to end, with a gap after each, as far as they fit.
+
+    Returns the row and its example numbers.
+    """
     size_K = 1 + jnp.sum(schema_KL != OUTSIDE, axis=-1)
     end_K = jnp.cumsum(size_K)
     index_N = jnp.arange(row_length)
     example_N = jnp.sum(end_K <= index_N[:, None], axis=-1)
     offset_N = index_N - (end_K - size_K)[example_N]
     schema_N = schema_KL.at[example_N, offset_N].get(mode="fill", fill_value=OUTSIDE)
-    return schema_N, jnp.where(example_N < len(size_K), example_N, -1)
+    return schema_N, jnp.where(example_N < jnp.sum(end_K <= row_length), example_N, -1)
 
 
 def make_row(
-    key: jax.Array, grammar: GrammarArrays, schema_KL: jax.Array, row_length: int
+    key: jax.Array,
+    grammar: GrammarArrays,
+    schema_KL: jax.Array,
+    row_length: int,
+    model: ModelConfig,
 ) -> Batch:
     """Builds the tokens of some inputs, with random atoms, and their one-step targets."""
     schema_N, example_N = pack(schema_KL, row_length)
@@ -76,18 +93,22 @@ def make_row(
         [vocab.PAD, vocab.EOS, atom_N],
         vocab.MOD + grammar.modifier_S[schema_N],
     )
-    targets_N = jnp.where(fired(grammar, schema_N), vocab.SC + grammar.name_S[schema_N], inputs_N)
-    return Batch(grammar_tokens(grammar), Packed(inputs_N, example_N), Packed(targets_N, example_N))
+    named_N = fired(grammar, schema_N) & (example_N >= 0)
+    targets_N = jnp.where(named_N, vocab.SC + grammar.name_S[schema_N], inputs_N)
+    return Batch(
+        grammar_tokens(grammar, model), Packed(inputs_N, example_N), Packed(targets_N, example_N)
+    )
 
 
-def sample_row(key: jax.Array, grammar: GrammarArrays, config: SamplerConfig) -> Batch:
+def sample_row(key: jax.Array, grammar: GrammarArrays, run: TrainConfig) -> Batch:
     """Draws one row of training examples for a grammar."""
+    config = run.sampler
     keys = jax.random.split(key, 2 + config.inputs_per_grammar)
-    limit_K = sampler.sample_limits(keys[0], config)
-    schema_KL = jax.vmap(lambda k, limit: sampler.sample_input(k, grammar, limit, config))(
+    limit_K = inputs.sample_limits(keys[0], config)
+    schema_KL = jax.vmap(lambda k, limit: inputs.sample_input(k, grammar, limit, run))(
         keys[2:], limit_K
     )
-    return make_row(keys[1], grammar, schema_KL, config.row_length)
+    return make_row(keys[1], grammar, schema_KL, config.row_length, run.model)
 
 
 def example_starts(example_GN: jax.Array) -> jax.Array:
@@ -95,9 +116,8 @@ def example_starts(example_GN: jax.Array) -> jax.Array:
     return example_GN != jnp.pad(example_GN[:, :-1], ((0, 0), (1, 0)), constant_values=-2)
 
 
-def shift_right(outputs: Packed) -> Packed:
-    """What the output positions read: SEP, and then each token's predecessor."""
+def shift_right(outputs: Packed, model: ModelConfig) -> Packed:
+    """What the output positions read: a separator, and then each token's predecessor."""
     previous_GN = jnp.roll(outputs.tokens, 1, axis=-1)
-    return outputs._replace(
-        tokens=jnp.where(example_starts(outputs.example), vocab.SEP, previous_GN)
-    )
+    opener = vocab.LP_SEP if model.paper_layout else vocab.SEP
+    return outputs._replace(tokens=jnp.where(example_starts(outputs.example), opener, previous_GN))

@@ -1,6 +1,6 @@
 """One step of decomposition as an array program. It labels the training data.
 
-A sequence is an array `schema_L` that holds a schema's index at each modifier, `ATOM` at each
+A sequence is an array `schema_L` that holds a slot's index at each keyword, `ATOM` at each
 atom and `OUTSIDE` elsewhere. `mirage_jax.grammar.stepper` is the oracle for this module.
 """
 
@@ -10,14 +10,17 @@ import chex
 import jax
 import jax.numpy as jnp
 
-from mirage_jax.limits import MAX_ARITY
+from mirage_jax.system1.data.vocab import SIDE_ARGUMENTS
 
 ATOM = -1
 OUTSIDE = -2
 
+INNER = SIDE_ARGUMENTS + 1
+"""In place of a number of arguments: the side faces another keyword of the same schema."""
+
 
 class GrammarArrays(NamedTuple):
-    """What System 1 knows of a grammar. Only the first `count` schemas exist."""
+    """What System 1 knows of a grammar: a slot per keyword. Only the first `count` exist."""
 
     count: jax.Array  # type: ignore[assignment]
     name_S: jax.Array
@@ -37,11 +40,11 @@ def shift(x_L: jax.Array, offset: int, fill: int) -> jax.Array:
 def _look(schema_L: jax.Array, direction: int) -> tuple[jax.Array, jax.Array]:
     """Counts the atoms directly on one side of each position, and returns what ends them.
 
-    Two modifiers with 2 * MAX_ARITY atoms between them cannot compete, so the count stops there.
+    The count stops where two keywords are too far apart to compete for an atom.
     """
     atoms_L = jnp.zeros_like(schema_L)
     neighbour_L = jnp.full_like(schema_L, ATOM)
-    for distance in range(1, 2 * MAX_ARITY + 1):
+    for distance in range(1, 2 * SIDE_ARGUMENTS + 1):
         there_L = shift(schema_L, direction * distance, OUTSIDE)
         neighbour_L = jnp.where(neighbour_L == ATOM, there_L, neighbour_L)
         atoms_L += neighbour_L == ATOM
@@ -49,10 +52,11 @@ def _look(schema_L: jax.Array, direction: int) -> tuple[jax.Array, jax.Array]:
 
 
 def fired(grammar: GrammarArrays, schema_L: jax.Array) -> jax.Array:
-    """Marks the modifiers that one step rewrites.
+    """Marks the keywords that one step names: those whose two sides are settled.
 
     In `a twice and b thrice` both postfixes fire. `and` waits, because it yields the atom `b`
-    to `thrice` and has no atom on its left yet.
+    to `thrice` and has no atom on its left yet. In `( a twice )` the brackets wait, because an
+    inner side is settled only when a single atom parts it from another inner side.
     """
     chex.assert_rank(schema_L, 1)
     fires_L = schema_L >= 0
@@ -64,9 +68,14 @@ def fired(grammar: GrammarArrays, schema_L: jax.Array) -> jax.Array:
     ):
         atoms_L, rival_L = _look(schema_L, direction)
         needed_L = own_S[schema_L]
-        claims_L = jnp.minimum(needed_L, atoms_L) + jnp.minimum(facing_S[rival_L], atoms_L)
-        contested_L = (rival_L >= 0) & (claims_L > atoms_L)
+        facing_L = jnp.where(rival_L >= 0, facing_S[rival_L], 0)
+        claimed_L = jnp.where(facing_L == INNER, 0, facing_L)  # An inner side never wins an atom.
+        contested_L = jnp.minimum(needed_L, atoms_L) + jnp.minimum(claimed_L, atoms_L) > atoms_L
         margin_L = grammar.priority_S[rival_L] - priority_L
         beaten_L = (margin_L > 0) | ((margin_L == 0) & (groups_right_L == (direction > 0)))
-        fires_L &= (atoms_L >= needed_L) & ~(contested_L & beaten_L)
+        fires_L &= jnp.where(
+            needed_L == INNER,
+            (facing_L == INNER) & (atoms_L == 1),
+            (atoms_L >= needed_L) & ~(contested_L & beaten_L),
+        )
     return fires_L

@@ -50,14 +50,14 @@ class MetaTask:
         return f"{META_TASK} {sampler.VERSION}"
 
     def init(self) -> buffer.Buffer:
-        return buffer.empty(self.config.sampler.buffer_size)
+        return buffer.empty(self.config)
 
     def batch(
         self, state: buffer.Buffer, key: jax.Array, step: jax.Array, row_G: jax.Array
     ) -> tuple[buffer.Buffer, Batch]:
         config = self.config.sampler
         refresh_key, draw_key, row_key = jax.random.split(key, 3)
-        state = buffer.refresh(state, refresh_key, step, self._max_schemas(step), config)
+        state = buffer.refresh(state, refresh_key, step, self._max_schemas(step), self.config)
         # Every device makes the whole draw, so their buffers agree without communication.
         state, grammars = buffer.draw(state, draw_key, self.config.batch_size, config.smoothing)
         keys = jax.vmap(jax.random.fold_in, (None, 0))(row_key, row_G)
@@ -72,7 +72,7 @@ class MetaTask:
     def held_out(self) -> Batch:
         def unseen_row(key: jax.Array) -> Batch:
             grammar_key, row_key = jax.random.split(key)
-            grammar = sampler.sample_grammar(grammar_key, self.config.sampler.max_schemas)
+            grammar = sampler.sample_grammar(grammar_key, self.config)
             return self.row(row_key, grammar)
 
         keys = jax.random.split(jax.random.key(_HELD_OUT_SEED), _HELD_OUT_ROWS)
@@ -80,7 +80,7 @@ class MetaTask:
 
     def row(self, key: jax.Array, grammar: GrammarArrays) -> Batch:
         """The examples of one grammar."""
-        return sequences.sample_row(key, grammar, self.config.sampler)
+        return sequences.sample_row(key, grammar, self.config)
 
     def _max_schemas(self, step: jax.Array) -> jax.Array:
         """Grammars start small, which shortens the plateau at the start of training."""

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mirage_jax.system1 import backend
 from mirage_jax.system1.data.sequences import Batch, example_starts
 from mirage_jax.system1.network.transformer import Params, Transformer
 
@@ -24,6 +25,7 @@ def _score(network: Transformer, params: Params, batch: Batch) -> tuple[jax.Arra
     return logits_GNV.argmax(-1) != targets_GN, loss_GN[..., 0]
 
 
+@backend.in_32_bits
 def score(network: Transformer, params: Params, batch: Batch) -> tuple[np.ndarray, float]:
     """Says for each example, in order, whether it is exactly right. Also gives the mean loss."""
     batch = jax.device_get(batch)

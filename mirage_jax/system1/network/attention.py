@@ -43,12 +43,19 @@ def _blocks(x: jax.Array, axis: int, reach: tuple[int, int] | None, fill: int = 
     return jnp.concatenate([x[*lead, :-1], x[*lead, 1:, : left + right]], axis + 1)
 
 
-def grammar_view(present_GM: jax.Array, causal: bool = False) -> View:
-    """The grammar, which every token sees."""
+def grammar_view(present_GM: jax.Array) -> View:
+    """The grammar, as the input and the output see it: whole, and equally far from all."""
+    return View(present_GM[:, None, None, :])
+
+
+def grammar_self_view(present_GM: jax.Array, causal: bool, ordered: bool) -> View:
+    """The grammar, as its own tokens see it. Their offsets count only if it is `ordered`."""
+    index_M = np.arange(present_GM.shape[1])
+    offset_QM = index_M - index_M[:, None]
     visible_GCQM = present_GM[:, None, None, :]
     if causal:
-        visible_GCQM = visible_GCQM & np.tri(present_GM.shape[1], dtype=bool)
-    return View(visible_GCQM)
+        visible_GCQM = visible_GCQM & (offset_QM <= 0)
+    return View(visible_GCQM, offset_QM=offset_QM if ordered else None)
 
 
 def example_view(
@@ -66,7 +73,7 @@ def example_view(
     if causal:
         visible_GCQM = visible_GCQM & (offset_QM <= 0)
     if not window:
-        return View(visible_GCQM)
+        return View(visible_GCQM, offset_QM=offset_QM)
     return View(visible_GCQM & (abs(offset_QM) <= window), reach, offset_QM)
 
 
@@ -77,11 +84,14 @@ def _join(parts: Sequence[jax.Array], leading: tuple[int, ...]) -> jax.Array:
 
 
 def _offset_bias(view: View, table: jax.Array) -> jax.Array:
-    """Looks up a table [H, offsets] as a product, whose gradient needs no scatter."""
+    """Looks up a table [H, offsets] as a product, whose gradient needs no scatter.
+
+    Offsets beyond the table share its first or last entry.
+    """
     if view.offset_QM is None:
         return jnp.zeros((1, 1, view.visible_GCQM.shape[-1]))
-    window = table.shape[-1] // 2
-    one_hot = view.offset_QM[..., None] == np.arange(-window, window + 1)
+    reach = table.shape[-1] // 2
+    one_hot = view.offset_QM.clip(-reach, reach)[..., None] == np.arange(-reach, reach + 1)
     return jnp.einsum("HO,QMO->HQM", table, one_hot.astype(np.float32))
 
 
@@ -98,7 +108,7 @@ def attend(
       query_GHNE: the queries.
       parts: the keys and values of each part. A part with a single row serves every row.
       views: how each part is seen.
-      bias_tables: the learned bias [parts, H, offsets], or None without a window.
+      bias_tables: the learned bias [parts, H, offsets], or None if positions are absolute.
       fused: whether to call cuDNN, which applies to full attention in bfloat16.
     """
     rows, heads, length, features = query_GHNE.shape
@@ -111,21 +121,31 @@ def attend(
         for xs in zip(*parts, strict=True)
     )
     visible_GCQM = _join([v.visible_GCQM for v in views], (rows, blocks, length // blocks))
+    bias_HQM = None
+    if bias_tables is not None:
+        biases = [_offset_bias(view, bias_tables[i]) for i, view in enumerate(views)]
+        bias_HQM = _join(biases, (heads, length // blocks))
     if fused:
         query, key, value = (
             x[:, :, 0].swapaxes(1, 2) for x in (query_GHCQE, key_GHCME, value_GHCME)
         )
+        bias = None if bias_HQM is None else bias_HQM[None].astype(query.dtype)
         result = jax.nn.dot_product_attention(
-            query, key, value, mask=visible_GCQM, implementation="cudnn"
+            query, key, value, bias, mask=visible_GCQM, implementation="cudnn"
         )
         return result.swapaxes(1, 2), None
 
     score_GHCQM = jnp.einsum(
-        "GHCQE,GHCME->GHCQM", query_GHCQE, key_GHCME, preferred_element_type=jnp.float32
-    ) / np.sqrt(features, dtype=np.float32)
-    if bias_tables is not None:
-        biases = [_offset_bias(view, bias_tables[i]) for i, view in enumerate(views)]
-        score_GHCQM += _join(biases, (heads, length // blocks))[:, None]
-    weight_GHCQM = jax.nn.softmax(score_GHCQM + jnp.where(visible_GCQM, 0.0, _HIDDEN)[:, None])
+        "GHCQE,GHCME->GHCQM",
+        query_GHCQE * features**-0.5,
+        key_GHCME,
+        preferred_element_type=jnp.float32,
+    )
+    if bias_HQM is not None:
+        score_GHCQM += bias_HQM[:, None]
+    score_GHCQM += jnp.where(visible_GCQM, 0.0, _HIDDEN)[:, None]
+    # The softmax divides the result and not the weights, which are many more numbers.
+    weight_GHCQM = jnp.exp(score_GHCQM - jax.lax.stop_gradient(score_GHCQM.max(-1, keepdims=True)))
+    total_GHCQ1 = weight_GHCQM.sum(-1, keepdims=True)
     result = jnp.einsum("GHCQM,GHCME->GHCQE", weight_GHCQM.astype(value_GHCME.dtype), value_GHCME)
-    return result.reshape(query_GHNE.shape), weight_GHCQM
+    return (result / total_GHCQ1).reshape(query_GHNE.shape), weight_GHCQM / total_GHCQ1

@@ -88,15 +88,16 @@ class Decoder:
 
     def __init__(self, config: ModelConfig, params: Params) -> None:
         mesh = jax.sharding.Mesh(jax.local_devices(), "rows")
-        self._windowed = config.window > 0
+        self._windowed, self._relative = config.window > 0, config.reach > 0
         self._decode = _compiled(config, mesh)
         self._params = jax.device_put(params, jax.NamedSharding(mesh, jax.sharding.PartitionSpec()))
 
+    @backend.in_32_bits
     def __call__(self, grammar_ST: np.ndarray, tokens: np.ndarray, sizes: np.ndarray) -> Decoded:
         """Decodes the inputs that stand end to end in `tokens`. Their `sizes` count the EOS."""
         rows, length = self._shape(sizes)
         half = len(grammar_ST) // 2
-        if self._windowed and (grammar_ST[half:] == vocab.PAD).all():
+        if self._relative and (grammar_ST[half:] == vocab.PAD).all():
             grammar_ST = grammar_ST[:half]  # Empty slots are hidden, and here shift no position.
         place = places(sizes, length)
         padded = -(-(place[-1] + 1) // (rows * length)) * rows * length

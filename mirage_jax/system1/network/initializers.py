@@ -1,6 +1,9 @@
-"""Initial weights, chosen to shorten the plateau at the start of meta-training.
+"""Initial weights: plain noise, or structured to shorten the plateau at the start of training.
 
-They are drawn on the host: that is instant, where compiling the draws takes many seconds, and it
+Structured weights decide where the heads look first, and place the priorities in order. They
+know nothing of which keyword fires. The ladder in `docs/results.md` measures what they save.
+
+All are drawn on the host: that is instant, where compiling the draws takes many seconds, and it
 gives the same weights on every backend.
 """
 
@@ -9,7 +12,17 @@ import numpy as np
 
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
-from mirage_jax.system1.network.transformer import INPUT, OUTPUT, Params, param_shapes
+from mirage_jax.system1.network.transformer import (
+    GRAMMAR,
+    INPUT,
+    OUTPUT,
+    Params,
+    bias_scale,
+    param_shapes,
+)
+
+# In the paper's layout, a slot's name and priority stand this far from its modifier.
+_NAME_AND_PRIORITY = (-5, -3)
 
 
 def _embedding(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -18,48 +31,92 @@ def _embedding(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     atom_D, modifier_D, low_D, middle_D = rng.normal(size=(4, shape[1]))
     angle = np.linspace(0, np.pi, vocab.NUM_PRIORITIES)[:, None]
     table_VD[vocab.PRIM : vocab.MOD] += atom_D
-    table_VD[vocab.PRIORITY : vocab.SIZE] = np.cos(angle) * low_D + np.sin(angle) * middle_D
+    table_VD[vocab.PRIORITY : vocab.CORE_SIZE] = np.cos(angle) * low_D + np.sin(angle) * middle_D
     # A slot is found by its modifier, so that should dominate the sum of the slot's tokens.
     table_VD[vocab.MOD : vocab.SC] = 2.3 * table_VD[vocab.MOD : vocab.SC] + 2 * modifier_D
     table_VD[[vocab.SC_DEF, vocab.SC_SEP]] = 0
     return 0.25 * table_VD
 
 
-def _offset_bias(shape: tuple[int, ...], first_layer: bool) -> np.ndarray:
+def _summed_slot_bias(config: ModelConfig, layer: int) -> np.ndarray:
     """The input looks at the grammar first, then to either side; the output looks at the input."""
-    heads, window = shape[2], shape[3] // 2
-    offset = np.arange(-window, window + 1)
-    side = np.where(np.arange(heads) % 2, 1, -1)[:, None]
-    table = np.zeros(shape)
-    table[INPUT, INPUT] = -2 if first_layer else np.where(offset * side > 0, 5 - abs(offset), -4)
+    offset = np.arange(-config.reach, config.reach + 1)
+    side = np.where(np.arange(config.heads) % 2, 1, -1)[:, None]
+    sideways = np.where(offset * side > 0, np.maximum(5 - abs(offset), -4), -4)
+    table = np.zeros((3, 3, config.heads, len(offset)))
+    table[INPUT, INPUT] = -2 if layer == 0 else sideways
     table[OUTPUT, INPUT] = np.where(offset == 0, 4, -1)
     table[OUTPUT, OUTPUT] = -1
     return table
 
 
+def _flat_slot_bias(config: ModelConfig, layer: int) -> np.ndarray:
+    """Gives each layer a job, since a flat slot takes two hops to read.
+
+    In layer 0, a slot's modifier gathers its name and priority. In layer 1, the input looks at
+    the grammar. Later, the output looks at the input: one head at all other positions, and the
+    rest at the position that is to be written. The grammar's bias is always 0.
+    """
+    offset = np.arange(-config.reach, config.reach + 1)
+    here = np.where(offset == 0, 8, 2)
+    table = np.zeros((3, 3, config.heads, len(offset)))
+    table[GRAMMAR, GRAMMAR] = table[INPUT, INPUT] = table[OUTPUT, INPUT] = here
+    if layer == 0:
+        table[GRAMMAR, GRAMMAR] = np.where(np.isin(offset, _NAME_AND_PRIORITY), 6, 0)
+    elif layer == 1:
+        table[INPUT, INPUT] = -4
+    elif layer < config.layers - 1:
+        table[OUTPUT, INPUT, 0] = np.where(offset == 0, 0, 5)
+    return table
+
+
+def _structured_layer(
+    rng: np.random.Generator, config: ModelConfig, layer: int
+) -> dict[str, np.ndarray]:
+    """Keys start equal to queries, so a modifier attends to the slot that holds it."""
+    width, scale = config.width, config.width**-0.5
+    query_DD, value_DD = rng.normal(0, scale, (2, width, width))
+    if config.flat_grammar and config.reach:
+        # The second hop learns only if the first already copies what it attends to.
+        query_DD *= 1.3 if layer == 1 else 0.4
+        value_DD = np.linalg.qr(value_DD)[0]
+        out_DD, bias = 0.125 * value_DD.T, _flat_slot_bias(config, layer)
+    else:
+        query_DD *= 1.3 if layer == 0 else 0.8
+        out_DD, bias = np.zeros((width, width)), _summed_slot_bias(config, layer)
+    return {
+        "qkv": np.concatenate([query_DD, query_DD, value_DD], axis=1),
+        "out": out_DD,
+        "up": rng.normal(0, scale, (width, 4 * width)),
+        "down": np.zeros((4 * width, width)),
+        "offset_bias": bias / bias_scale(config),
+    }
+
+
 def init_params(config: ModelConfig, seed: int) -> Params:
     """Untrained weights."""
-    rng = np.random.default_rng(seed)
+    rng, structured = np.random.default_rng(seed), config.initial_weights == "structured"
+    layers = range(config.layers if structured else 0)
+    blocks = {f"blocks_{i}": _structured_layer(rng, config, i) for i in layers}
 
     def draw(path: tuple[jax.tree_util.DictKey, ...], like: jax.ShapeDtypeStruct) -> np.ndarray:
-        shape, scale, first_layer = like.shape, config.width**-0.5, path[0].key == "blocks_0"
-        match [part.key for part in path if part.key != "kernel"][-1]:
+        names = [part.key for part in path if part.key != "kernel"]
+        if names[0] in blocks:
+            return blocks[names[0]][names[1]]
+        match names[-1]:
             case "embedding":
-                return _embedding(rng, shape)
+                return (
+                    _embedding(rng, like.shape) if structured else rng.normal(0, 0.25, like.shape)
+                )
             case "part_embedding":
-                return rng.normal(0, 0.1, shape)
+                return rng.normal(0, 0.1, like.shape)
             case "gain":
-                return np.full(shape, 0.3)
+                return np.full(like.shape, 0.3)
             case "offset_bias":
-                return _offset_bias(shape, first_layer)
-            case "qkv":
-                # Keys start equal to queries, so a modifier attends to the slot that holds it.
-                query_DD, value_DD = rng.normal(0, scale, (2, config.width, config.width))
-                query_DD *= 1.3 if first_layer else 0.8
-                return np.concatenate([query_DD, query_DD, value_DD], axis=1)
-            case "up":
-                return rng.normal(0, scale, shape)
-            case _:  # Each block starts as the identity.
-                return np.zeros(shape)
+                return np.zeros(like.shape)
+            case "out" | "down":  # Scaled by depth, as is usual for what adds to the residuals.
+                return rng.normal(0, (2 * config.layers * like.shape[0]) ** -0.5, like.shape)
+            case _:
+                return rng.normal(0, like.shape[0] ** -0.5, like.shape)
 
     return jax.tree.map_with_path(lambda *x: draw(*x).astype(np.float32), param_shapes(config))

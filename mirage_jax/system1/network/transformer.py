@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch, Packed, example_starts, shift_right
@@ -30,6 +31,14 @@ class Context(NamedTuple):
     layers: tuple[tuple[KeysValues, ...], ...]
     grammar_present_GM: jax.Array
     input_example_GN: jax.Array | None = None
+
+
+def bias_scale(config: ModelConfig) -> float:
+    """The unit of the stored offset biases.
+
+    Under full attention a bias must outweigh many more keys, and a larger unit lets it move faster.
+    """
+    return 1.0 if config.window else 3.0
 
 
 def _norm(x_GND: jax.Array) -> jax.Array:
@@ -62,14 +71,16 @@ class Block(nn.Module):
         qkv = dense("qkv", 3 * width, _norm(x))
         query_GHNE, *own = qkv.reshape(rows, length, 3, config.heads, -1).transpose(2, 0, 3, 1, 4)
         tables = None
-        if config.window:
-            shape = (3, 3, config.heads, 2 * config.window + 1)  # Query's part, key's part.
+        if config.reach:
+            shape = (3, 3, config.heads, 2 * config.reach + 1)  # Query's part, key's part.
             tables = self.param("offset_bias", nn.initializers.zeros, shape)[len(earlier)]
+            tables *= bias_scale(config)
         mixed_GHNE, weights = attention.attend(
             query_GHNE, (*earlier, (own[0], own[1])), views, tables, self.fused
         )
         x += dense("out", width, mixed_GHNE.swapaxes(1, 2).reshape(-1, width))
-        x += dense("down", width, nn.relu(dense("up", 4 * width, _norm(x))) ** 2)
+        neurons = nn.relu(dense("up", 4 * width, _norm(x))) ** 2
+        x += dense("down", width, neurons)
         x_GND = x.reshape(x_GND.shape)
         self.sow("intermediates", "attention", weights)
         self.sow("intermediates", "hidden", x_GND)
@@ -112,7 +123,10 @@ class Transformer(nn.Module):
         present_GST = grammar_GST != vocab.PAD
         counts_GNV = jnp.sum(self._one_hot(grammar_GST) * present_GST[..., None], axis=2)
         context = Context(((),) * self.config.layers, present_GST.any(axis=-1))
-        view = attention.grammar_view(context.grammar_present_GM, self.config.causal_input)
+        ordered = self.config.flat_grammar and self.config.offset_reach > 0
+        view = attention.grammar_self_view(
+            context.grammar_present_GM, self.config.causal_input, ordered
+        )
         position_GN = jnp.arange(grammar_GST.shape[1])[None]
         return self._run(GRAMMAR, counts_GNV, position_GN, context, [view])[0]
 
@@ -135,7 +149,7 @@ class Transformer(nn.Module):
             self._view(outputs.example, outputs.example, causal=True),
         ]
         position_GN = self._positions(context, outputs.example)
-        previous_GNV = self._one_hot(shift_right(outputs).tokens)
+        previous_GNV = self._one_hot(shift_right(outputs, self.config).tokens)
         return self._logits(self._run(OUTPUT, previous_GNV, position_GN, context, views)[1])
 
     def _run(
@@ -147,7 +161,7 @@ class Transformer(nn.Module):
         views: Sequence[attention.View],
     ) -> tuple[Context, jax.Array]:
         x_GND = counts_GNV @ self.embedding + self.part_embedding[part]
-        if not self.config.window:
+        if not self.config.reach:
             x_GND += _sinusoids(position_GN, self.config.width)
         layers = []
         for block, earlier in zip(self.blocks, context.layers, strict=True):
@@ -174,6 +188,7 @@ class Transformer(nn.Module):
         return (_norm(x_GND) * self.gain) @ self.embedding.T
 
 
+@backend.in_32_bits
 def param_shapes(config: ModelConfig) -> Params:
     """The shapes and types of a network's weights."""
 

@@ -17,15 +17,15 @@ from typing import Any
 
 import jax
 import numpy as np
-from orbax import checkpoint as orbax
-from orbax.checkpoint import v1 as ocp
 
 from mirage_jax.errors import CheckpointError, InputError
-from mirage_jax.files import PathLike
+from mirage_jax.files import PathLike, check_writable, local_path
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.network.transformer import Params, param_shapes
+from mirage_jax.system1.training import array_store, migrations
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+SHIPPED = ("base", "paper")
 MANIFEST = "mirage.json"
 
 _STEP_DIRECTORY = re.compile(r"step_([0-9]+)")
@@ -47,7 +47,9 @@ class Checkpoint:
 
         def find(path: Any, wanted: Any) -> np.ndarray:
             array = self.arrays.get(_name(path))
-            if array is None or (array.shape, array.dtype) != (wanted.shape, wanted.dtype):
+            if array is None:
+                raise CheckpointError(f"{self.path}: it does not store the array {_name(path)}")
+            if (array.shape, array.dtype) != (wanted.shape, wanted.dtype):
                 raise CheckpointError(f"{self.path}: array {_name(path)} does not fit the config")
             return array
 
@@ -90,26 +92,6 @@ def _write_manifest(directory: Path, facts: Mapping[str, Any]) -> None:
     (directory / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
 
-def _alone() -> ocp.Context:
-    """Keeps orbax from waiting for other hosts: one process does all of a run's disk work."""
-    context, process = ocp.Context(), jax.process_index()
-    if jax.process_count() > 1:
-        context.multiprocessing.primary_host = process
-        context.multiprocessing.active_processes = {process}
-    return context
-
-
-def _write_arrays(directory: Path, arrays: Mapping[str, np.ndarray]) -> None:
-    """Uses orbax's older interface: `ocp.save` waits for every host, even under `_alone`."""
-    process = jax.process_index()
-    options = orbax.options.MultiprocessingOptions(
-        primary_host=process, active_processes={process}, barrier_sync_key_prefix="mirage"
-    )
-    handler = orbax.PyTreeCheckpointHandler(multiprocessing_options=options)
-    orbax.Checkpointer(handler, multiprocessing_options=options).save(directory, arrays)
-    (directory / "commit_success.txt").unlink(missing_ok=True)  # It holds a local path.
-
-
 def _flush(directory: Path) -> None:
     """Gets the files onto the disk before the rename that declares them whole."""
     for path in _files(directory):
@@ -117,24 +99,53 @@ def _flush(directory: Path) -> None:
             os.fsync(file.fileno())
 
 
-def save(workdir: Path, state: Any, config: TrainConfig, task: str, seconds: float) -> Path:
-    """Writes a training state into `workdir`. Its directory appears whole or not at all."""
-    arrays = {_name(path): np.asarray(x) for path, x in jax.tree.leaves_with_path(state)}
-    step = int(state.step)
-    facts = {"step": step, "seconds": round(seconds, 1), "task": task, "config": config.settings()}
-    final, partial = workdir / f"step_{step:08d}", workdir.resolve() / ".saving"
+def _write(checkpoint: Checkpoint) -> Path:
+    """Its directory appears only once it is whole, and has been read back."""
+    facts = {
+        "step": checkpoint.step,
+        "seconds": round(checkpoint.seconds, 1),
+        "task": checkpoint.task,
+        "config": checkpoint.config.settings(),
+        "vocabulary": checkpoint.config.model.vocabulary,
+    }
+    final, partial = checkpoint.path, checkpoint.path.with_name(".saving")
     try:
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
-        _write_arrays(partial / "arrays", arrays)
+        array_store.write(partial / "arrays", checkpoint.arrays)
         _write_manifest(partial, facts)
         _flush(partial)
+        stored = read(partial).arrays
+        if not all(np.array_equal(stored[name], x) for name, x in checkpoint.arrays.items()):
+            raise CheckpointError("the arrays read back differently")
         partial.rename(final)
     except Exception as error:  # Orbax reports a full disk as any of several types.
         shutil.rmtree(partial, ignore_errors=True)
         full = re.search("No space left on device|File too large|quota exceeded", str(error))
         raise CheckpointError(f"{final}: cannot save it: {full[0] if full else error}") from None
     return final
+
+
+def save(workdir: Path, state: Any, config: TrainConfig, task: str, seconds: float) -> Path:
+    """Writes a training state into `workdir`."""
+    arrays = {_name(path): np.asarray(x) for path, x in jax.tree.leaves_with_path(state)}
+    step = int(state.step)
+    return _write(Checkpoint(workdir / f"step_{step:08d}", step, seconds, task, config, arrays))
+
+
+def check_exportable(target: PathLike) -> Path:
+    """Raises now, before any long work, if `target` is no place for a new checkpoint."""
+    path = local_path(target)
+    if path.exists():
+        raise CheckpointError(f"{target}: it exists already; name a new directory")
+    check_writable(path)
+    return path
+
+
+def export(checkpoint: Checkpoint, target: PathLike) -> Path:
+    """Writes the weights alone into a new directory. They can be loaded, but not resumed."""
+    weights = {name: x for name, x in checkpoint.arrays.items() if name.startswith("params-")}
+    return _write(dataclasses.replace(checkpoint, path=check_exportable(target), arrays=weights))
 
 
 def remove(path: Path) -> None:
@@ -150,32 +161,39 @@ def steps_in(workdir: Path) -> list[Path]:
     return sorted(found, key=lambda path: int(path.name.removeprefix("step_")), reverse=True)
 
 
-def read(path: Path) -> Checkpoint:
-    """Reads and verifies one step's directory."""
+def _read_manifest(path: Path) -> dict[str, Any]:
+    """The checksum comes first, in every format: a damaged version number is only damage."""
     try:
         manifest = json.loads((path / MANIFEST).read_text())
-        if manifest["format"] > FORMAT_VERSION:
-            raise NewerFormatError(
-                f"{path}: checkpoint format {manifest['format']} is newer than this release "
-                f"reads ({FORMAT_VERSION}); upgrade mirage_jax"
-            )
         expected = manifest.pop("sha256")
-    except (OSError, ValueError, LookupError, TypeError):
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         raise CheckpointError(f"{path}: {MANIFEST} is missing or damaged") from None
     if _digest(manifest) != expected:
         raise CheckpointError(f"{path}: {MANIFEST} is corrupt: its checksum does not match")
-    for name, digest in manifest["files"].items():
-        if _file_digest(path / name) != digest:
-            raise CheckpointError(f"{path}: the arrays are truncated or corrupt, at {name}")
-    try:
-        with _alone():
-            arrays = ocp.load(path.resolve() / "arrays")
-    except Exception as error:  # Orbax raises bare Exceptions.
-        raise CheckpointError(f"{path}: orbax cannot read the arrays: {error}") from None
+    if manifest["format"] > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"{path}: checkpoint format {manifest['format']} is newer than this release "
+            f"reads ({FORMAT_VERSION}); upgrade mirage_jax"
+        )
+    return migrations.upgraded(manifest)
+
+
+def read(path: Path) -> Checkpoint:
+    """Reads and verifies one step's directory."""
+    manifest = _read_manifest(path)
     try:
         config = TrainConfig().replace(**manifest["config"])
     except InputError as error:
         raise NewerFormatError(f"{path}: {error}; upgrade mirage_jax") from None
+    if tuple(manifest["vocabulary"]) != config.model.vocabulary:
+        raise NewerFormatError(f"{path}: this release has other tokens; upgrade mirage_jax")
+    for name, digest in manifest["files"].items():
+        if _file_digest(path / name) != digest:
+            raise CheckpointError(f"{path}: the arrays are truncated or corrupt, at {name}")
+    try:
+        arrays = array_store.read(path / "arrays")
+    except Exception as error:  # Orbax raises bare Exceptions.
+        raise CheckpointError(f"{path}: orbax cannot read the arrays: {error}") from None
     return Checkpoint(path, manifest["step"], manifest["seconds"], manifest["task"], config, arrays)
 
 
@@ -194,20 +212,31 @@ def newest_whole(workdir: Path) -> tuple[Checkpoint | None, list[CheckpointError
     return None, []
 
 
-def shipped() -> Path:
-    """The directory of the shipped weights, in an installed package or in a checkout."""
+def shipped(name: str = "base") -> Path:
+    """The directory of shipped weights, in an installed package or in a checkout."""
     package = Path(__file__).resolve().parents[2]
-    installed = package / "checkpoints/base"
-    return installed if installed.is_dir() else package.parent / "checkpoints/base"
+    installed = package / "checkpoints" / name
+    return installed if installed.is_dir() else package.parent / "checkpoints" / name
+
+
+def _newest_in(directory: Path) -> Path | None:
+    if (directory / MANIFEST).exists() or (directory / "arrays").exists():
+        return directory
+    return next(iter(steps_in(directory)), None)
 
 
 def load(path: PathLike | None = None) -> Checkpoint:
-    """Reads a step's directory, or the newest one in a run's, or the shipped checkpoint."""
-    directory = shipped() if path is None else Path(path)
-    if not directory.is_dir():
-        raise CheckpointError(f"{directory}: no such checkpoint directory")
-    if (directory / MANIFEST).exists() or (directory / "arrays").exists():
-        return read(directory)
-    if steps := steps_in(directory):
-        return read(steps[0])
-    raise CheckpointError(f"{directory}: there is no checkpoint in this directory")
+    """Reads a step's directory, or the newest one in a run's, or shipped weights by name.
+
+    A directory that bears one of those names wins, if it holds a checkpoint.
+    """
+    directory = shipped() if path is None else local_path(path)
+    if found := _newest_in(directory):
+        return read(found)
+    if isinstance(path, str) and path in SHIPPED:
+        return read(shipped(path))
+    if directory.is_dir():
+        raise CheckpointError(f"{directory}: there is no checkpoint in this directory")
+    raise CheckpointError(
+        f"{directory}: no such checkpoint directory; the shipped ones are {' and '.join(SHIPPED)}"
+    )

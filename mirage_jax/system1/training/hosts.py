@@ -1,5 +1,6 @@
 """Keeps the hosts of a cluster in step. On one host, each function is trivial."""
 
+import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from jax.experimental import multihost_utils
 from mirage_jax.errors import MirageError, TrainingError
 
 T = TypeVar("T")
+_MOST_SETTINGS_BYTES = 8192
 
 
 def any_host(flag: bool) -> bool:
@@ -34,3 +36,9 @@ def on_first_host(action: Callable[[], T]) -> T | None:
 def from_first_host(tree: Any) -> Any:
     """Gives every host the first one's arrays, so that they need no shared file system."""
     return tree if jax.process_count() == 1 else multihost_utils.broadcast_one_to_all(tree)
+
+
+def settings_from_first_host(settings: dict[str, Any]) -> dict[str, Any]:
+    """Likewise for plain values, which travel as JSON of a fixed size."""
+    text = json.dumps(settings).encode().ljust(_MOST_SETTINGS_BYTES)
+    return json.loads(bytes(from_first_host(np.frombuffer(text, np.uint8)).astype(np.uint8)))

@@ -14,12 +14,13 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from mirage_jax.errors import InputError, TrainingError
-from mirage_jax.files import PathLike
+from mirage_jax.files import PathLike, local_path
+from mirage_jax.system1 import backend
 from mirage_jax.system1 import config as configs
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.tasks import MetaTask, Task
 from mirage_jax.system1.network import accuracy
-from mirage_jax.system1.training import checkpoints, devices, hosts, train_step, workdir
+from mirage_jax.system1.training import checkpoints, devices, hosts, migrations, train_step, workdir
 
 _log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ def configure(path: PathLike, preset: str | None = None, **settings: Any) -> Tra
     If `path` already holds a run, that run's config stands in for a missing preset and for
     whatever the devices would decide.
     """
-    found = checkpoints.newest_whole(Path(path))[0] if jax.process_count() == 1 else None
+    found = checkpoints.newest_whole(local_path(path))[0] if jax.process_count() == 1 else None
     if found and preset is None:
         return found.config.replace(**settings)
     config = configs.preset(preset or "base")
@@ -38,6 +39,12 @@ def configure(path: PathLike, preset: str | None = None, **settings: Any) -> Tra
     if found:
         fitted = {name: found.config.settings()[name] for name in fitted}
     return config.replace(**{**fitted, **settings})
+
+
+def _config_to_resume(path: Path, config: TrainConfig) -> TrainConfig:
+    if found := hosts.on_first_host(lambda: checkpoints.newest_whole(path)[0]):
+        config = migrations.config_to_resume(config, found.config)
+    return config.replace(**hosts.settings_from_first_host(config.settings()))
 
 
 @contextlib.contextmanager
@@ -70,13 +77,19 @@ class _Run:
         self.saved_step = self.step if resumed else None
         self.state = train_step.replicate(state)
         self.began = time.monotonic() - seconds
+        earlier = hosts.on_first_host(lambda: workdir.read_metrics(path)) or [{}]
+        self.cpu_began = time.process_time() - earlier[-1].get("cpu_seconds", 0)
         self.losses: list[np.ndarray] = []
         self.busy = 0.0
 
     def prepare(self) -> None:
         """Builds what only a run with steps left needs."""
         self.held_out = jax.device_get(self.task.held_out())
-        lengths = (self.held_out.inputs.tokens.shape[1], self.held_out.targets.tokens.shape[1])
+        grammar_GST, inputs, targets = self.held_out
+        grammar_length = (
+            grammar_GST[0].size if self.config.model.flat_grammar else len(grammar_GST[0])
+        )
+        lengths = (grammar_length, inputs.tokens.shape[1], targets.tokens.shape[1])
         self.network = devices.training_network(self.config, lengths)
         self.dispatch = train_step.make_dispatch(self.network, self.config, self.task)
         self.rows = train_step.local_rows(self.config)
@@ -112,7 +125,8 @@ class _Run:
         right, held_out_loss = accuracy.score(self.network, params, self.held_out)
         self._check_finite("loss", held_out_loss)
         losses = np.concatenate(self.losses) if self.losses else np.zeros(0)
-        examples = len(losses) * self.config.batch_size * len(right) / len(self.held_out.inputs[0])
+        examples_per_row = len(right) / len(self.held_out.inputs.tokens)
+        examples = len(losses) * self.config.batch_size * examples_per_row
         metrics = {
             "step": self.step,
             "loss": float(losses.mean()) if len(losses) else held_out_loss,
@@ -120,6 +134,7 @@ class _Run:
             "examples_per_second": examples / self.busy if examples else 0.0,
             "devices": jax.device_count(),
             "seconds": time.monotonic() - self.began,
+            "cpu_seconds": time.process_time() - self.cpu_began,
         }
         hosts.on_first_host(lambda: self.disk.log(metrics))
         bar.set_postfix_str(f"loss {metrics['loss']:.4f}, unseen accuracy {right.mean():.2%}")
@@ -133,6 +148,7 @@ class _Run:
             self.saved_step = self.step
 
 
+@backend.in_32_bits
 def train(
     path: PathLike,
     config: TrainConfig | None = None,
@@ -150,7 +166,7 @@ def train(
       profile: whether to trace one dispatch into `path/profile`.
       progress: whether to show a progress bar on standard error.
     """
-    path = Path(path)
+    path = local_path(path)
     config = config or configure(path)
     if config.batch_size % jax.device_count():
         raise InputError(
@@ -159,6 +175,7 @@ def train(
     with contextlib.ExitStack() as stack:
         asked = stack.enter_context(_stop_requests())
         hosts.on_first_host(lambda: stack.enter_context(workdir.lock(path)))
+        config = _config_to_resume(path, config)
         run = _Run(path, config, task or MetaTask(config))
         if run.saved_step == config.steps:
             _log.info("The run is complete at step %d.", run.step)

@@ -11,6 +11,8 @@ import numpy as np
 import optax
 
 from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.data import vocab
+from mirage_jax.system1.data.sampler import SMALL_GRAMMAR
 from mirage_jax.system1.data.sequences import Batch
 from mirage_jax.system1.data.tasks import Task
 from mirage_jax.system1.network.initializers import init_params
@@ -94,6 +96,25 @@ def _accumulate(function: Callable[..., Any], rows: Any, microbatch: int) -> Any
     return jax.lax.scan(add, jax.tree.map(jnp.zeros_like, shapes), groups)[0]
 
 
+def _by_grammar_size(batch: Batch, weight_GN: jax.Array) -> tuple[Batch, jax.Array]:
+    """Sorts the rows, so that small grammars meet in the same microbatch."""
+    order_G = jnp.argsort(jnp.sum(batch.grammar[:, :, 0] != vocab.PAD, axis=1))
+    return jax.tree.map(lambda x: x[order_G], (batch, weight_GN))
+
+
+def _skipping_empty_slots(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Spares a microbatch of small grammars its empty slots, which no token sees anyway."""
+
+    def trimmed(batch: Batch, weight_GN: jax.Array) -> Any:
+        return function(batch._replace(grammar=batch.grammar[:, :SMALL_GRAMMAR]), weight_GN)
+
+    def either(batch: Batch, weight_GN: jax.Array) -> Any:
+        small = jnp.all(batch.grammar[:, SMALL_GRAMMAR:] == vocab.PAD)
+        return jax.lax.cond(small, trimmed, function, batch, weight_GN)
+
+    return either
+
+
 def train_step(
     network: Transformer, config: TrainConfig, task: Task, state: TrainState, row_G: jax.Array
 ) -> tuple[TrainState, jax.Array]:
@@ -102,7 +123,10 @@ def train_step(
     data, batch = task.batch(state.data, key, state.step, row_G)
     weight_GN = task.weights(batch)
     differentiate = functools.partial(jax.value_and_grad(summed_loss, 1), network, state.params)
-    loss, grads = _accumulate(differentiate, (batch, weight_GN), config.microbatch)
+    rows = (batch, weight_GN)
+    if config.sampler.small_share and config.microbatch and config.model.reach:
+        differentiate, rows = _skipping_empty_slots(differentiate), _by_grammar_size(*rows)
+    loss, grads = _accumulate(differentiate, rows, config.microbatch)
     loss, grads, weight = jax.lax.psum((loss, grads, weight_GN.sum()), AXIS)
     loss, grads = jax.tree.map(lambda x: x / weight, (loss, grads))
     updates, optimizer = make_optimizer(config).update(grads, state.optimizer, state.params)

@@ -20,6 +20,8 @@ from mirage_jax.system1.training import checkpoints
 
 METRICS = "metrics.jsonl"
 
+_METRIC_NAMES = {"step", "loss", "accuracy", "examples_per_second", "devices", "seconds"}
+_LINE_START = '{"step": '
 _KEPT_CHECKPOINTS = 3
 _log = logging.getLogger(__name__)
 
@@ -42,12 +44,30 @@ def lock(path: Path) -> Iterator[None]:
 
 
 def read_metrics(workdir: files.PathLike) -> list[dict[str, Any]]:
-    """The lines of a run's `metrics.jsonl`, without one that a kill has cut short."""
-    path, records = Path(workdir) / METRICS, []
-    for line in path.read_text(errors="replace").splitlines() if path.exists() else ():
-        with contextlib.suppress(ValueError):
-            records.append(json.loads(line))
+    """The lines of a run's `metrics.jsonl`, without one that a kill has cut short.
+
+    Raises if it holds anything else, since resuming rewrites the file.
+    """
+    path, records = files.local_path(workdir) / METRICS, []
+    lines = path.read_text(errors="replace").splitlines(keepends=True) if path.exists() else []
+    for number, line in enumerate(lines, 1):
+        try:
+            record = json.loads(line)
+        except ValueError:
+            if line.isspace() or (not line.endswith("\n") and _starts_like_ours(line)):
+                continue
+            record = None
+        if not isinstance(record, dict) or not record.keys() >= _METRIC_NAMES:
+            raise TrainingError(
+                f"{path}:{number}: mirage train did not write this line, and will not overwrite "
+                "it; move the file, or use another work directory"
+            )
+        records.append(record)
     return records
+
+
+def _starts_like_ours(line: str) -> bool:
+    return line.startswith(_LINE_START) or _LINE_START.startswith(line)
 
 
 def _check_resumable(old: checkpoints.Checkpoint, config: TrainConfig, task: str) -> None:
@@ -77,6 +97,7 @@ class Workdir:
 
     def resume(self) -> checkpoints.Checkpoint | None:
         """Finds where to go on from, and forgets the metrics of the steps that will be redone."""
+        metrics = read_metrics(self._path)
         found, faults = checkpoints.newest_whole(self._path)
         if found:
             _check_resumable(found, self._config, self._task)
@@ -84,7 +105,7 @@ class Workdir:
                 aside = path.rename(path.with_name(f"damaged_{path.name}_{uuid.uuid4().hex[:6]}"))
                 _log.warning("%s. Moved it to %s; falling back to an earlier one.", fault, aside)
             _log.info("Resuming from %s.", found.path)
-        kept = [line for line in read_metrics(self._path) if found and line["step"] <= found.step]
+        kept = [line for line in metrics if found and line["step"] <= found.step]
         files.write_atomically(self._path / METRICS, "".join(json.dumps(x) + "\n" for x in kept))
         return found
 
@@ -111,4 +132,5 @@ class Workdir:
         """Writes a checkpoint, and only then deletes the oldest."""
         checkpoints.save(self._path, state, self._config, self._task, seconds)
         for path in checkpoints.steps_in(self._path)[_KEPT_CHECKPOINTS:]:
-            checkpoints.remove(path)
+            if (path / checkpoints.MANIFEST).exists():  # Another program may use such names too.
+                checkpoints.remove(path)
