@@ -51,7 +51,7 @@ def test_the_papers_inputs_are_two_deep():
             assert len(priorities) <= 5
             assert priorities.count(min(priorities, default=0)) <= 1
             depths.add(min(2, len(priorities)))
-    assert depths == {0, 1, 2}
+    assert depths == {1, 2}
 
 
 def test_the_buffer_draws_by_one_over_uses_plus_smoothing():
