@@ -51,7 +51,7 @@ class Effort:
 
 EFFORTS = {
     "smoke": Effort("smoke", 1, 1, 2, 2, 1, 40, most_pairs=200),
-    "cpu": Effort("cpu", 4, 1, 13_500, 3_000, 20, 2_000),
+    "cpu": Effort("cpu", 4, 4, 13_500, 3_000, 20, 2_000),
     "paper": Effort("paper", 4, 4, 60_000, 30_000, 20, 10**9),
 }
 
@@ -120,7 +120,10 @@ class Lab:
         """Trains or resumes a model, and returns what a record says of its training."""
         metrics = loop.train(self.path(name), config, task=task)
         curve = [[m["step"], round(m["loss"], 5), round(m["accuracy"], 5)] for m in metrics]
-        return {"seconds": round(metrics[-1]["seconds"]), "curve": curve}
+        # Runs of the first release logged only the time on the clock.
+        seconds = [round(m.get("cpu_seconds", m["seconds"])) for m in metrics]
+        reached = (s for s, m in zip(seconds, metrics, strict=True) if m["accuracy"] >= 0.99)
+        return {"seconds": seconds[-1], "seconds_to_99": next(reached, None), "curve": curve}
 
     def model(self, seed: int | None = None) -> Model:
         """System 1 of a seed; by default of the first."""
