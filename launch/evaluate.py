@@ -53,7 +53,7 @@ def main(arguments: list[str]) -> None:
     given = mirage.read_grammar(_GRAMMAR.value) if _GRAMMAR.value else None
     splits = _splits()
     common.start_jax()
-    model = mirage.load(_CHECKPOINT.value)
+    model = ablations.ablate_model(_ABLATION.value, mirage.load(_CHECKPOINT.value))
 
     results = []
     for split in splits:

@@ -1,13 +1,17 @@
-"""The paper's three ablations, as changes to a grammar or to the loop."""
+"""The paper's three ablations, as changes to a grammar, the loop or what the network reads."""
 
 import dataclasses
 import random
 from collections.abc import Container
+from typing import TYPE_CHECKING
 
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar, Schema
 
-ABLATIONS = ("none", "no_priorities", "one_step", "corrupt_schemas")
+if TYPE_CHECKING:
+    from mirage_jax.inference.model import Model
+
+ABLATIONS = ("none", "no_priorities", "one_step", "corrupt_schemas", "blank_priorities")
 
 
 def with_priorities(grammar: Grammar, priorities: list[int]) -> Grammar:
@@ -41,7 +45,7 @@ def corrupt(grammar: Grammar, only: Container[str] | None = None) -> Grammar:
 def ablate(name: str, grammar: Grammar) -> tuple[Grammar, int | None]:
     """The grammar and the `max_steps` with which to evaluate under an ablation."""
     match name:
-        case "none":
+        case "none" | "blank_priorities":
             return grammar, None
         case "no_priorities":
             return with_priorities(grammar, [1] * len(grammar.schemas)), None
@@ -50,3 +54,10 @@ def ablate(name: str, grammar: Grammar) -> tuple[Grammar, int | None]:
         case "corrupt_schemas":
             return corrupt(grammar), None
     raise InputError(f"unknown ablation {name!r}; choose {', '.join(ABLATIONS)}")
+
+
+def ablate_model(name: str, model: "Model") -> "Model":
+    """The model with which to evaluate. Under `blank_priorities`, it is shown no priority."""
+    if name != "blank_priorities":
+        return model
+    return type(model)(dataclasses.replace(model.config, blank_priorities=True), model.params)

@@ -1,5 +1,6 @@
 """System 1's own random grammars, as a test of both systems."""
 
+import collections
 import functools
 import random
 from collections.abc import Sequence
@@ -8,10 +9,15 @@ import jax
 import numpy as np
 
 from mirage_jax.data import languages
+from mirage_jax.experiments.ablations import random_priorities
+from mirage_jax.experiments.scoring import evaluate
+from mirage_jax.grammar.stepper import derive, interpret
 from mirage_jax.grammar.types import Grammar, Schema, Words
+from mirage_jax.inference.model import Model
 from mirage_jax.system1.config import ModelConfig, TrainConfig
 from mirage_jax.system1.data import inputs, sampler, sequences
 from mirage_jax.system1.data.step_rule import OUTSIDE, GrammarArrays
+from mirage_jax.system1.data.tasks import MetaTask
 from mirage_jax.system1.network import accuracy
 from mirage_jax.system1.network.transformer import Params, Transformer
 
@@ -115,3 +121,30 @@ def step_accuracy(
         for g in range(4)
     }
     return {"by_length": by_length, "by_schemas": by_schemas}
+
+
+def own_steps(config: TrainConfig, params: Params, grammars: int) -> list[int]:
+    """Counts [right, total] steps on unseen grammars, drawn as the run's training data is."""
+    rows = MetaTask(config).unseen_rows(_UNSEEN_SEED, grammars)
+    right = accuracy.score(Transformer(config.model), params, rows)[0]
+    return [int(right.sum()), len(right)]
+
+
+def commands_by_depth(model: Model, depths: Sequence[int], grammars: int) -> dict[str, list[int]]:
+    """Counts [right, total] whole commands, under made-up grammars without ties."""
+    rng = random.Random(_UNSEEN_SEED)
+    tallies = {str(depth): [0, 0] for depth in depths}
+    for seed in range(grammars):
+        grammar = random_priorities(languages.random_grammar(rng, rng.randint(4, 16)), seed)
+        drawn = [languages.random_command(rng, grammar, rng.choice(depths)) for _ in range(200)]
+        # The priorities may regroup a command, so its depth is that of its derivation.
+        by_depth = collections.defaultdict(list)
+        for command in dict.fromkeys(drawn):
+            by_depth[len(derive(grammar, command)) - 1].append(
+                (command, interpret(grammar, command))
+            )
+        for depth in by_depth.keys() & depths:
+            score = evaluate(model, grammar, by_depth[depth])
+            tallies[str(depth)][0] += score.correct
+            tallies[str(depth)][1] += score.total
+    return tallies

@@ -15,6 +15,8 @@ from mirage_jax.views.tables import Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_BYLINE = "`mirage reproduce` writes this page"
+
 
 class _Section(NamedTuple):
     """A part of the page. It appears once a record of the group `needs` exists."""
@@ -192,7 +194,7 @@ def texts(found: Records) -> dict[str, str]:
     written = {}
     page = [
         "# Results\n",
-        "`mirage reproduce` writes this page from the run records in `records/`. Figures are "
+        f"{_BYLINE} from the run records in `records/`. Figures are "
         "exact match in percent, as mean ± SEM, and every answer in a Mirage row comes from the "
         "network. `tables/` has each table as Markdown, CSV and LaTeX.\n",
         _conditions(found),
@@ -211,6 +213,20 @@ def texts(found: Records) -> dict[str, str]:
         if section.figure:
             page.append(f"![{section.title}](figures/{stem}.png)\n")
     return {"results.md": "\n".join(page), **written}
+
+
+def check_vacant(directory: Path) -> None:
+    """Raises if a first report in `directory` would replace someone else's files."""
+    ours = any((directory / "records").glob("*.json"))
+    page = directory / "results.md"
+    if ours and (not page.exists() or _BYLINE in page.read_text("utf-8", "replace")):
+        return
+    for path in (page, directory / "tables", directory / "figures"):
+        if path.is_file() or any(path.glob("*")):
+            raise InputError(
+                f"{path}: mirage reproduce did not write this, and will not overwrite it; "
+                "move it, or use another work directory"
+            )
 
 
 def write(directory: Path) -> Path:

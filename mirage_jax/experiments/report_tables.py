@@ -1,5 +1,6 @@
 """The report's tables, from records."""
 
+import itertools
 import statistics
 from collections.abc import Mapping, Sequence
 
@@ -12,6 +13,9 @@ from mirage_jax.views.text import percent
 Records = Mapping[str, Record]
 Trials = Sequence[Sequence[float]]
 """One [correct, total] per run, sometimes followed by the seconds of induction."""
+
+NETWORKS = {"paper": "paper", "mirage": "base"}
+"""The preset that each group of records trains."""
 
 _SPLIT_TITLES = ("Full", "Simple", "Length", "Add jump", "Around right")
 
@@ -41,8 +45,8 @@ def _count(tally: Sequence[float]) -> str:
     return f"{percent(*tally)} ({tally[0]:,}/{tally[1]:,})" if tally[1] else "n/a"
 
 
-def seeds_of(records: Records) -> list[Record]:
-    return sorted((r for r in records.values() if r["group"] == "mirage"), key=lambda r: r["seed"])
+def seeds_of(records: Records, group: str = "mirage") -> list[Record]:
+    return sorted((r for r in records.values() if r["group"] == group), key=lambda r: r["seed"])
 
 
 def table_1(records: Records) -> Table:
@@ -59,8 +63,10 @@ def table_1(records: Records) -> Table:
     def results(name: str) -> Record:
         return records[name]["results"] if name in records else {}
 
-    for extractor, title in (("miner", "rule miner"), ("cscg", "CSCG extractor")):
-        add(f"Mirage, {title}", [record["results"][extractor] for record in seeds_of(records)])
+    for group, title in (("paper", "as the paper describes it"), ("mirage", "our variant")):
+        for extractor, suffix in (("miner", ""), ("cscg", ", CSCG extractor")):
+            runs = seeds_of(records, group)
+            add(f"Mirage, {title}{suffix}", [record["results"][extractor] for record in runs])
     add_published("Mirage", "mirage")
     for kind, title in (("plain", "Transformer"), ("library", "Transformer + schema library")):
         runs = [r for name, r in records.items() if name.startswith(f"{kind}_")]
@@ -69,22 +75,43 @@ def table_1(records: Records) -> Table:
             [{r["name"].split("_", 1)[1].rpartition("_")[0]: r["results"]["test"]} for r in runs],
         )
         add_published(title, kind)
-    add("Mirage, paper preset as System 1", [results("paper_preset").get("miner", {})])
-    add("Mirage, the paper's greedy miner", [results("greedy")])
+    add("Mirage, our variant, the paper's greedy miner", [results("greedy")])
     add("CSCG alone", [results("cscg_alone").get("one_clone", {})])
     add("CSCG alone, carrying all clones", [results("cscg_alone").get("all_clones", {})])
     return Table("table_1", rows)
 
 
 def every_seed(records: Records) -> Table:
-    rows: list[tuple[str, ...]] = [("Seed, extractor", *_SPLIT_TITLES, "Training, min")]
-    for record in seeds_of(records):
-        results = record["results"]
-        for extractor in ("miner", "cscg"):
+    rows = [("Network, seed, extractor", *_SPLIT_TITLES, "Distinct inputs")]
+    for group, preset in NETWORKS.items():
+        for record, extractor in itertools.product(seeds_of(records, group), ("miner", "cscg")):
+            results = record["results"]
             cells = (percent(*results[extractor][split]) for split in PAPER_SPLITS)
-            minutes = f"{results['training']['seconds'] / 60:.1f}"
-            rows.append((f"{record['seed']}, {extractor}", *cells, minutes))
+            inputs = results.get("inputs", "") if extractor == "miner" else ""
+            rows.append((f"{preset}, {record['seed']}, {extractor}", *cells, str(inputs)))
     return Table("seeds", rows)
+
+
+def paper_steps(records: Records) -> Table:
+    runs = seeds_of(records, "paper")
+    rows = [
+        ("Test", *(f"Seed {record['seed']}" for record in runs)),
+        ("steps, two-deep inputs", *(_count(record["results"]["steps"]) for record in runs)),
+    ]
+    for depth in runs[0]["results"]["by_depth"]:
+        cells = (_count(record["results"]["by_depth"][depth]) for record in runs)
+        rows.append((f"whole commands, {depth} deep", *cells))
+    return Table("paper_steps", rows)
+
+
+def ladder(records: Records) -> Table:
+    rows = [("Rung", "CPU seconds to 99%", "CPU seconds in all", "Steps", "SCAN")]
+    for results in (r["results"] for r in records.values() if r["group"] == "ladder"):
+        reached, seconds = (results["training"][key] for key in ("seconds_to_99", "seconds"))
+        times = ("never" if reached is None else str(reached), str(seconds))
+        scores = (percent(*results[key]) for key in ("steps", "scan"))
+        rows.append((results["change"], *times, *scores))
+    return Table("ladder", rows)
 
 
 def steps(records: Records) -> Table:
@@ -99,20 +126,33 @@ def steps(records: Records) -> Table:
 
 
 def ablations(records: Records) -> Table:
-    results = records["ablations"]["results"]
+    def results(name: str) -> Record:
+        return records[name]["results"] if name in records else {}
+
+    def one(tally: Sequence[float] | None) -> str:
+        return cell([tally] if tally else [])
+
+    def both(key: str) -> list[str]:
+        return [one(network.get(key)) for network in networks]
+
+    networks = (results("paper_ablations"), results("ablations"))
+    without, one_pass = (results(name).get("test") for name in ("without_priorities", "one_pass"))
+    removed, fails, corrupt = published.ABLATIONS.values()
     rows = [
-        ("Ablation", "Ours", "Published"),
-        ("none", cell([results["none"]]), published.figure("mirage", "full")),
+        ("Ablation", "paper", "base", "Published"),
+        ("none", *both("none"), published.figure("mirage", "full")),
+        ("a network trained without priorities", one(without), "n/a", removed),
+        ("blank_priorities", *both("blank_priorities"), removed),
+        ("no_priorities", *both("no_priorities"), ""),
+        ("random priorities", *(cell(x.get("random_priorities", [])) for x in networks), ""),
+        ("one_step", *both("one_step"), fails),
+        ("a model meta-trained to answer in one pass", "n/a", one(one_pass), fails),
+        ("corrupt_schemas", *both("corrupt_schemas"), corrupt),
     ]
-    for name, figure in published.ABLATIONS.items():
-        rows.append((name, cell([results[name]]), figure))
-        if name == "no_priorities":
-            rows.append(("random priorities", cell(results["random_priorities"]), ""))
-        if name == "one_step" and "one_pass" in records:
-            one_pass = cell([records["one_pass"]["results"]["test"]])
-            rows.append(("a model meta-trained to answer in one pass", one_pass, figure))
-    for word, tally in results["corrupt_one"].items():
-        rows.append((f"corrupt only {word or 'the join'}", cell([tally]), ""))
+    corrupted = [network.get("corrupt_one", {}) for network in networks]
+    for word in corrupted[0] | corrupted[1]:
+        cells = (one(tallies.get(word)) for tallies in corrupted)
+        rows.append((f"corrupt only {word or 'the join'}", *cells, ""))
     return Table("ablations", rows)
 
 
@@ -170,9 +210,9 @@ def suggestions(records: Records) -> Table:
 
 
 def training(records: Records) -> Table:
-    rows = [("Run", "Width x layers", "Steps", "Minutes", "Last held-out accuracy")]
+    rows = [("Run", "Width x layers", "Steps", "CPU minutes", "Last held-out accuracy")]
     for name, record in records.items():
-        if config := record["config"]["train"]:
+        if (config := record["config"]["train"]) and record["group"] != "ladder":
             run = record["results"]["training"]
             shape, last = f"{config['width']} x {config['layers']}", percent(run["curve"][-1][2], 1)
             rows.append((name, shape, f"{config['steps']:,}", f"{run['seconds'] / 60:.1f}", last))

@@ -17,17 +17,19 @@ import jax
 from mirage_jax import __version__, files
 from mirage_jax.data import scan
 from mirage_jax.errors import InputError
-from mirage_jax.experiments import further_runs, paper_runs, records, report, seq2seq
-from mirage_jax.experiments.lab import EFFORTS, Lab
+from mirage_jax.experiments import further_runs, ladder, paper_runs, records, report, seq2seq
+from mirage_jax.experiments.budgets import EFFORTS
+from mirage_jax.experiments.context import RunContext
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.training import devices, loop, workdir
+from mirage_jax.system1.training import devices, workdir
 from mirage_jax.views import canvas
 
 _log = logging.getLogger(__name__)
 
 # Each group's run without a model of its own, and its rough minutes on one core at budget `cpu`.
-_PLAIN_RUNS: dict[str, tuple[Callable[[Lab], paper_runs.Results], float]] = {
+_PLAIN_RUNS: dict[str, tuple[Callable[[RunContext], paper_runs.Results], float]] = {
     "ablations": (paper_runs.ablation, 1),
+    "paper_ablations": (functools.partial(paper_runs.ablation, preset="paper"), 2),
     "greedy": (paper_runs.greedy_miner, 0.3),
     "cscg_alone": (paper_runs.cscg_alone, 2),
     "pictures": (paper_runs.pictures, 0.1),
@@ -39,7 +41,11 @@ _PLAIN_RUNS: dict[str, tuple[Callable[[Lab], paper_runs.Results], float]] = {
     "long_commands": (further_runs.long_commands, 1.5),
     "suggestions": (further_runs.suggestions, 2),
 }
-GROUPS = ("mirage", "baselines", "paper_preset", "one_pass", *_PLAIN_RUNS, "report")
+GROUPS = (
+    "paper", "mirage", "ladder", "without_priorities", "one_pass", "baselines", *_PLAIN_RUNS,
+    "report",
+)  # fmt: skip
+_FORMER_NAMES = {"paper_preset": "paper"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,33 +60,39 @@ class Run:
     config: TrainConfig | None = None
 
 
-def plan(lab: Lab, seeds: Sequence[int]) -> Iterator[Run]:
-    effort, bind = lab.effort, functools.partial
+def plan(context: RunContext, seeds: Sequence[int]) -> Iterator[Run]:
+    """Every run, with the headline figures first and the baselines last."""
+    effort, bind = context.effort, functools.partial
     for seed in seeds:
-        work = bind(paper_runs.mirage, lab, seed)
-        yield Run(f"mirage_{seed}", "mirage", seed, 7, work, lab.base_config(seed))
+        work = bind(paper_runs.paper, context, seed)
+        yield Run(f"paper_{seed}", "paper", seed, 15, work, context.config("paper", seed))
+        work = bind(paper_runs.mirage, context, seed)
+        yield Run(f"mirage_{seed}", "mirage", seed, 20, work, context.config("base", seed))
     for name, (function, minutes) in _PLAIN_RUNS.items():
-        yield Run(name, name, lab.seed, minutes, bind(function, lab))
+        yield Run(name, name, context.seed, minutes, bind(function, context))
+
+    rungs = list(ladder.rungs(effort.ladder_steps, context.seed))
+    for i, rung in enumerate(rungs[-1:] if effort.smoke else rungs):
+        name = f"ladder_{i}_{rung.name}"
+        config = context.scaled(rung.config.replace(**devices.hardware_settings(rung.config)))
+        work = bind(paper_runs.rung, context, name, rung.change, config)
+        yield Run(name, "ladder", context.seed, config.steps / 350, work, config)
+
+    config = context.config("paper", context.seed).replace(blank_priorities=True)
+    work = bind(paper_runs.trained_without_priorities, context, config)
+    yield Run("without_priorities", "without_priorities", context.seed, 15, work, config)
 
     rows = devices.hardware_settings(seq2seq.CONFIG)["batch_size"]
     direct = seq2seq.CONFIG.replace(steps=effort.baseline_steps, batch_size=rows)
+    config = context.scaled(direct.replace(seed=context.seed, steps=2 * effort.baseline_steps))
+    work = bind(paper_runs.one_pass, context, config)
+    yield Run("one_pass", "one_pass", context.seed, config.steps / 1100, work, config)
+
     splits = ("simple",) if effort.smoke else scan.PAPER_SPLITS[1:]
-    for seed, kind, split in itertools.product(
-        seeds[: effort.baseline_seeds], ("plain", "library"), splits
-    ):
-        name, config = f"{kind}_{split}_{seed}", lab.scaled(direct.replace(seed=seed))
-        work = bind(paper_runs.baseline, lab, name, config, split, kind == "library")
-        yield Run(name, "baselines", seed, config.steps / 1300, work, config)
-
-    config = lab.scaled(direct.replace(seed=lab.seed, steps=2 * effort.baseline_steps))
-    work = bind(paper_runs.one_pass, lab, config)
-    yield Run("one_pass", "one_pass", lab.seed, config.steps / 1100, work, config)
-
-    config = loop.configure(lab.path("paper"), "paper", seed=lab.seed, steps=effort.paper_steps)
-    work = bind(paper_runs.paper_preset, lab, lab.scaled(config))
-    yield Run(
-        "paper_preset", "paper_preset", lab.seed, config.steps / 200, work, lab.scaled(config)
-    )
+    for seed, kind, split in itertools.product(seeds, ("plain", "library"), splits):
+        name, config = f"{kind}_{split}_{seed}", context.scaled(direct.replace(seed=seed))
+        work = bind(paper_runs.baseline, context, name, config, split, kind == "library")
+        yield Run(name, "baselines", seed, config.steps / 1000, work, config)
 
 
 def environment() -> dict[str, Any]:
@@ -104,34 +116,37 @@ def environment() -> dict[str, Any]:
     }
 
 
-def _identity(lab: Lab, run: Run) -> dict[str, Any]:
+def _identity(context: RunContext, run: Run) -> dict[str, Any]:
     """What a stored record must share with a run to stand for it."""
     return {
         "name": run.name,
         "group": run.group,
         "seed": run.seed,
-        "budget": lab.effort.name,
-        "data": "official" if lab.data_dir else "generated",
+        "budget": context.effort.name,
+        "data": "official" if context.data_dir else "generated",
     }
 
 
-def _perform(lab: Lab, runs: Sequence[Run]) -> None:
+def _perform(context: RunContext, runs: Sequence[Run]) -> None:
     started, guessed = time.monotonic(), 0.0
     for i, run in enumerate(runs):
         began = time.monotonic()
         # Two guessed minutes of prior weight keep the first, short runs from swinging the pace.
-        pace = ((began - started) / 60 + (0.1 if lab.effort.smoke else 2)) / (guessed + 2)
+        pace = ((began - started) / 60 + (0.1 if context.effort.smoke else 2)) / (guessed + 2)
         left = pace * sum(later.minutes for later in runs[i:])
         _log.info("[%d/%d] %s; about %.0f min left", i + 1, len(runs), run.name, left)
         results = run.work()
         record = {
-            **_identity(lab, run),
-            "config": {"effort": vars(lab.effort), "train": run.config and run.config.settings()},
+            **_identity(context, run),
+            "config": {
+                "effort": vars(context.effort),
+                "train": run.config and run.config.settings(),
+            },
             **environment(),
             "seconds": round(time.monotonic() - began, 1),
             "results": results,
         }
-        records.write(lab.workdir, record)
+        records.write(context.workdir, record)
         guessed += run.minutes
 
 
@@ -151,24 +166,27 @@ def reproduce(
       seeds: System 1's seeds. The first also serves the runs that need just one.
       data_dir: an official SCAN folder. Without it, the splits are generated.
     """
+    only = [_FORMER_NAMES.get(group, group) for group in only]
     for value, choices in ((budget, EFFORTS), *((group, GROUPS) for group in only)):
         if value not in choices:
             raise InputError(f"unknown choice {value!r}; choose from {', '.join(choices)}")
     canvas.require()
-    path, effort = Path(path), EFFORTS[budget]
+    path, effort = files.local_path(path), EFFORTS[budget]
     seeds = list(dict.fromkeys(seeds or range(effort.seeds)))
-    lab = Lab(path, effort, Path(data_dir) if data_dir else None, seeds[0])
-    lab.split("simple")  # A wrong data_dir should fail now.
+    context = RunContext(path, effort, Path(data_dir) if data_dir else None, seeds[0])
+    if list(only) != ["report"]:
+        context.split("simple")  # A wrong data_dir should fail now.
+    report.check_vacant(path)
     with workdir.lock(path):
         done = records.read(path)
-        runs = [run for run in plan(lab, seeds) if not only or run.group in only]
+        runs = [run for run in plan(context, seeds) if not only or run.group in only]
         for record in done.values() if runs else ():
-            wanted = _identity(lab, runs[0])
+            wanted = _identity(context, runs[0])
             for key in ("budget", "data"):
                 if record[key] != wanted[key]:
                     raise InputError(
                         f"{path}: it holds runs whose {key} is {record[key]}, not {wanted[key]}; "
                         "use a new work directory"
                     )
-        _perform(lab, [run for run in runs if run.name not in done])
+        _perform(context, [run for run in runs if run.name not in done])
         return report.write(path)

@@ -10,6 +10,7 @@ from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch, Packed
 from mirage_jax.system1.data.tasks import MetaTask
 from mirage_jax.system1.network import decoder
+from mirage_jax.system1.network.initializers import init_params
 from mirage_jax.system1.network.transformer import Transformer, param_shapes
 from mirage_jax.system1.training import devices, train_step
 
@@ -55,6 +56,73 @@ def test_a_packed_example_gets_the_logits_that_it_gets_alone(setup):
     _, _, batch, apply = setup
     alone = Batch(batch.grammar, *jax.tree.map(lambda x: x[:, 5:26], batch[1:]))
     np.testing.assert_allclose(apply(alone)[1], apply(batch)[1][:, 5:26], atol=1e-3)
+
+
+def plain_causal_pass(config, params, tokens, parts, positions):
+    """A textbook decoder over one sequence, in NumPy, with a single lower-triangular mask."""
+
+    def norm(x):
+        return x / np.sqrt((x**2).mean(-1, keepdims=True) + 1e-6)
+
+    visible = np.tri(len(tokens), dtype=bool) & ((tokens != vocab.PAD) | (parts > 0))
+    offset = (positions - positions[:, None]).clip(-config.reach, config.reach) + config.reach
+    far = (parts == 0) & (parts[:, None] > 0)
+    x = params["embedding"][tokens] + params["part_embedding"][parts]
+    for block in (params[f"blocks_{i}"] for i in range(config.layers)):
+        qkv = norm(x) @ block["qkv"]["kernel"]
+        query, key, value = qkv.reshape(len(x), 3, config.heads, -1).transpose(1, 2, 0, 3)
+        bias = 3 * block["offset_bias"][parts[:, None], parts, :, offset].transpose(2, 0, 1)
+        score = query @ key.swapaxes(1, 2) / np.sqrt(key.shape[-1]) + np.where(far, 0, bias)
+        weight = np.exp(score - score.max()) * visible
+        mixed = weight @ value / weight.sum(-1, keepdims=True)
+        x = x + mixed.swapaxes(0, 1).reshape(x.shape) @ block["out"]["kernel"]
+        x = x + np.maximum(norm(x) @ block["up"]["kernel"], 0) ** 2 @ block["down"]["kernel"]
+    return (norm(x) * params["gain"]) @ params["embedding"].T
+
+
+def test_the_papers_packed_passes_equal_one_plain_causal_pass():
+    config = mirage.preset("paper", width=16, layers=3, heads=2)
+    rng = np.random.default_rng(0)
+    params = jax.tree.map(lambda x: rng.normal(0, 0.4, x.shape), param_shapes(config.model))
+    batch = jax.device_get(MetaTask(config).unseen_rows(0, 3))
+    packed = jax.jit(Transformer(config.model).apply)({"params": params}, batch)[1]
+    for g, grammar in enumerate(batch.grammar):
+        grammar = np.trim_zeros(grammar.ravel(), "b")
+        assert grammar[[0, 2, -1]].tolist() == [vocab.SC_DEF, vocab.SC_PRI, vocab.SEP]
+        assert batch.inputs.example[g].max() >= 2
+        for k in range(batch.inputs.example[g].max() + 1):
+            own = batch.inputs.example[g] == k
+            output = [vocab.LP_SEP, *batch.targets.tokens[g, own][:-1]]
+            pieces = (grammar, batch.inputs.tokens[g, own], output)
+            parts = np.repeat(range(3), [len(piece) for piece in pieces])
+            positions = np.concatenate([np.arange(len(piece)) for piece in pieces])
+            plain = plain_causal_pass(
+                config.model, params, np.concatenate(pieces), parts, positions
+            )
+            np.testing.assert_allclose(np.asarray(packed)[g, own], plain[parts == 2], atol=2e-3)
+
+
+def test_skipping_empty_slots_changes_no_loss():
+    config = mirage.preset("paper", width=16, layers=2, heads=2, max_schemas=4)
+    batch, weight_GN = MetaTask(config).unseen_rows(0, 2), np.ones((2, 80))
+    params = init_params(config.model, 0)
+    loss = functools.partial(train_step.summed_loss, Transformer(config.model), params)
+    skipping = jax.jit(train_step._skipping_empty_slots(loss))
+    large = batch._replace(grammar=batch.grammar.at[0, 9].set(batch.grammar[1, 0]))
+    whole = [jax.jit(loss)(rows, weight_GN) for rows in (batch, large)]
+    assert whole[0] != pytest.approx(whole[1], rel=1e-5)
+    assert [skipping(rows, weight_GN) for rows in (batch, large)] == pytest.approx(whole, rel=1e-6)
+
+
+@pytest.mark.parametrize("name", ["base", "paper"])
+def test_random_initial_weights_point_nowhere(name):
+    for kind, structured in (("structured", True), ("random", False)):
+        params = init_params(mirage.preset(name, initial_weights=kind).model, 0)
+        query, key, _ = np.split(params["blocks_1"]["qkv"]["kernel"], 3, axis=1)
+        levels = params["embedding"][vocab.PRIORITY : vocab.CORE_SIZE]
+        assert np.array_equal(query, key) == structured
+        assert params["blocks_1"]["offset_bias"].any() == structured
+        assert (np.corrcoef(levels[:-1].ravel(), levels[1:].ravel())[0, 1] > 0.5) == structured
 
 
 def test_the_compiled_decoder_equals_a_naive_greedy_loop(setup):

@@ -70,12 +70,17 @@ class MetaTask:
         )
 
     def held_out(self) -> Batch:
+        return self.unseen_rows(_HELD_OUT_SEED, _HELD_OUT_ROWS)
+
+    def unseen_rows(self, seed: int, count: int) -> Batch:
+        """A row for each of `count` new grammars. No run has a seed of 2**31 or more."""
+
         def unseen_row(key: jax.Array) -> Batch:
             grammar_key, row_key = jax.random.split(key)
             grammar = sampler.sample_grammar(grammar_key, self.config)
             return self.row(row_key, grammar)
 
-        keys = jax.random.split(jax.random.key(_HELD_OUT_SEED), _HELD_OUT_ROWS)
+        keys = jax.random.split(jax.random.key(seed), count)
         return jax.jit(jax.vmap(unseen_row))(keys)
 
     def row(self, key: jax.Array, grammar: GrammarArrays) -> Batch:

@@ -124,7 +124,9 @@ def train_step(
     weight_GN = task.weights(batch)
     differentiate = functools.partial(jax.value_and_grad(summed_loss, 1), network, state.params)
     rows = (batch, weight_GN)
-    if config.sampler.small_share and config.microbatch and config.model.reach:
+    # Absolute positions would move if slots were dropped, and a summed slot costs too little.
+    droppable = config.model.flat_grammar and config.model.reach
+    if droppable and config.sampler.small_share and config.microbatch:
         differentiate, rows = _skipping_empty_slots(differentiate), _by_grammar_size(*rows)
     loss, grads = _accumulate(differentiate, rows, config.microbatch)
     loss, grads, weight = jax.lax.psum((loss, grads, weight_GN.sum()), AXIS)

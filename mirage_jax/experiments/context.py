@@ -9,6 +9,7 @@ from typing import Any
 from mirage_jax.data import scan
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.readers import read_pairs
+from mirage_jax.experiments.budgets import Effort
 from mirage_jax.experiments.scoring import evaluate
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference.model import Model, load
@@ -21,50 +22,17 @@ Tally = list[int]
 """[correct, total], as records store it."""
 
 
-@dataclasses.dataclass(frozen=True)
-class Effort:
-    """How much work a budget buys. `smoke` only shows that everything runs.
-
-    Attributes:
-      seeds: the default number of System 1 seeds.
-      baseline_seeds: the most seeds of a baseline.
-      paper_steps: steps of the `paper` preset.
-      baseline_steps: steps of a baseline; the one-pass model gets twice as many.
-      draws: repetitions of a cheap experiment, such as the miner's seeds.
-      hmm_pairs: the training pairs of appendix C's CSCG.
-      most_pairs: the most pairs of any training or test set.
-    """
-
-    name: str
-    seeds: int
-    baseline_seeds: int
-    paper_steps: int
-    baseline_steps: int
-    draws: int
-    hmm_pairs: int
-    most_pairs: int = 10**9
-
-    @property
-    def smoke(self) -> bool:
-        return self.name == "smoke"
-
-
-EFFORTS = {
-    "smoke": Effort("smoke", 1, 1, 2, 2, 1, 40, most_pairs=200),
-    "cpu": Effort("cpu", 4, 4, 13_500, 3_000, 20, 2_000),
-    "paper": Effort("paper", 4, 4, 60_000, 30_000, 20, 10**9),
-}
-
 _SMOKE_NETWORK = {"width": 16, "layers": 1, "heads": 2, "steps": 2, "steps_per_dispatch": 1}
 
 
-class Lab:
+class RunContext:
     """Loads and trains on demand, and keeps what it has made."""
 
     def __init__(self, workdir: Path, effort: Effort, data_dir: Path | None, seed: int) -> None:
         self.workdir, self.effort, self.data_dir, self.seed = workdir, effort, data_dir, seed
         self._splits: dict[str, scan.Split] = {}
-        self._models: dict[int, Model] = {}
+        self._models: dict[str, tuple[Model, dict[str, Any]]] = {}
+        self._grammars: dict[tuple[str, str, int], Grammar] = {}
         self._tallies: dict[tuple[Model, Grammar, str], Tally] = {}
 
     def sample(self, pairs: Sequence[Pair], count: int, seed: int = 0) -> list[Pair]:
@@ -113,8 +81,8 @@ class Lab:
     def path(self, name: str) -> Path:
         return self.workdir / "models" / name
 
-    def base_config(self, seed: int) -> TrainConfig:
-        return self.scaled(loop.configure(self.path(f"base_{seed}"), "base", seed=seed))
+    def config(self, preset: str, seed: int) -> TrainConfig:
+        return self.scaled(loop.configure(self.path(f"{preset}_{seed}"), preset, seed=seed))
 
     def train(self, name: str, config: TrainConfig, task: Task | None = None) -> dict[str, Any]:
         """Trains or resumes a model, and returns what a record says of its training."""
@@ -125,13 +93,24 @@ class Lab:
         reached = (s for s, m in zip(seconds, metrics, strict=True) if m["accuracy"] >= 0.99)
         return {"seconds": seconds[-1], "seconds_to_99": next(reached, None), "curve": curve}
 
-    def model(self, seed: int | None = None) -> Model:
-        """System 1 of a seed; by default of the first."""
-        seed = self.seed if seed is None else seed
-        if seed not in self._models:
-            self.train(f"base_{seed}", self.base_config(seed))
-            self._models[seed] = load(self.path(f"base_{seed}"))
-        return self._models[seed]
+    def trained(self, name: str, config: TrainConfig) -> tuple[Model, dict[str, Any]]:
+        """Like `train`, for a System 1, which is returned too."""
+        if name not in self._models:
+            training = self.train(name, config)
+            self._models[name] = load(self.path(name)), training
+        return self._models[name]
+
+    def model(self, preset: str = "base") -> Model:
+        """System 1 of the first seed."""
+        name = f"{preset}_{self.seed}"
+        return (self._models.get(name) or self.trained(name, self.config(preset, self.seed)))[0]
+
+    def grammar(self, split: str, extractor: str = "miner", seed: int = 0) -> Grammar:
+        """The grammar that an extractor finds in a split's training set."""
+        if (split, extractor, seed) not in self._grammars:
+            found = self.induce(self.split(split).train, extractor, seed)
+            self._grammars[split, extractor, seed] = found
+        return self._grammars[split, extractor, seed]
 
     def tally(
         self, grammar: Grammar, test: str | Sequence[Pair], model: Model | None = None

@@ -1,0 +1,36 @@
+"""How much work each `--budget` of `mirage reproduce` buys."""
+
+import dataclasses
+
+
+@dataclasses.dataclass(frozen=True)
+class Effort:
+    """How much work a budget buys. `smoke` only shows that everything runs.
+
+    Attributes:
+      seeds: the default number of System 1 seeds.
+      ladder_steps: steps of each rung of the ladder.
+      baseline_steps: steps of a baseline; the one-pass model gets twice as many.
+      draws: repetitions of a cheap experiment, such as the miner's seeds.
+      hmm_pairs: the training pairs of appendix C's CSCG.
+      most_pairs: the most pairs of any training or test set.
+    """
+
+    name: str
+    seeds: int
+    ladder_steps: int
+    baseline_steps: int
+    draws: int
+    hmm_pairs: int
+    most_pairs: int = 10**9
+
+    @property
+    def smoke(self) -> bool:
+        return self.name == "smoke"
+
+
+EFFORTS = {
+    "smoke": Effort("smoke", 1, 2, 2, 1, 40, most_pairs=200),
+    "cpu": Effort("cpu", 4, 1_000, 3_000, 20, 2_000),
+    "paper": Effort("paper", 4, 6_000, 30_000, 20, 10**9),
+}
