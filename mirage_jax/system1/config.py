@@ -178,7 +178,7 @@ PRESETS: Mapping[str, TrainConfig] = {
         distinct_priorities=True, fill_rows=True, max_length=25, row_length=80,
         inputs_per_grammar=16, broken_share=0.0, small_share=0.5, curriculum=0.2,
         modifier_weight=1.0, muon_rate=6e-3, adam_rate=4e-3, decay_share=0.5, microbatch=2,
-        steps=2_000, log_every=100, save_every=200,
+        steps=1_200, log_every=100, save_every=200,
     ),
 }  # fmt: skip
 
