@@ -51,6 +51,9 @@ class ModelConfig:
         low=0,
         high=64,
     )
+    bias_scale: float = _field(
+        1.0, "The unit of the stored offset biases. With a larger one they learn faster.", low=0.01
+    )
     paper_layout: bool = _field(
         False, "Write the grammar with the paper's layout tokens, which cannot say how ties group."
     )
@@ -171,9 +174,10 @@ PRESETS: Mapping[str, TrainConfig] = {
         width=32, layers=2, heads=2, max_schemas=4, max_length=16, row_length=48, steps=600,
         log_every=50, save_every=200,
     ),
-    "base": TrainConfig().replace(reads_patterns=True),
+    "base": TrainConfig().replace(reads_patterns=True, bias_scale=3.0),
     "paper": TrainConfig().replace(
-        width=128, layers=6, window=0, offset_reach=8, flat_grammar=True, paper_layout=True,
+        width=128, layers=6, window=0, offset_reach=8, bias_scale=3.0,
+        flat_grammar=True, paper_layout=True,
         causal_input=True, input_loss=False, two_deep=True,
         distinct_priorities=True, fill_rows=True, max_length=25, row_length=80,
         inputs_per_grammar=16, broken_share=0.0, small_share=0.5, curriculum=0.2,

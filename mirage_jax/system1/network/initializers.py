@@ -17,7 +17,6 @@ from mirage_jax.system1.network.transformer import (
     INPUT,
     OUTPUT,
     Params,
-    bias_scale,
     param_shapes,
 )
 
@@ -25,13 +24,16 @@ from mirage_jax.system1.network.transformer import (
 _NAME_AND_PRIORITY = (-5, -3)
 
 
-def _embedding(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+def _embedding(rng: np.random.Generator, config: ModelConfig) -> np.ndarray:
     """Atoms share a component, modifiers another, and priorities lie in order along an arc."""
-    table_VD = rng.normal(size=shape)
-    atom_D, modifier_D, low_D, middle_D = rng.normal(size=(4, shape[1]))
+    table_VD = rng.normal(size=(config.vocab_size, config.width))
+    atom_D, modifier_D, low_D, middle_D = rng.normal(size=(4, config.width))
     angle = np.linspace(0, np.pi, vocab.NUM_PRIORITIES)[:, None]
     table_VD[vocab.PRIM : vocab.MOD] += atom_D
-    table_VD[vocab.PRIORITY : vocab.CORE_SIZE] = np.cos(angle) * low_D + np.sin(angle) * middle_D
+    # In a summed slot, adjacent levels must stay apart beside the slot's other tokens.
+    stretch = 3 if config.reach and not config.flat_grammar else 1
+    levels = slice(vocab.PRIORITY, vocab.CORE_SIZE)
+    table_VD[levels] = stretch * np.cos(angle) * low_D + np.sin(angle) * middle_D
     # A slot is found by its modifier, so that should dominate the sum of the slot's tokens.
     table_VD[vocab.MOD : vocab.SC] = 2.3 * table_VD[vocab.MOD : vocab.SC] + 2 * modifier_D
     table_VD[[vocab.SC_DEF, vocab.SC_SEP]] = 0
@@ -39,14 +41,17 @@ def _embedding(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _summed_slot_bias(config: ModelConfig, layer: int) -> np.ndarray:
-    """The input looks at the grammar first, then to either side; the output looks at the input."""
-    offset = np.arange(-config.reach, config.reach + 1)
-    side = np.where(np.arange(config.heads) % 2, 1, -1)[:, None]
-    sideways = np.where(offset * side > 0, np.maximum(5 - abs(offset), -4), -4)
+    """The input looks at the grammar first, then to either side; the output looks at the input.
+
+    On each side, one head favours the next token and another the one beyond it.
+    """
+    offset, head = np.arange(-config.reach, config.reach + 1), np.arange(config.heads)[:, None]
+    distance, favoured = offset * np.where(head % 2, 1, -1), 1 + head // 2 % 2
+    sideways = np.where(distance > 0, 6 - 3 * abs(distance - favoured), -6).clip(-6)
     table = np.zeros((3, 3, config.heads, len(offset)))
-    table[INPUT, INPUT] = -2 if layer == 0 else sideways
-    table[OUTPUT, INPUT] = np.where(offset == 0, 4, -1)
-    table[OUTPUT, OUTPUT] = -1
+    table[INPUT, INPUT] = -4 if layer == 0 else sideways
+    table[OUTPUT, INPUT] = np.where(offset == 0, 6, -2)
+    table[OUTPUT, OUTPUT] = -2
     return table
 
 
@@ -89,7 +94,7 @@ def _structured_layer(
         "out": out_DD,
         "up": rng.normal(0, scale, (width, 4 * width)),
         "down": np.zeros((4 * width, width)),
-        "offset_bias": bias / bias_scale(config),
+        "offset_bias": bias / config.bias_scale,
     }
 
 
@@ -105,9 +110,7 @@ def init_params(config: ModelConfig, seed: int) -> Params:
             return blocks[names[0]][names[1]]
         match names[-1]:
             case "embedding":
-                return (
-                    _embedding(rng, like.shape) if structured else rng.normal(0, 0.25, like.shape)
-                )
+                return _embedding(rng, config) if structured else rng.normal(0, 0.25, like.shape)
             case "part_embedding":
                 return rng.normal(0, 0.1, like.shape)
             case "gain":

@@ -33,14 +33,6 @@ class Context(NamedTuple):
     input_example_GN: jax.Array | None = None
 
 
-def bias_scale(config: ModelConfig) -> float:
-    """The unit of the stored offset biases.
-
-    Under full attention a bias must outweigh many more keys, and a larger unit lets it move faster.
-    """
-    return 1.0 if config.window else 3.0
-
-
 def _norm(x_GND: jax.Array) -> jax.Array:
     return x_GND * jax.lax.rsqrt(jnp.mean(x_GND**2, axis=-1, keepdims=True) + 1e-6)
 
@@ -74,7 +66,7 @@ class Block(nn.Module):
         if config.reach:
             shape = (3, 3, config.heads, 2 * config.reach + 1)  # Query's part, key's part.
             tables = self.param("offset_bias", nn.initializers.zeros, shape)[len(earlier)]
-            tables *= bias_scale(config)
+            tables *= config.bias_scale
         mixed_GHNE, weights = attention.attend(
             query_GHNE, (*earlier, (own[0], own[1])), views, tables, self.fused
         )

@@ -14,7 +14,7 @@ _log = logging.getLogger(__name__)
 
 _ADDED_IN_FORMAT_2 = (
     "offset_reach", "paper_layout", "reads_patterns", "initial_weights", "distinct_priorities",
-    "small_share", "fill_rows", "blank_priorities",
+    "small_share", "fill_rows", "blank_priorities", "bias_scale",
 )  # fmt: skip
 
 
