@@ -1,5 +1,6 @@
 import pytest
 
+from mirage_jax.errors import InputError
 from mirage_jax.experiments import records, report, report_tables, reproduce
 
 
@@ -13,6 +14,15 @@ def test_the_results_page_and_tables_agree_with_the_records(root):
 def test_a_cell_has_mean_sem_and_n_and_never_rounds_up_to_100():
     assert report_tables.cell([[1, 2], [2, 2]]) == "75.00 ± 25.00 (n=2)"
     assert report_tables.cell([[99_999, 100_000]]) == "99.99 (n=1)"
+
+
+@pytest.mark.parametrize("name", ["results.md", "tables/mine.csv", "figures/training.png"])
+def test_the_report_never_replaces_the_files_of_another_program(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match="did not write this"):
+        reproduce.reproduce(tmp_path, "smoke", ["report"])
+    assert (tmp_path / name).read_text() == "mine"
 
 
 @pytest.mark.slow

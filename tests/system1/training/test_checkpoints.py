@@ -56,13 +56,51 @@ def test_a_truncated_file_is_refused_by_name(copy):
         mirage.load(copy)
 
 
-@pytest.mark.parametrize(
-    ("changes", "cause"), [({"format": 2}, "format 2 is newer"), ({"step": 5}, "checksum")]
-)
-def test_a_changed_manifest_is_refused(copy, changes, cause):
+@pytest.mark.parametrize("changes", [{"format": 3}, {"step": 5}])
+def test_a_changed_manifest_is_damaged(copy, changes):
     edit_manifest(copy, **changes)
-    with pytest.raises(mirage.CheckpointError, match=cause):
+    with pytest.raises(mirage.CheckpointError, match="checksum"):
         mirage.load(copy)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [({"format": 3}, "format 3 is newer"), ({"vocabulary": ["PAD", "NEW"]}, "other tokens")],
+)
+def test_a_checkpoint_of_a_later_release_asks_for_an_upgrade(copy, changes, cause):
+    manifest = json.loads((copy / "mirage.json").read_text()) | changes
+    del manifest["sha256"]
+    edit_manifest(copy, **manifest, sha256=checkpoints._digest(manifest))
+    with pytest.raises(checkpoints.NewerFormatError, match=f"{cause}.*upgrade"):
+        checkpoints.newest_whole(copy.parent)
+
+
+def test_the_papers_weights_ship_alone_with_their_vocabulary():
+    found = checkpoints.load("paper")
+    assert (found.config, found.step) == (mirage.preset("paper"), found.config.steps)
+    assert len(found.arrays) == len(jax.tree.leaves(found.params()))
+    assert sum(path.stat().st_size for path in found.path.rglob("*")) < 6e6
+    vocabulary = json.loads((found.path / "mirage.json").read_text())["vocabulary"]
+    assert len(vocabulary) == len(found.params()["embedding"])
+    assert {"SC_PRI", "LP_SEP"} < set(vocabulary)
+
+
+def test_a_directory_wins_over_a_shipped_name_if_it_holds_a_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "base").mkdir()
+    checkpoints.export(checkpoints.load("base"), "paper")
+    assert checkpoints.load("paper").config == mirage.preset("base")
+    with pytest.raises(mirage.CheckpointError, match="paper: it exists already"):
+        checkpoints.export(checkpoints.load(), "paper")
+
+
+def test_the_shipped_weights_answer_with_64_bit_types_on(scan_grammar):
+    with jax.enable_x64(True):
+        model = mirage.load()
+        [solution] = model.solve(scan_grammar, "walk twice")
+        hidden = model.probe(solution.trace[0].before).hidden
+    assert solution.output == ("I_WALK", "I_WALK")
+    assert hidden.dtype == "float32"
 
 
 def test_a_mistyped_directory_is_not_created(tmp_path):

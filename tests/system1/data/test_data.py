@@ -1,3 +1,5 @@
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.experiments.random_grammars import to_grammar
 from mirage_jax.grammar import stepper
-from mirage_jax.system1.data import buffer, sampler, sequences, vocab
+from mirage_jax.system1.data import buffer, sampler, sequences, step_rule, vocab
 
 
 def rows(config, count):
@@ -52,6 +54,37 @@ def test_the_papers_inputs_are_two_deep():
             assert priorities.count(min(priorities, default=0)) <= 1
             depths.add(min(2, len(priorities)))
     assert depths == {1, 2}
+
+
+def test_the_papers_rows_hold_whole_examples_under_distinct_priorities():
+    for arrays, row in rows(mirage.preset("paper"), 100):
+        assert len(set(arrays.priority_S.tolist())) == vocab.SLOTS
+        assert (row.inputs.tokens == vocab.EOS).sum() == row.inputs.example.max() + 1
+        assert (row.targets.tokens[row.inputs.example < 0] == vocab.PAD).all()
+
+
+def test_chains_show_every_pair_of_facing_sides_at_every_distance():
+    seen = set()
+    for arrays, row in rows(mirage.preset("base"), 600):
+        slot_of = {vocab.MOD + m: s for s, m in enumerate(arrays.modifier_S[: arrays.count])}
+        tokens, example = row.inputs
+        assert (tokens == vocab.EOS).sum() == 8
+        for i, j in itertools.pairwise(np.flatnonzero(tokens >= vocab.MOD)):
+            if example[i] == example[j]:
+                left, right = slot_of[tokens[i]], slot_of[tokens[j]]
+                seen.add((arrays.after_S[left], j - i - 1, arrays.before_S[right]))
+    sides = (0, 1, 2, step_rule.INNER)
+    assert seen >= set(itertools.product(sides, range(4), sides))
+
+
+def test_blanked_priorities_leave_no_trace_in_the_context():
+    for name in ("base", "paper"):
+        config = mirage.preset(name, blank_priorities=True)
+        arrays = sampler.sample_grammar(jax.random.key(0), config)
+        other = arrays._replace(priority_S=15 - arrays.priority_S)
+        for model, same in ((config.model, True), (mirage.preset(name).model, False)):
+            slots = (sequences.grammar_tokens(x, model) for x in (arrays, other))
+            assert np.array_equal(*slots) == same
 
 
 def test_the_buffer_draws_by_one_over_uses_plus_smoothing():
