@@ -38,7 +38,7 @@ def config_to_resume(asked: TrainConfig, stored: TrainConfig) -> TrainConfig:
     if not _fits_format_1(stored) or _fits_format_1(asked):
         return asked
     settings, old = asked.settings(), stored.settings()
-    presets = (preset.settings().items() for preset in PRESETS.values())
-    from_preset = max((items & settings.items() for items in presets), key=len)
+    changed = (preset.settings() for preset in PRESETS.values() if not _fits_format_1(preset))
+    from_preset = max((preset.items() & settings.items() for preset in changed), key=len)
     _log.info("The run began under an earlier version of its preset, and keeps that.")
     return asked.replace(**{name: old[name] for name, _ in from_preset if name != "seed"})

@@ -80,11 +80,16 @@ def plain_causal_pass(config, params, tokens, parts, positions):
     return (norm(x) * params["gain"]) @ params["embedding"].T
 
 
-def test_the_papers_packed_passes_equal_one_plain_causal_pass():
+@pytest.fixture(scope="module")
+def paper_rows():
+    return jax.device_get(MetaTask(mirage.preset("paper")).unseen_rows(0, 4))
+
+
+def test_the_papers_packed_passes_equal_one_plain_causal_pass(paper_rows):
     config = mirage.preset("paper", width=16, layers=3, heads=2)
     rng = np.random.default_rng(0)
     params = jax.tree.map(lambda x: rng.normal(0, 0.4, x.shape), param_shapes(config.model))
-    batch = jax.device_get(MetaTask(config).unseen_rows(0, 3))
+    batch = paper_rows
     packed = jax.jit(Transformer(config.model).apply)({"params": params}, batch)[1]
     for g, grammar in enumerate(batch.grammar):
         grammar = np.trim_zeros(grammar.ravel(), "b")
@@ -102,16 +107,15 @@ def test_the_papers_packed_passes_equal_one_plain_causal_pass():
             np.testing.assert_allclose(np.asarray(packed)[g, own], plain[parts == 2], atol=2e-3)
 
 
-def test_skipping_empty_slots_changes_no_loss():
-    config = mirage.preset("paper", width=16, layers=2, heads=2, max_schemas=4)
-    batch, weight_GN = MetaTask(config).unseen_rows(0, 2), np.ones((2, 80))
-    params = init_params(config.model, 0)
-    loss = functools.partial(train_step.summed_loss, Transformer(config.model), params)
-    skipping = jax.jit(train_step._skipping_empty_slots(loss))
-    large = batch._replace(grammar=batch.grammar.at[0, 9].set(batch.grammar[1, 0]))
-    whole = [jax.jit(loss)(rows, weight_GN) for rows in (batch, large)]
-    assert whole[0] != pytest.approx(whole[1], rel=1e-5)
-    assert [skipping(rows, weight_GN) for rows in (batch, large)] == pytest.approx(whole, rel=1e-6)
+def test_skipping_empty_slots_changes_no_loss(paper_rows):
+    config = mirage.preset("paper", width=16, layers=2, heads=2).model
+    loss = functools.partial(train_step.summed_loss, Transformer(config), init_params(config, 0))
+    whole, skipping = jax.jit(loss), jax.jit(train_step._skipping_empty_slots(loss))
+    sizes = (paper_rows.grammar[:, :, 0] != vocab.PAD).sum(axis=1)
+    assert min(sizes) <= 4 < max(sizes)
+    for g in range(len(sizes)):
+        row = jax.tree.map(lambda x, g=g: x[g, None], (paper_rows, paper_rows.inputs.example >= 0))
+        assert float(skipping(*row)) == pytest.approx(float(whole(*row)), rel=1e-6)
 
 
 @pytest.mark.parametrize("name", ["base", "paper"])
