@@ -136,9 +136,9 @@ def decode() -> Case:
 
 def decode_chains(states: int, length: int) -> Case:
     """Tokens of `states` inputs of about `length` tokens."""
-    grammar_ST = anonymize.grammar_tokens(SCAN_GRAMMAR, _model().config)
+    grammar_ST = anonymize.grammar_tokens(workloads.SCAN_SLOTS.table, _model().config)
     state = mirage.State.start(SCAN_GRAMMAR, " and ".join(["walk twice"] * (length // 3)))
-    inputs = anonymize.input_tokens([anonymize.pattern(SCAN_GRAMMAR, state.items)] * states)
+    inputs = anonymize.input_tokens([workloads.SCAN_SLOTS.numbers(state.shape)] * states)
     return Case(lambda: len(_model().decoder(grammar_ST, *inputs).tokens))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mirage_jax.grammar import stepper
-from mirage_jax.grammar.types import Schema
+from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.system1.config import SamplerConfig
 from mirage_jax.system1.data import inputs, sampler, vocab
 
@@ -20,7 +20,7 @@ IGNORED = -100
 _CONFIG = SamplerConfig()
 
 
-def _grammar(rng: random.Random) -> tuple[list[Schema], list[int], list[int]]:
+def _grammar(rng: random.Random) -> tuple[list[Keyword], list[int], list[int]]:
     count, span = rng.randint(1, _CONFIG.max_schemas), int(rng.choice(sampler.SPANS))
     lowest = rng.randint(0, vocab.NUM_PRIORITIES - span)
     shapes = rng.choices(
@@ -29,20 +29,20 @@ def _grammar(rng: random.Random) -> tuple[list[Schema], list[int], list[int]]:
     right = [rng.random() < 0.5 for _ in range(vocab.NUM_PRIORITIES)]
     levels = [lowest + rng.randrange(span) for _ in shapes]
     schemas = [
-        Schema(str(i), before, after, (), level, right[level])
+        Keyword(str(i), before, after, level, right[level])
         for i, ((before, after), level) in enumerate(zip(shapes, levels, strict=True))
     ]
     return schemas, rng.sample(range(16), count), rng.sample(range(16), count)
 
 
-def _input(rng: random.Random, schemas: list[Schema], limit: int) -> list[Schema | None]:
-    items: list[Schema | None] = [None]
+def _input(rng: random.Random, schemas: list[Keyword], limit: int) -> list[Keyword | None]:
+    items: list[Keyword | None] = [None]
     for chance in inputs.GROWTH:
-        grown: list[Schema | None] = []
+        grown: list[Keyword | None] = []
         length = len(items)
         for item in items:
             schema = rng.choice(schemas) if item is None and rng.random() < chance else None
-            length += schema.arity if schema else 0
+            length += schema.before + schema.after if schema else 0
             if schema and length <= limit:
                 grown += [None] * schema.before + [schema] + [None] * schema.after
             else:
@@ -77,7 +77,7 @@ def examples(seed: int) -> Iterator[Example]:
                 for x in items
             ]
             target = list(inputs)
-            for i in stepper.fired(items):
+            for i in stepper.settled(items):
                 target[i] = vocab.SC + names[modifiers.index(inputs[i] - vocab.MOD)]
             yield [*prefix, *inputs, vocab.EOS, vocab.SEP], [*target, vocab.EOS]
 

@@ -44,6 +44,7 @@ SCAN_GRAMMAR = mirage.parse_grammar(
     @1 $1 after $2 -> $2 $1
     """
 )
+SCAN_SLOTS = anonymize.assign_slots(SCAN_GRAMMAR.lexicon.keywords)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,12 +64,12 @@ def sized(config: mirage.TrainConfig) -> mirage.TrainConfig:
 
 def scan_states() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The grammar's slots, and the tokens and sizes of every unfinished state of every command."""
-    patterns = [
-        anonymize.pattern(SCAN_GRAMMAR, state)
+    states = [
+        SCAN_SLOTS.numbers(shape)
         for pair in scan.all_pairs()
-        for state in stepper.derive(SCAN_GRAMMAR, pair.command)[:-1]
+        for shape in stepper.derive(SCAN_GRAMMAR, pair.command)[:-1]
     ]
-    return anonymize.grammar_tokens(SCAN_GRAMMAR, WIDE.model), *anonymize.input_tokens(patterns)
+    return anonymize.grammar_tokens(SCAN_SLOTS.table, WIDE.model), *anonymize.input_tokens(states)
 
 
 def fingerprint(tokens: np.ndarray) -> str:

@@ -13,7 +13,7 @@ from absl import flags
 import mirage_jax as mirage
 from mirage_jax import files
 from mirage_jax.data import scan
-from mirage_jax.experiments import ablations, published, scoring
+from mirage_jax.experiments import ablations, published
 from mirage_jax.views import scores
 
 from . import common, inputs
@@ -59,7 +59,7 @@ def main(arguments: list[str]) -> None:
     for split in splits:
         grammar = given or inputs.induce(split.train, inputs.TRAIN.value or split.name)
         grammar, max_steps = ablations.ablate(_ABLATION.value, grammar)
-        score = scoring.evaluate(model, grammar, split.test, split.train, max_steps=max_steps)
+        score = mirage.evaluate(model, grammar, split.test, split.train, max_steps=max_steps)
         results.append(scores.Result(split, score, published.figure("mirage", split.name)))
         if score.overlap and split.name != "full":
             common.log.warning(

@@ -19,6 +19,7 @@ from . import common, inputs
 _GRAMMAR = flags.DEFINE_string("grammar", None, "The grammar file.")
 _INPUT = flags.DEFINE_string("input", None, "A file with one command a line.")
 _CHECKPOINT = flags.DEFINE_string("checkpoint", None, "A checkpoint other than the shipped one.")
+_CHECK = flags.DEFINE_bool("check", True, "Fail where the network's answer is not the grammar's.")
 _TRACE = flags.DEFINE_bool("trace", False, "Show every step.")
 _FORMAT = flags.DEFINE_enum("format", "text", ["text", "jsonl"], "How to print.")
 _HTML = flags.DEFINE_string("html", None, "Write the derivations and the grammar as a web page.")
@@ -44,7 +45,7 @@ def _json(solution: mirage.Solution) -> str:
                 "state": str(step.after),
                 "confidence": step.confidence,
                 "bindings": [
-                    {"name": x.name, "value": text.application(x), "schema": text.rule(x)}
+                    {"name": x.name, "value": x.phrase, "schema": text.rule(x)}
                     for x in step.bindings
                 ],
             }
@@ -60,7 +61,8 @@ def main(arguments: list[str]) -> int:
     commands = mirage.read_commands(_INPUT.value) if _INPUT.value else [*enumerate(arguments, 1)]
     grammar = _grammar()
     common.start_jax()
-    solutions = mirage.load(_CHECKPOINT.value).solve_lazily(grammar, (c for _, c in commands))
+    model = mirage.load(_CHECKPOINT.value)
+    solutions = model.solve_lazily(grammar, (c for _, c in commands), check=_CHECK.value)
 
     failed, kept = False, []
     for (number, _), solution in zip(commands, solutions, strict=True):
@@ -73,7 +75,7 @@ def main(arguments: list[str]) -> int:
             common.log.error("%s: '%.80s': %s", where, solution.command, solution.error)
             failed = True
         if _HTML.value:
-            kept.append(solution)
+            kept.append(html.section(solution))
     if _HTML.value:
         files.write_atomically(_HTML.value, html.page(grammar, kept))
     return int(failed)

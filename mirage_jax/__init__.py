@@ -26,7 +26,10 @@ from mirage_jax.errors import (
 from mirage_jax.grammar import (
     JOIN,
     Grammar,
+    Keyword,
     Schema,
+    Settings,
+    Slice,
     interpret,
     parse_grammar,
     read_grammar,
@@ -34,14 +37,16 @@ from mirage_jax.grammar import (
 )
 from mirage_jax.inference.trace import Solution, State, Step
 from mirage_jax.system1.config import TrainConfig, preset
-from mirage_jax.system2.ambiguity import open_priorities, suggest
+from mirage_jax.system2.ambiguity import open_priorities
 from mirage_jax.system2.fit import check
 from mirage_jax.system2.induction import Extractor, induce
 from mirage_jax.system2.miner import Miner
+from mirage_jax.system2.suggestions import suggest
+from mirage_jax.views import notebook as _notebook
 
 if TYPE_CHECKING:
-    from mirage_jax.experiments.scoring import evaluate
     from mirage_jax.inference.model import Model, load
+    from mirage_jax.inference.scoring import evaluate
     from mirage_jax.system1.training.loop import configure, train
     from mirage_jax.system2.cscg.extractor import CSCG
     from mirage_jax.views.graphs import draw_schemas, draw_transitions
@@ -49,13 +54,15 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+_notebook.attach_displays()
+
 _LAZY = {
     "CSCG": "system2.cscg.extractor",
     "Model": "inference.model",
     "configure": "system1.training.loop",
     "draw_schemas": "views.graphs",
     "draw_transitions": "views.graphs",
-    "evaluate": "experiments.scoring",
+    "evaluate": "inference.scoring",
     "load": "inference.model",
     "plot_attention": "views.plots",
     "plot_training": "views.plots",
@@ -64,11 +71,11 @@ _LAZY = {
 
 __all__ = [
     "CSCG", "JOIN", "CheckpointError", "Extractor", "Grammar", "InductionError", "InputError",
-    "LimitError", "Miner", "MirageError", "Model", "Pair", "Schema", "Solution", "State", "Step",
-    "StepError", "TrainConfig", "TrainingError", "as_pairs", "check", "configure", "draw_schemas",
-    "draw_transitions", "evaluate", "induce", "interpret", "load", "load_split", "open_priorities",
-    "parse_grammar", "plot_attention", "plot_training", "preset", "read_commands", "read_grammar",
-    "read_pairs", "suggest", "train", "write_grammar",
+    "Keyword", "LimitError", "Miner", "MirageError", "Model", "Pair", "Schema", "Settings", "Slice",
+    "Solution", "State", "Step", "StepError", "TrainConfig", "TrainingError", "as_pairs", "check",
+    "configure", "draw_schemas", "draw_transitions", "evaluate", "induce", "interpret", "load",
+    "load_split", "open_priorities", "parse_grammar", "plot_attention", "plot_training", "preset",
+    "read_commands", "read_grammar", "read_pairs", "suggest", "train", "write_grammar",
 ]  # fmt: skip
 
 

@@ -1,16 +1,22 @@
 """The sizes beyond which Mirage refuses an input. `docs/limits.md` gives the reasons."""
 
 MAX_ARITY = 2
-"""Arguments on each side of a modifier."""
+"""Arguments on each side of a pattern."""
+
+MAX_KEYWORDS = 4
+"""Keywords in a pattern."""
 
 MAX_SCHEMAS = 16
-"""Schemas in a grammar, the join included."""
+"""Schemas that an extractor learns, and that format 1 holds. A written grammar has any number."""
 
 MAX_COMMAND_TOKENS = 1_000
 """Tokens in a command, joins included."""
 
 MAX_OUTPUT_ACTIONS = 1_000_000
 """Actions in the answer to one command."""
+
+MAX_EXCERPTS = 1_000_000
+"""Distinct pieces into which slices cut the intermediate results of one answer."""
 
 MAX_FILE_BYTES = 256 * 2**20
 """Bytes in a file, after decompression."""

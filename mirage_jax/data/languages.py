@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
-from mirage_jax.grammar.stepper import derive
-from mirage_jax.grammar.tree import Atom, expand
-from mirage_jax.grammar.types import JOIN, Grammar, Schema, Words
+from mirage_jax.grammar.schemas import JOIN, Schema
+from mirage_jax.grammar.stepper import final_atoms
+from mirage_jax.grammar.templates import Template
+from mirage_jax.grammar.tree import expand
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.grammar.words import Words, split_words
 
-_SYLLABLES = tuple(c + v + e for c in "bdfgklmpstvwz" for v in "aeiou" for e in "bfgkmpx")
+SYLLABLES = tuple(c + v + e for c in "bdfgklmpstvwz" for v in "aeiou" for e in "bfgkmpx")
 _COLOURS = ("RED", "GREEN", "BLUE", "YELLOW", "PURPLE", "PINK", "BLACK", "WHITE")
 _ATTEMPTS_PER_PAIR = 200
 
@@ -31,7 +34,7 @@ def _template(rng: random.Random, arity: int, most: int) -> tuple[int, ...]:
 
 
 def _lexicon(rng: random.Random, primitives: int, more: int) -> tuple[dict[str, Words], list[str]]:
-    words = rng.sample(_SYLLABLES, primitives + more)
+    words = rng.sample(SYLLABLES, primitives + more)
     actions = [(colour,) for colour in rng.sample(_COLOURS, primitives)]
     return dict(zip(words, actions, strict=False)), words[primitives:]
 
@@ -55,7 +58,7 @@ def random_grammar(
 def random_command(rng: random.Random, grammar: Grammar, depth: int, branch: float = 0.5) -> Words:
     """Writes out a random tree with one path of `depth` schemas. The priorities may regroup it."""
     if depth == 0 or not grammar.schemas:
-        return (rng.choice(list(grammar.primitives)),)
+        return split_words(rng.choice(list(grammar.primitives)))
     schema = rng.choice(grammar.schemas)
     deepest = rng.randrange(schema.arity)
     depths = [
@@ -63,8 +66,7 @@ def random_command(rng: random.Random, grammar: Grammar, depth: int, branch: flo
         for i in range(schema.arity)
     ]
     parts = [random_command(rng, grammar, d, branch) for d in depths]
-    parts.insert(schema.before, (schema.modifier,) if schema.modifier else ())
-    return tuple(itertools.chain(*parts))
+    return tuple(itertools.chain(*schema.pattern.evaluate(parts, split_words)))
 
 
 def labelled(
@@ -82,12 +84,19 @@ def labelled(
         if command in seen:
             continue
         seen.add(command)
-        final = derive(grammar, command)[-1]
-        atoms = [item for item in final if isinstance(item, Atom)]
-        if len(atoms) == len(final) and sum(atom.size for atom in atoms) <= max_actions:
+        try:
+            atoms = final_atoms(grammar, command)
+        except InputError:
+            continue
+        if sum(atom.size for atom in atoms) <= max_actions:
             pairs.append(Pair(command, expand(atoms), len(pairs) + 1))
             misses = 0
     return pairs
+
+
+def _marked(schema: Schema) -> Template:
+    mark = schema.modifier.upper()
+    return Template((mark, *schema.template[1:], mark))
 
 
 def deep_episode(
@@ -101,9 +110,7 @@ def deep_episode(
     rng = random.Random(seed)
     grammar = random_grammar(rng, rng.randint(4, 8), primitives=8)
     schemas = (
-        dataclasses.replace(s, template=(s.modifier.upper(), *s.template[1:], s.modifier.upper()))
-        if marked and s.arity == 1
-        else s
+        dataclasses.replace(s, template=_marked(s)) if marked and s.arity == 1 else s
         for s in grammar.schemas
     )
     grammar = Grammar(grammar.primitives, tuple(schemas))
@@ -163,7 +170,7 @@ def renamed(pairs: Iterable[Pair], seed: int = 0) -> list[Pair]:
     def rename(words: Words) -> Words:
         for word in words:
             if word not in names:
-                names[word] = "".join(random.Random(f"{seed} {word}").choices(_SYLLABLES, k=4))
+                names[word] = "".join(random.Random(f"{seed} {word}").choices(SYLLABLES, k=4))
         return tuple(map(names.__getitem__, words))
 
     return [Pair(rename(pair.command), rename(pair.actions), pair.line) for pair in pairs]

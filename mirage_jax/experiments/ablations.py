@@ -6,7 +6,9 @@ from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from mirage_jax.errors import InputError
-from mirage_jax.grammar.types import Grammar, Schema
+from mirage_jax.grammar.schemas import Schema
+from mirage_jax.grammar.templates import Template
+from mirage_jax.grammar.types import Grammar
 
 if TYPE_CHECKING:
     from mirage_jax.inference.model import Model
@@ -20,7 +22,7 @@ def with_priorities(grammar: Grammar, priorities: list[int]) -> Grammar:
         dataclasses.replace(schema, priority=priority, groups_right=False)
         for schema, priority in zip(grammar.schemas, priorities, strict=True)
     )
-    return Grammar(grammar.primitives, tuple(schemas))
+    return dataclasses.replace(grammar, schemas=tuple(schemas))
 
 
 def random_priorities(grammar: Grammar, seed: int) -> Grammar:
@@ -31,15 +33,14 @@ def random_priorities(grammar: Grammar, seed: int) -> Grammar:
 
 def _corrupted(schema: Schema) -> Schema:
     if schema.arity == 1:
-        return dataclasses.replace(schema, template=(*schema.template, 0))
-    swap: dict[int | str, int | str] = {0: 1, 1: 0}
-    return dataclasses.replace(schema, template=tuple(swap.get(x, x) for x in schema.template))
+        return dataclasses.replace(schema, template=Template((*schema.template, 0)))
+    return dataclasses.replace(schema, template=schema.template.renumbered({0: 1, 1: 0}))
 
 
 def corrupt(grammar: Grammar, only: Container[str] | None = None) -> Grammar:
     """Swaps the first two arguments of each schema, or adds a copy of a lone one."""
     schemas = (_corrupted(s) if only is None or s.modifier in only else s for s in grammar.schemas)
-    return Grammar(grammar.primitives, tuple(schemas))
+    return dataclasses.replace(grammar, schemas=tuple(schemas))
 
 
 def ablate(name: str, grammar: Grammar) -> tuple[Grammar, int | None]:

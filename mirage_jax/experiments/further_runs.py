@@ -10,9 +10,10 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments import random_grammars
 from mirage_jax.experiments.context import RunContext
 from mirage_jax.experiments.paper_runs import Results
-from mirage_jax.system2 import ambiguity, fit
+from mirage_jax.system2 import fit
 from mirage_jax.system2.cscg.extractor import CSCG
 from mirage_jax.system2.induction import Extractor
+from mirage_jax.system2.suggestions import suggest
 
 
 def _trial(
@@ -142,7 +143,7 @@ def suggestions(context: RunContext) -> Results:
             history.append(context.tally(grammar, "full"))
             if not fit.check(grammar, everything).unexplained:
                 break
-            asked = ambiguity.suggest(pairs, 2, answers, grammar=grammar, seed=seed)
+            asked = suggest(pairs, 2, answers, grammar=grammar, seed=seed)
             pairs += [answers[command] for command in asked]
         histories.append(history)
     return {"histories": histories}

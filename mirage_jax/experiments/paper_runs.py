@@ -7,8 +7,8 @@ import numpy as np
 from mirage_jax.data import languages, scan
 from mirage_jax.experiments import ablations, random_grammars, seq2seq
 from mirage_jax.experiments.context import RunContext
-from mirage_jax.experiments.scoring import evaluate
 from mirage_jax.inference.model import Model
+from mirage_jax.inference.scoring import evaluate
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.network.decoder import Decoded
 from mirage_jax.system1.training import checkpoints

@@ -10,10 +10,12 @@ import numpy as np
 
 from mirage_jax.data import languages
 from mirage_jax.experiments.ablations import random_priorities
-from mirage_jax.experiments.scoring import evaluate
+from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.stepper import derive, interpret
-from mirage_jax.grammar.types import Grammar, Schema, Words
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.grammar.words import Words
 from mirage_jax.inference.model import Model
+from mirage_jax.inference.scoring import evaluate
 from mirage_jax.system1.config import ModelConfig, TrainConfig
 from mirage_jax.system1.data import inputs, sampler, sequences
 from mirage_jax.system1.data.step_rule import OUTSIDE, GrammarArrays

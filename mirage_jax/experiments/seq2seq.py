@@ -15,7 +15,8 @@ import numpy as np
 
 from mirage_jax.data import languages
 from mirage_jax.data.pairs import Pair
-from mirage_jax.grammar.tokens import tokenize
+from mirage_jax.grammar.tokens import read_command
+from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize
 from mirage_jax.system1.config import TrainConfig
@@ -125,14 +126,15 @@ def baseline_rows(
 
 def _slots_with_templates(grammars: Sequence[Grammar]) -> np.ndarray:
     """System 1's slots, each followed by one token per (position, argument) of its template."""
-    arrays = jax.tree.map(lambda *xs: np.stack(xs), *map(anonymize.grammar_arrays, grammars))
+    tables = (anonymize.assign_slots(grammar.lexicon.keywords).table for grammar in grammars)
+    arrays = jax.tree.map(lambda *xs: np.stack(xs), *map(anonymize.grammar_arrays, tables))
     slots_GST = np.asarray(
         jax.jit(jax.vmap(lambda x: sequences.grammar_tokens(x, CONFIG.model)))(arrays)
     )
     templates_GST = np.zeros((*slots_GST.shape[:2], TEMPLATE_LENGTH), np.int32)
     for g, grammar in enumerate(grammars):
         for s, schema in enumerate(grammar.schemas):
-            slots = [vocab.CORE_SIZE + 2 * t + int(part) for t, part in enumerate(schema.template)]
+            slots = [vocab.CORE_SIZE + 2 * t + x for t, x in enumerate(schema.template.arguments)]
             templates_GST[g, s, : len(slots)] = slots
     return np.concatenate([slots_GST, templates_GST], axis=-1)[:, :8]
 
@@ -141,7 +143,12 @@ def _anonymous(grammar: Grammar, pairs: Iterable[Pair]) -> list[Tokens]:
     """Tokens for pairs whose outputs are primitives' words, not their actions."""
     ids = {word: vocab.PRIM + i for i, word in enumerate(grammar.primitives)}
     ids |= {word: vocab.MOD + i for word, i in grammar.schema_index.items()}
-    return [([ids[w] for w in tokenize(grammar, c)], [ids[w] for w in out]) for c, out in pairs]
+
+    def encode(command: Sequence[str]) -> list[int]:
+        tokens = read_command(grammar, command)
+        return [ids[x.name if isinstance(x, Atom) else x.modifier] for x in tokens]
+
+    return [(encode(command), [ids[w] for w in out]) for command, out in pairs]
 
 
 def _words_as_actions(grammar: Grammar) -> Grammar:

@@ -1,82 +1,111 @@
-"""The step rule in plain Python: the oracle for System 1's labels, and System 2's test bench.
+"""The step rule in plain Python: the oracle for System 1's labels and answers.
 
-A modifier *claims* the atoms directly beside it, up to its arity on each side, and is *ready* when
-it has them all. It *yields* to a neighbour that claims one of the same atoms if that neighbour has
-the higher priority, or the same priority and stands on the side to which the level groups. In one
-step, every ready modifier that yields to none fires.
+An outer side of a keyword *claims* the atoms directly beside it, up to its arity. It *yields* to a
+neighbour that claims one of the same atoms if that neighbour has the higher priority, or the same
+priority and stands on the side to which the level groups. It is *settled* when it has its atoms
+and does not yield. An inner side claims nothing, and is settled when exactly one atom parts it from
+another inner side. In one step, every schema fires whose keywords have both sides settled.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from mirage_jax.errors import InputError
-from mirage_jax.grammar.tokens import tokenize
+from mirage_jax.grammar.matches import Match, Shape, find_matches, keyword_labels, reduce, shape_of
+from mirage_jax.grammar.schemas import INNER, Keyword
+from mirage_jax.grammar.tokens import read_command, unknown_words
 from mirage_jax.grammar.tree import Atom, expand
-from mirage_jax.grammar.types import Grammar, Schema, Words
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.grammar.words import Words
 
-State = tuple[Atom | Schema, ...]
+_EDGE = Keyword("", 0, 0)  # Stands beyond each end of a sequence, and claims nothing.
 
 
-def fired(state: Sequence[object]) -> list[int]:
-    """The positions of the modifiers that fire. Whatever is not a `Schema` is an atom.
+def settled(shape: Sequence[Keyword | None]) -> list[int]:
+    """The positions of the keywords whose two sides are settled.
 
-    >>> twice, both = Schema("twice", 1, 0, (0, 0), 2), Schema("and", 1, 1, (0, 1), 1)
-    >>> fired(["a", twice, both, "b", twice])
+    >>> twice, both = Keyword("twice", 1, 0, priority=2), Keyword("and", 1, 1, priority=1)
+    >>> settled([None, twice, both, None, twice])
     [1, 4]
     """
-    modifiers = [(i, item) for i, item in enumerate(state) if isinstance(item, Schema)]
-    edges = [-1, *(i for i, _ in modifiers), len(state)]
-    fires = [
-        i - edges[k] > schema.before and edges[k + 2] - i > schema.after
-        for k, (i, schema) in enumerate(modifiers)
-    ]
-    for k in range(len(modifiers) - 1):
-        (i, left), (j, right) = modifiers[k : k + 2]
-        atoms = j - i - 1
-        if min(left.after, atoms) + min(right.before, atoms) > atoms:
-            tied = left.priority == right.priority
-            right_wins = left.groups_right if tied else right.priority > left.priority
-            fires[k if right_wins else k + 1] = False
-    return [i for (i, _), fire in zip(modifiers, fires, strict=True) if fire]
+    positions = []
+    left, left_at, left_settled = _EDGE, -1, False
+    for at, right in enumerate([*shape, _EDGE]):
+        if right is None:
+            continue
+        atoms, after, before = at - left_at - 1, left.after, right.before
+        if after == before == INNER:
+            after_settled = before_settled = atoms == 1
+        else:
+            after_settled, before_settled = 0 <= after <= atoms, 0 <= before <= atoms
+            if after > 0 and before > 0 and after + before > atoms:
+                tied = left.priority == right.priority
+                right_wins = left.groups_right if tied else right.priority > left.priority
+                after_settled &= not right_wins
+                before_settled &= right_wins
+        if left_settled and after_settled:
+            positions.append(left_at)
+        left, left_at, left_settled = right, at, before_settled
+    return positions
 
 
-def step(state: State) -> State:
-    """Replaces each modifier that fires, with its arguments, by the result."""
-    items = list(state)
-    for i in reversed(fired(state)):
-        schema = items[i]
-        assert isinstance(schema, Schema)
-        span = slice(i - schema.before, i + schema.after + 1)
-        items[span] = [Atom.apply(schema, [x for x in items[span] if isinstance(x, Atom)])]
-    return tuple(items)
+class Parse(NamedTuple):
+    """How the step rule takes a shape apart.
+
+    Attributes:
+      shapes: the shape before the first step, and after each step.
+      matches: the matches of all steps, in order.
+      error: why keywords are left at the end, if any are.
+    """
+
+    shapes: list[Shape]
+    matches: list[Match]
+    error: str | None
 
 
-def start(grammar: Grammar, command: str | Iterable[str]) -> State:
-    """The state before the first step."""
-    return tuple(
-        grammar.by_modifier.get(token) or Atom.primitive(token, grammar.primitives[token])
-        for token in tokenize(grammar, command)
-    )
+def parse(grammar: Grammar, shape: Shape, rule: Callable[[Shape], list[int]] = settled) -> Parse:
+    """Takes steps until only atoms are left or nothing fires. `rule` names a step's keywords."""
+    shapes = [shape]
+    matches: list[Match] = []
+    while any(shape):
+        try:
+            fired, shape = find_matches(grammar, shape, rule(shape))
+        except InputError as error:
+            return Parse(shapes, matches, str(error))
+        if not fired:
+            return Parse(shapes, matches, f"stuck: {keyword_labels(shape)} cannot fire")
+        shapes.append(shape)
+        matches += fired
+    return Parse(shapes, matches, None)
 
 
-def derive(grammar: Grammar, command: str | Iterable[str]) -> list[State]:
-    """Every state of a command, until nothing fires."""
-    states = [start(grammar, command)]
-    while len(following := step(states[-1])) < len(states[-1]):
-        states.append(following)
-    return states
+def derive(grammar: Grammar, command: str | Iterable[str]) -> list[Shape]:
+    """The shape of every state of a command, until nothing fires."""
+    return parse(grammar, shape_of(read_command(grammar, command))).shapes
+
+
+def final_atoms(
+    grammar: Grammar, command: str | Iterable[str], rule: Callable[[Shape], list[int]] = settled
+) -> list[Atom]:
+    """The atoms that a command ends as, not yet expanded. Raises `InputError` if it cannot."""
+    tokens = read_command(grammar, command)
+    _, matches, error = parse(grammar, shape_of(tokens), rule)
+    if error:
+        raise InputError(error)
+    return [token for token in reduce(tokens, matches, Atom.apply) if isinstance(token, Atom)]
 
 
 def interpret(grammar: Grammar, command: str | Iterable[str]) -> Words:
     """Runs a command symbolically, without the network. Raises `InputError` if it cannot."""
-    final = derive(grammar, command)[-1]
-    if waiting := [item.label for item in final if isinstance(item, Schema)]:
-        raise InputError(f"stuck: {', '.join(dict.fromkeys(waiting))} cannot fire")
-    return expand([item for item in final if isinstance(item, Atom)])
+    return expand(final_atoms(grammar, command))
 
 
-def try_interpret(grammar: Grammar, command: str | Iterable[str]) -> Words | None:
-    """Like `interpret`, but None where that raises."""
+def gives(grammar: Grammar, command: Words, actions: Words) -> bool:
+    """Whether `interpret` returns these actions. An output of another size is not expanded."""
+    if grammar.settings.unknown != "copy" and unknown_words(grammar, command):
+        return False  # The error would spend time on a hint that nobody reads.
     try:
-        return interpret(grammar, command)
+        atoms = final_atoms(grammar, command)
+        return sum(atom.size for atom in atoms) == len(actions) and expand(atoms) == actions
     except InputError:
-        return None
+        return False

@@ -1,11 +1,15 @@
 """Derivation trees. A tree knows the length of its output before anything is expanded."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 from mirage_jax import limits
 from mirage_jax.errors import LimitError
-from mirage_jax.grammar.types import Schema, Words
+from mirage_jax.grammar.schemas import Schema
+from mirage_jax.grammar.words import Words
+
+Value = TypeVar("Value")
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -13,15 +17,15 @@ class Atom:
     """A primitive, or the result of a schema. Make one with `primitive` or `apply`.
 
     Attributes:
-      name: the primitive's word, or the placeholder that stands for the result.
-      parts: the output, as actions and other atoms.
+      name: the primitive's words, or the placeholder that stands for the result.
+      parts: the output, as actions, other atoms and excerpts of them.
       size: the number of actions in the output.
       schema: the schema that made it, or None for a primitive.
       arguments: the atoms that the schema was applied to.
     """
 
     name: str
-    parts: tuple["str | Atom", ...]
+    parts: tuple["Piece", ...]
     size: int
     schema: Schema | None = None
     arguments: tuple["Atom", ...] = ()
@@ -32,42 +36,119 @@ class Atom:
 
     @staticmethod
     def apply(schema: Schema, arguments: Sequence["Atom"], name: str = "") -> "Atom":
-        parts: list[str | Atom] = []
+        parts: list[Piece] = []
         size = 0
-        for slot in schema.template:
-            if isinstance(slot, str):
-                parts.append(slot)
-                size += 1
-            elif arguments[slot].size:  # Copies of an empty atom would cost time but no size.
-                parts.append(arguments[slot])
-                size += arguments[slot].size
+        values: Sequence[Piece] = arguments
+        for part in schema.template.evaluate(values, str, Excerpt.of):
+            # Copies of an empty atom would cost time but no size, so they are left out.
+            if more := 1 if isinstance(part, str) else part.size:
+                parts.append(part)
+                size += more
         return Atom(name, tuple(parts), size, schema, tuple(arguments))
 
     @property
     def actions(self) -> Words:
         return expand([self])
 
+    @property
+    def phrase(self) -> str:
+        """What the atom stands for: a primitive's words, or an application such as `#1 twice`."""
+        if self.schema is None:
+            return self.name
+        return " ".join(self.schema.pattern.evaluate([x.name for x in self.arguments], str))
+
+    def fold(self, primitive: Callable[[str], Value], schema: Callable[..., Value]) -> Value:
+        """Computes a value of your own from the derivation, from the leaves up.
+
+        Args:
+          primitive: gives the value of a primitive, from its word or phrase.
+          schema: gives the value of an application, as `schema(the_schema, *argument_values)`.
+        """
+        values: dict[Atom, Value] = {}
+        pending = [self]
+        while pending:
+            atom = pending[-1]
+            if missing := [x for x in atom.arguments if x not in values]:
+                pending += reversed(missing)
+            elif pending.pop() not in values:
+                arguments = [values[x] for x in atom.arguments]
+                values[atom] = (
+                    schema(atom.schema, *arguments) if atom.schema else primitive(atom.name)
+                )
+        return values[self]
+
     def __repr__(self) -> str:
         return f"Atom({self.name!r})"
 
 
+def _length(positions: range) -> int:
+    """Like `len`, which fails beyond 64 bits."""
+    return positions.index(positions[-1]) + 1 if positions else 0
+
+
+class Excerpt(NamedTuple):
+    """The actions at some positions of an atom's output."""
+
+    atom: Atom
+    positions: range
+
+    @staticmethod
+    def of(atom: Atom, chosen: slice) -> "Excerpt":
+        return Excerpt(atom, range(atom.size)[chosen])
+
+    @property
+    def size(self) -> int:
+        return _length(self.positions)
+
+    @property
+    def parts(self) -> list["Piece"]:
+        """The share of each of the atom's parts in this excerpt, in the excerpt's order."""
+        wanted, forward = self.positions, self.positions.step > 0
+        shares: list[Piece] = []
+        stop = 0
+        for part in self.atom.parts:
+            start, stop = stop, stop + (1 if isinstance(part, str) else part.size)
+            edges = (start, stop) if forward else (stop - 1, start - 1)
+            first, last = (_length(range(wanted.start, edge, wanted.step)) for edge in edges)
+            if inside := wanted[first:last]:
+                shares.append(_share(part, inside, start))
+        return shares if forward else shares[::-1]
+
+
+Piece = str | Atom | Excerpt
+
+
+def _share(part: Piece, positions: range, offset: int) -> Piece:
+    """The actions at `positions` of a whole in which `part` starts at `offset`."""
+    if isinstance(part, str):
+        return part
+    atom, own = part if isinstance(part, Excerpt) else (part, range(part.size))
+    start, stop = (own.start + own.step * (x - offset) for x in (positions.start, positions.stop))
+    chosen = range(start, stop, own.step * positions.step)
+    return atom if chosen == range(atom.size) else Excerpt(atom, chosen)
+
+
 def expand(atoms: Sequence[Atom]) -> Words:
-    """Concatenates the atoms' actions, in time linear in the tree and the output."""
+    """Concatenates the atoms' actions. What a template drops or cuts away is never expanded."""
     if sum(atom.size for atom in atoms) > limits.MAX_OUTPUT_ACTIONS:
         raise LimitError(f"the output is over the limit of {limits.MAX_OUTPUT_ACTIONS:,} actions")
     actions: list[str] = []
-    written_at: dict[Atom, int] = {}
-    pending: list[str | Atom] = list(reversed(atoms))
+    written_at: dict[Atom | Excerpt, int] = {}
+    pending: list[Piece] = list(reversed(atoms))
     while pending:
         part = pending.pop()
         if isinstance(part, str):
             actions.append(part)
-        elif part.schema is None:
+        elif isinstance(part, Atom) and part.schema is None:
             actions += part.parts  # type: ignore[arg-type]
         elif part in written_at:
             start = written_at[part]
             actions += actions[start : start + part.size]
-        else:
+        elif len(written_at) < limits.MAX_EXCERPTS:
             written_at[part] = len(actions)
             pending += reversed(part.parts)
+        else:
+            raise LimitError(
+                f"slices cut the output into more pieces than the limit of {limits.MAX_EXCERPTS:,}"
+            )
     return tuple(actions)

@@ -1,157 +1,163 @@
-"""Schemas and grammars. Both are frozen, and valid by construction."""
+"""The grammar: a frozen value that is valid by construction."""
 
+import collections
 import dataclasses
 import functools
 import types
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mirage_jax import limits
-from mirage_jax.errors import InputError, LimitError
+from mirage_jax.errors import InputError
+from mirage_jax.grammar.lexicon import Lexicon, Primitive
+from mirage_jax.grammar.schemas import JOIN, Keyword, Schema
+from mirage_jax.grammar.words import Settings, Words, as_phrase, escape, rule_words, split_words
 
-Words = tuple[str, ...]
-Template = tuple[int | str, ...]
-
-JOIN = ""
-"""The modifier of the join, the infix schema that has no word."""
-
-
-def split_words(text: str | Iterable[str]) -> Words:
-    """Splits text at white space, in Unicode's composed form. Letter case is kept."""
-    if not isinstance(text, str):
-        text = " ".join(text)
-    return tuple(unicodedata.normalize("NFC", text).split())
-
-
-def _word(text: str) -> str:
-    words = split_words(text) if isinstance(text, str) else ()
-    if len(words) != 1:
-        raise InputError(f"{text!r} is not a single word")
-    return words[0]
-
-
-@dataclasses.dataclass(frozen=True)
-class Schema:
-    """A rewrite rule, bound to its modifier.
-
-    Attributes:
-      modifier: the word that triggers it, or `JOIN`.
-      before: how many arguments stand before the modifier.
-      after: how many stand after it.
-      template: the output. An int is an argument, counted from 0; a str is a literal action.
-      priority: higher binds tighter.
-      groups_right: whether ties group to the right. Schemas of one priority must agree.
-    """
-
-    modifier: str
-    before: int
-    after: int
-    template: Template
-    priority: int = 0
-    groups_right: bool = False
-
-    def __post_init__(self) -> None:
-        if self.modifier != JOIN:
-            object.__setattr__(self, "modifier", _word(self.modifier))
-        elif (self.before, self.after) != (1, 1):
-            raise InputError("a schema without a word is the join, which takes exactly $1 $2")
-        template = tuple(part if isinstance(part, int) else _word(part) for part in self.template)
-        object.__setattr__(self, "template", template)
-        if max(self.before, self.after) > limits.MAX_ARITY:
-            raise LimitError(
-                f"{self.label} is over the limit of {limits.MAX_ARITY} arguments on a side"
-            )
-        if min(self.before, self.after) < 0 or self.arity == 0:
-            raise InputError(f"{self.label} needs at least one argument")
-        for part in template:
-            if isinstance(part, int) and not 0 <= part < self.arity:
-                raise InputError(f"{self.label} uses ${part + 1}, but ends at ${self.arity}")
-
-    @property
-    def arity(self) -> int:
-        return self.before + self.after
-
-    @property
-    def label(self) -> str:
-        """How messages name this schema."""
-        return repr(self.modifier) if self.modifier else "the join"
-
-
-def check_compatible(schema: Schema, others: Sequence[Schema]) -> None:
-    """Raises unless a grammar that has `others` can also hold `schema`."""
-    if len(others) >= limits.MAX_SCHEMAS:
-        raise LimitError(f"the grammar is over the limit of {limits.MAX_SCHEMAS} schemas")
-    for other in others:
-        if other.modifier == schema.modifier:
-            raise InputError(f"{schema.label} has two schemas")
-        if other.priority == schema.priority and other.groups_right != schema.groups_right:
-            raise InputError(
-                f"{schema.label} and {other.label} share priority {schema.priority}, "
-                "but one groups to the left and the other to the right"
-            )
-        for join, wide in ((schema, other), (other, schema)):
-            if join.modifier == JOIN and max(wide.before, wide.after) > 1:
-                raise InputError(
-                    f"the join cannot be combined with {wide.label}, "
-                    "which takes two arguments on one side"
-                )
+_FORMAT_1_PRIORITIES = 10**18
 
 
 @dataclasses.dataclass(frozen=True)
 class Grammar:
-    """Primitives, which map a word to its actions, and schemas.
+    """Primitives, which map a word or a phrase to its actions, schemas, and settings.
 
-    `str(grammar)` is the text format. Schemas are kept by falling priority, then by modifier, so
-    grammars with the same rules are equal.
+    `str(grammar)` is the text format. Closed schemas are kept first, and the others by falling
+    priority and then by pattern, so grammars with the same rules are equal.
     """
 
     primitives: Mapping[str, Words]
     schemas: tuple[Schema, ...] = ()
+    settings: Settings = dataclasses.field(default_factory=Settings)
 
     def __post_init__(self) -> None:
-        primitives = {_word(w): split_words(actions) for w, actions in self.primitives.items()}
-        schemas = tuple(sorted(self.schemas, key=lambda s: (-s.priority, s.modifier)))
-        for i, schema in enumerate(schemas):
-            check_compatible(schema, schemas[:i])
-            if schema.modifier in primitives:
-                raise InputError(f"{schema.label} is both a primitive and a modifier")
-        object.__setattr__(self, "primitives", types.MappingProxyType(primitives))
-        object.__setattr__(self, "schemas", schemas)
+        primitives = [Primitive(as_phrase(w), rule_words(a)) for w, a in self.primitives.items()]
+        schemas = sorted(
+            self.schemas,
+            key=lambda s: (not s.closed, -s.priority, s.modifier, s.followed_by, s.before),
+        )
+        lexicon = Lexicon(self.settings)
+        for primitive in primitives:
+            lexicon.add_primitive(primitive)
+        for schema in schemas:
+            lexicon.add_schema(schema)
+        frozen = types.MappingProxyType(dict(primitives))
+        vars(self).update(primitives=frozen, schemas=tuple(schemas), _lexicon=lexicon)
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return vars(self)["_lexicon"]
 
     @functools.cached_property
     def by_modifier(self) -> Mapping[str, Schema]:
-        return {schema.modifier: schema for schema in self.schemas}
+        """Finds a schema by its pattern, such as `- $1`, or by a keyword that no other has."""
+        return _SchemasByName(self.lexicon)
 
     @functools.cached_property
     def schema_index(self) -> Mapping[str, int]:
-        return {schema.modifier: i for i, schema in enumerate(self.schemas)}
+        return {name: i for i, name in enumerate(self.by_modifier)}
+
+    @functools.cached_property
+    def format_version(self) -> int:
+        """The oldest format that can hold this grammar."""
+        words = [*self.primitives, *(schema.modifier for schema in self.schemas)]
+        plain_words = len(set(words)) == len(words) and not any(" " in word for word in words)
+        plain_schemas = len(self.schemas) <= limits.MAX_SCHEMAS and all(
+            not (schema.followed_by or schema.template.has_slices)
+            and isinstance(schema.priority, int)
+            and abs(schema.priority) < _FORMAT_1_PRIORITIES
+            for schema in self.schemas
+        )
+        plain = self.primitives and plain_words and plain_schemas and self.settings == Settings()
+        return 1 if plain else 2
+
+    def tied_to(self, schema: Schema) -> list[Schema]:
+        """A schema and those that must have its priority, since they share an outer keyword."""
+        tied = [schema]
+        for member in tied:
+            tied += [other for other in self._sharing[member] if other not in tied]
+        return tied
+
+    @functools.cached_property
+    def _sharing(self) -> dict[Schema, list[Schema]]:
+        users: dict[Keyword, list[Schema]] = collections.defaultdict(list)
+        for keywords, schema in self.lexicon.schemas.items():
+            for keyword in keywords:
+                users[keyword].append(schema)
+        return {
+            schema: [other for keyword in keywords if keyword.competes for other in users[keyword]]
+            for keywords, schema in self.lexicon.schemas.items()
+        }
 
     def with_priority(
-        self, modifier: str, priority: int, groups_right: bool | None = None
+        self, modifier: str, priority: float, groups_right: bool | None = None
     ) -> "Grammar":
-        """Returns a copy with one schema moved. By default it groups as its new level does."""
+        """Returns a copy with one schema moved. By default it groups as its new level does.
+
+        `modifier` is a key of `by_modifier`. The schemas that are `tied_to` it move with it.
+        """
         if modifier not in self.by_modifier:
             raise InputError(f"{modifier!r} is not a modifier of this grammar")
-        moved = self.by_modifier[modifier]
-        others = [schema for schema in self.schemas if schema is not moved]
+        schema = self.by_modifier[modifier]
+        if schema.closed:
+            raise InputError(f"{schema.label} is closed on both sides, so it has no priority")
+        tied = self.tied_to(schema)
+        others = [other for other in self.schemas if other not in tied]
         if groups_right is None:
-            groups_right = next((s for s in others if s.priority == priority), moved).groups_right
-        moved = dataclasses.replace(moved, priority=priority, groups_right=groups_right)
-        return Grammar(self.primitives, (*others, moved))
+            level = (other for other in others if other.priority == priority and not other.closed)
+            groups_right = next(level, schema).groups_right
+        moved = (dataclasses.replace(s, priority=priority, groups_right=groups_right) for s in tied)
+        return dataclasses.replace(self, schemas=(*others, *moved))
 
     def __hash__(self) -> int:
-        return hash((frozenset(self.primitives.items()), self.schemas))
+        return hash((frozenset(self.primitives.items()), self.schemas, self.settings))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Grammar, (dict(self.primitives), self.schemas)
+        return Grammar, (dict(self.primitives), self.schemas, self.settings)
 
     def __str__(self) -> str:
-        from mirage_jax.grammar.text import format_grammar
+        lines = [f"# mirage grammar {self.format_version}", *self.settings.lines()]
+        lines += [f"{escape(w)} -> {escape(' '.join(a))}" for w, a in self.primitives.items()]
+        rows = [(s.priority_text, s.pattern.text, s.template.text) for s in self.schemas]
+        widths = [max((len(row[i]) for row in rows), default=0) for i in range(2)]
+        lines += [
+            f"{level:{widths[0]}}  {left:{widths[1]}} -> {right}" for level, left, right in rows
+        ]
+        return "".join(line.rstrip() + "\n" for line in lines)
 
-        return format_grammar(self)
 
-    def _repr_html_(self) -> str:
-        from mirage_jax.views.html import grammar_html
+class _SchemasByName(Mapping[str, Schema]):
+    """Lists each schema once: under its first keyword, or its pattern if others have that too."""
 
-        return grammar_html(self)
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._key = lexicon.key
+        self._by_pattern = {schema.pattern.text: schema for schema in lexicon.schemas.values()}
+        self._by_keyword: dict[Words, list[Schema]] = collections.defaultdict(list)
+        for schema in lexicon.schemas.values():
+            for key in {self._key(keyword.modifier) for keyword in schema.keywords}:
+                self._by_keyword[key].append(schema)
+
+    def _find(self, name: object) -> list[Schema]:
+        if not isinstance(name, str) or (name != JOIN and name.isspace()):
+            return []
+        written = self._by_pattern.get(" ".join(split_words(name)))
+        return self._by_keyword.get(self._key(name)) or ([written] if written else [])
+
+    def __getitem__(self, name: str) -> Schema:
+        if not (found := self._find(name)):
+            raise KeyError(name)
+        if len(found) > 1:
+            patterns = " or ".join(f"'{schema.pattern.text}'" for schema in found[:4])
+            raise InputError(f"{name!r} is in several schemas; give the pattern, as in {patterns}")
+        return found[0]
+
+    def __contains__(self, name: object) -> bool:
+        return bool(self._find(name))
+
+    def __iter__(self) -> Iterator[str]:
+        for pattern, schema in self._by_pattern.items():
+            yield schema.modifier if len(self._find(schema.modifier)) == 1 else pattern
+
+    def __len__(self) -> int:
+        return len(self._by_pattern)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))

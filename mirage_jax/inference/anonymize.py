@@ -1,62 +1,126 @@
-"""The deterministic mapping between a task's words and System 1's tokens."""
+"""The deterministic mapping between a task's keywords and System 1's tokens."""
 
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from mirage_jax.grammar.types import Grammar, Schema
-from mirage_jax.limits import MAX_SCHEMAS
+from mirage_jax.errors import LimitError
+from mirage_jax.grammar.matches import Shape
+from mirage_jax.grammar.schemas import INNER, Keyword
+from mirage_jax.grammar.types import Grammar
 from mirage_jax.system1.config import ModelConfig
-from mirage_jax.system1.data import sequences, vocab
-from mirage_jax.system1.data.step_rule import ATOM, GrammarArrays
+from mirage_jax.system1.data import sequences, step_rule, vocab
 
-Pattern = tuple[int, ...]
-"""A state without its atoms' identities: a schema's index at each modifier, else `ATOM`."""
+Table = tuple[Keyword, ...]
+"""What the network is told of a grammar: the kind of keyword in each slot."""
+
+Numbers = tuple[int, ...]
+"""What it is told of a state: a slot's number at each keyword, and `ATOM` at each atom."""
 
 _grammar_tokens = jax.jit(sequences.grammar_tokens, static_argnums=1)
 
 
-def grammar_arrays(grammar: Grammar) -> GrammarArrays:
-    """Schema i gets the name SC_i and the modifier MOD_i. Levels are spread over the priorities."""
-    levels = sorted({schema.priority for schema in grammar.schemas})
+class Slots(NamedTuple):
+    """The slots that the network reads, and the slot of each keyword."""
+
+    table: Table
+    slot_of: Mapping[Keyword | None, int]
+
+    def numbers(self, shape: Shape) -> Numbers:
+        return tuple(map(self.slot_of.__getitem__, shape))
+
+
+def assign_slots(keywords: Sequence[Keyword]) -> Slots:
+    """Gives each keyword a slot. If there are too many, keywords of one kind share a slot.
+
+    The levels are spread evenly over the network's priorities. Raises `LimitError` if there are
+    more kinds than slots.
+    """
+    owners = keywords if len(keywords) <= vocab.SLOTS else [keyword.kind for keyword in keywords]
+    numbers = {owner: i for i, owner in enumerate(dict.fromkeys(owners))}
+    if len(numbers) > vocab.SLOTS:
+        raise LimitError(
+            f"the command has {len(numbers)} kinds of keyword, over the network's limit of "
+            f"{vocab.SLOTS}; keywords with the same sides, priority and grouping are one kind"
+        )
+    levels = sorted({owner.priority for owner in numbers if owner.competes})
     spacing = vocab.NUM_PRIORITIES // max(1, len(levels))
-    table = np.zeros((4, MAX_SCHEMAS), np.int32)
-    for i, s in enumerate(grammar.schemas):
-        table[:, i] = s.before, s.after, spacing * levels.index(s.priority), s.groups_right
-    index_S = np.arange(MAX_SCHEMAS, dtype=np.int32)
-    fields = (np.int32(len(grammar.schemas)), index_S, index_S, *table)
-    return GrammarArrays._make(fields)
+    table = tuple(
+        owner.kind._replace(
+            priority=spacing * levels.index(owner.priority) if owner.competes else 0
+        )
+        for owner in numbers
+    )
+    slot_of = zip(keywords, map(numbers.__getitem__, owners), strict=True)
+    return Slots(table, {None: step_rule.ATOM, **dict(slot_of)})
 
 
-def grammar_tokens(grammar: Grammar, config: ModelConfig) -> np.ndarray:
-    """The slots that the network reads."""
-    return np.asarray(_grammar_tokens(grammar_arrays(grammar), config))
+class Anonymizer:
+    """Chooses the slots with which a network reads each command of a grammar."""
+
+    def __init__(self, grammar: Grammar, config: ModelConfig) -> None:
+        self._unreadable = {
+            keyword: schema
+            for keywords, schema in grammar.lexicon.schemas.items()
+            for keyword in keywords
+            if schema.followed_by and not config.reads_patterns
+        }
+        keywords = [x for x in grammar.lexicon.keywords if x not in self._unreadable]
+        self._order = {keyword: i for i, keyword in enumerate(keywords)}
+        try:
+            self._for_all: Slots | None = assign_slots(keywords)
+        except LimitError:
+            self._for_all = None
+
+    def slots(self, shape: Shape) -> Slots:
+        """The whole grammar's slots if it fits, and otherwise those of this shape's keywords."""
+        if self._unreadable:
+            for keyword in filter(self._unreadable.__contains__, filter(None, shape)):
+                raise LimitError(
+                    f"{self._unreadable[keyword].label} has several keywords, which is past the "
+                    "limit of this checkpoint: it was not trained on such patterns"
+                )
+        if self._for_all:
+            return self._for_all
+        return assign_slots(sorted(set(filter(None, shape)), key=self._order.__getitem__))
 
 
-def pattern(grammar: Grammar, items: Sequence[object]) -> Pattern:
-    """What the network is told of a state."""
-    index = grammar.schema_index
-    return tuple([index[item.modifier] if isinstance(item, Schema) else ATOM for item in items])
+def grammar_arrays(table: Table) -> step_rule.GrammarArrays:
+    """Slot i gets the name SC_i and the modifier MOD_i."""
+    columns = np.zeros((4, vocab.SLOTS), np.int32)
+    for i, kind in enumerate(table):
+        sides = (step_rule.INNER if side == INNER else side for side in (kind.before, kind.after))
+        columns[:, i] = *sides, kind.priority, kind.groups_right
+    index_S = np.arange(vocab.SLOTS, dtype=np.int32)
+    return step_rule.GrammarArrays._make((np.int32(len(table)), index_S, index_S, *columns))
+
+
+@functools.lru_cache(maxsize=2**10)
+def grammar_tokens(table: Table, config: ModelConfig) -> np.ndarray:
+    """The tokens of the slots, as a network of this configuration reads them."""
+    return np.asarray(_grammar_tokens(grammar_arrays(table), config))
 
 
 def input_tokens(
-    patterns: Sequence[Pattern], rng: np.random.Generator | None = None
+    states: Sequence[Numbers], rng: np.random.Generator | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The tokens of some states, end to end and each closed by EOS, and how many each has.
 
     Atoms are numbered by position, in a cycle, so that any number of primitives fits. With `rng`
     they are numbered at random.
     """
-    sizes = np.fromiter(map(len, patterns), np.int64, len(patterns)) + 1
+    sizes = np.fromiter(map(len, states), np.int64, len(states)) + 1
     ends = np.cumsum(sizes)
-    schemas = np.fromiter(itertools.chain.from_iterable(patterns), np.int32)
-    schemas = np.insert(schemas, ends - np.arange(1, len(sizes) + 1), ATOM)
+    slots = np.fromiter(itertools.chain.from_iterable(states), np.int32)
+    slots = np.insert(slots, ends - np.arange(1, len(sizes) + 1), step_rule.ATOM)
     numbers = np.arange(ends[-1]) - np.repeat(ends - sizes, sizes)
     if rng:
         numbers = rng.integers(vocab.NUM_PRIMITIVES, size=len(numbers))
     atoms = vocab.PRIM + numbers % vocab.NUM_PRIMITIVES
-    tokens = np.where(schemas == ATOM, atoms, vocab.MOD + schemas).astype(np.int32)
+    tokens = np.where(slots == step_rule.ATOM, atoms, vocab.MOD + slots).astype(np.int32)
     tokens[ends - 1] = vocab.EOS
     return tokens, sizes

@@ -1,98 +1,109 @@
-"""Reads the network's output and carries it out. A faulty output is refused, never repaired."""
+"""Asks the network for a step, and reads its output. A faulty output is refused, never repaired."""
 
-from collections.abc import Sequence
+import collections
+import itertools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from mirage_jax.errors import StepError
-from mirage_jax.grammar.tree import Atom
-from mirage_jax.grammar.types import Grammar, Schema
-from mirage_jax.inference.trace import State
+import numpy as np
+
+from mirage_jax.errors import InputError, StepError
+from mirage_jax.grammar.matches import Match, Shape, find_matches, keyword_labels
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.inference import anonymize
+from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
+from mirage_jax.system1.network.decoder import Decoded
+
+Decode = Callable[[np.ndarray, np.ndarray, np.ndarray], Decoded]
+"""A decoder: from the grammar's tokens, the inputs' tokens and their sizes, to the outputs."""
 
 
-class Decision(NamedTuple):
-    """The schemas to apply, or else what is wrong with the network's output.
+class Naming(NamedTuple):
+    """Where the network wrote a name, or else how its output is no copy of the input."""
 
-    `positions` is in order of application, and each counts in the state that the others left.
-    """
-
-    positions: tuple[int, ...]
+    positions: list[int]
     confidence: float
     fault: str | None = None
 
 
-def _is_atom(token: int) -> bool:
-    return vocab.PRIM <= token < vocab.MOD
+class Decision(NamedTuple):
+    """One step: the matches to apply in order, the shape that they leave, and its probability."""
+
+    matches: list[Match]
+    shape: Shape
+    confidence: float
 
 
-def _is_modifier(token: int) -> bool:
-    return vocab.MOD <= token < vocab.SC
-
-
-def _malformed(fault: str, confidence: float) -> Decision:
-    return Decision((), confidence, f"malformed network output: {fault}")
-
-
-def read(
-    grammar: Grammar, inputs: Sequence[int], outputs: Sequence[int], confidence: float
-) -> Decision:
-    """Accepts a copy of the input in which some modifiers are replaced by their schemas' names.
-
-    As in algorithm 1, the leftmost named schema whose arguments are atoms is applied, again and
-    again, so one named schema may take the result of another. No priority is consulted.
-    """
-    named = {}
+def read_names(inputs: Sequence[int], outputs: Sequence[int], confidence: float) -> Naming:
+    """Accepts a copy of the input in which some keywords are replaced by their slots' names."""
+    positions = []
     for i, (given, written) in enumerate(zip(inputs, outputs, strict=True)):
-        if written == given:
-            continue
-        if not _is_modifier(given) or written - vocab.SC != given - vocab.MOD:
-            fault = f"{vocab.NAMES[written]} for {vocab.NAMES[given]} at token {i + 1}"
-            return _malformed(fault, confidence)
-        named[i] = grammar.schemas[written - vocab.SC]
-    if not named:
-        waiting = (grammar.schemas[t - vocab.MOD].label for t in inputs if _is_modifier(t))
-        fault = f"stuck: the network fires none of {', '.join(dict.fromkeys(waiting))}"
-        return Decision((), confidence, f"{fault}; is an argument missing?")
-    positions: list[int] = []
-    left: list[int | None] = [-1]  # The tokens so far: None for an atom, or else its position.
-    for i, given in enumerate(inputs):
-        left.append(None if _is_atom(given) else i)
-        while True:
-            at = next(k for k in reversed(range(len(left))) if left[k] is not None)
-            schema = named.get(left[at] or 0) if left[at] != -1 else None
-            if not schema or len(left) - 1 - at < schema.after:
-                break
-            first = at - schema.before
-            if first < 1 or any(x is not None for x in left[first:at]):
-                break
-            del named[left[at] or 0]
-            positions.append(at - 1)
-            left[first : at + schema.after + 1] = [None]
-    for position, schema in named.items():
-        fault = (
-            f"it fires {schema.label} at token {position + 1}, whose arguments are not free atoms"
+        if written != given:
+            if not vocab.MOD <= given < vocab.SC or written - vocab.SC != given - vocab.MOD:
+                name = vocab.NAMES[written] if written < vocab.SIZE else f"token {written}"
+                return Naming([], confidence, f"{name} for {vocab.NAMES[given]} at token {i + 1}")
+            positions.append(i)
+    return Naming(positions, confidence)
+
+
+def decide(grammar: Grammar, shape: Shape, naming: Naming) -> Decision:
+    """The step that the network named. Raises `StepError` if it is malformed or does nothing."""
+    try:
+        if naming.fault:
+            raise StepError(naming.fault)
+        matches, after = find_matches(grammar, shape, naming.positions)
+    except StepError as error:
+        raise StepError(f"malformed network output: {error}") from None
+    except InputError as error:
+        raise StepError(str(error)) from None
+    if not matches:
+        raise StepError(
+            f"stuck: the network fires none of {keyword_labels(shape)}; "
+            "is an argument or a keyword missing?"
         )
-        return _malformed(fault, confidence)
-    return Decision(tuple(positions), confidence)
+    return Decision(matches, after, naming.confidence)
 
 
-def _placeholder(grammar: Grammar, number: int) -> str:
-    name = f"#{number}"
-    while name in grammar.primitives or name in grammar.by_modifier:
-        name = "#" + name
-    return name
+class Network:
+    """Decodes batches of states, for one call of the loop.
 
+    Attributes:
+      merge: whether states that look alike to the network are decoded only once.
+    """
 
-def apply(state: State, decision: Decision) -> State:
-    """Stores each named schema's result in the episodic memory, and leaves a placeholder."""
-    if decision.fault:
-        raise StepError(decision.fault)
-    items, memory = list(state.items), list(state.memory)
-    for i in decision.positions:
-        schema = items[i]
-        assert isinstance(schema, Schema)
-        span = slice(i - schema.before, i + schema.after + 1)
-        arguments = [item for item in items[span] if isinstance(item, Atom)]
-        memory.append(Atom.apply(schema, arguments, _placeholder(state.grammar, len(memory) + 1)))
-        items[span] = memory[-1:]
-    return State(state.grammar, tuple(items), tuple(memory))
+    def __init__(
+        self, decoder: Decode, config: ModelConfig, merge: bool = True, atom_seed: int | None = None
+    ) -> None:
+        self.config, self.merge = config, merge and atom_seed is None
+        self._decoder = decoder
+        self._rng = None if atom_seed is None else np.random.default_rng(atom_seed)
+
+    def name(self, states: Sequence[tuple[anonymize.Slots, Shape]]) -> list[Naming]:
+        """The network's output for each state. States with equal slots share a batch."""
+        batches = collections.defaultdict(list)
+        for i, (slots, _) in enumerate(states):
+            batches[slots.table].append(i)
+        namings: dict[int, Naming] = {}
+        for table, members in batches.items():
+            inputs = [slots.numbers(shape) for slots, shape in map(states.__getitem__, members)]
+            namings.update(zip(members, self._name_batch(table, inputs), strict=True))
+        return [namings[i] for i in range(len(states))]
+
+    def _name_batch(self, table: anonymize.Table, inputs: list[anonymize.Numbers]) -> list[Naming]:
+        if not self.merge:
+            return self._decode(table, inputs)
+        distinct = list(dict.fromkeys(inputs))
+        namings = dict(zip(distinct, self._decode(table, distinct), strict=True))
+        return [namings[numbers] for numbers in inputs]
+
+    def _decode(self, table: anonymize.Table, states: list[anonymize.Numbers]) -> list[Naming]:
+        tokens, sizes = anonymize.input_tokens(states, self._rng)
+        decoded = self._decoder(anonymize.grammar_tokens(table, self.config), tokens, sizes)
+        edges = [0, *np.cumsum(sizes).tolist()]
+        confidences = np.exp(np.add.reduceat(decoded.log_probs, edges[:-1])).tolist()
+        inputs, outputs = tokens.tolist(), decoded.tokens.tolist()
+        return [
+            read_names(inputs[start:end], outputs[start:end], confidence)
+            for (start, end), confidence in zip(itertools.pairwise(edges), confidences, strict=True)
+        ]

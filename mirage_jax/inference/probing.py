@@ -9,12 +9,14 @@ import numpy as np
 
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.inference import anonymize
+from mirage_jax.inference.decisions import Decode
 from mirage_jax.inference.trace import State
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch, Packed
-from mirage_jax.system1.network.decoder import Decoder
 from mirage_jax.system1.network.transformer import Params, Transformer
+
+_MOST_NAMED = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,10 +42,22 @@ def _intermediates(config: ModelConfig, params: Params, batch: Batch) -> Any:
     return network.apply({"params": params}, batch, mutable="intermediates")[1]["intermediates"]
 
 
-def probe(config: ModelConfig, params: Params, decoder: Decoder, state: State) -> Probe:
+def _token_names(slots: anonymize.Slots) -> dict[int, str]:
+    """The label of each token. A slot goes by its keyword, or by the first few that share it."""
+    names = dict(enumerate(vocab.NAMES))
+    for i in range(len(slots.table)):
+        words = [k.modifier for k, slot in slots.slot_of.items() if k and slot == i]
+        shown = words if len(words) <= _MOST_NAMED else [*words[:_MOST_NAMED], "..."]
+        names[vocab.MOD + i] = "/".join(word or "(join)" for word in shown)
+        names[vocab.SC + i] = f"[{'/'.join(word or 'join' for word in shown)}]"
+    return names
+
+
+def probe(config: ModelConfig, params: Params, decoder: Decode, state: State) -> Probe:
     """Decodes a step, and runs the network once more on its own output to record it."""
-    grammar, grammar_ST = state.grammar, anonymize.grammar_tokens(state.grammar, config)
-    inputs, sizes = anonymize.input_tokens([anonymize.pattern(grammar, state.items)])
+    assigned = anonymize.Anonymizer(state.grammar, config).slots(state.shape)
+    grammar_ST = anonymize.grammar_tokens(assigned.table, config)
+    inputs, sizes = anonymize.input_tokens([assigned.numbers(state.shape)])
     outputs = decoder(grammar_ST, inputs, sizes).tokens
     example = np.zeros_like(inputs)
     row = Batch._make(
@@ -51,10 +65,7 @@ def probe(config: ModelConfig, params: Params, decoder: Decoder, state: State) -
     )
     found = jax.device_get(_intermediates(config, params, jax.tree.map(lambda x: x[None], row)))
 
-    names = dict(enumerate(vocab.NAMES))
-    for i, schema in enumerate(grammar.schemas):
-        names[vocab.MOD + i] = schema.modifier or "(join)"
-        names[vocab.SC + i] = f"[{schema.modifier or 'join'}]"
+    names = _token_names(assigned)
     # A summed slot goes by its first token, the schema's name.
     slots = grammar_ST.ravel() if config.flat_grammar else grammar_ST[:, 0]
     words = [x.name if isinstance(x, Atom) else x.modifier or "(join)" for x in state.items]

@@ -1,11 +1,25 @@
 """What the loop leaves behind: states, steps and solutions."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
-from mirage_jax.grammar import stepper
+from mirage_jax.errors import InputError
+from mirage_jax.grammar.matches import Match, Shape, reduce
+from mirage_jax.grammar.schemas import Keyword, Schema
+from mirage_jax.grammar.tokens import Token, read_command
 from mirage_jax.grammar.tree import Atom
-from mirage_jax.grammar.types import Grammar, Schema, Words, split_words
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.grammar.words import Words
+from mirage_jax.inference import placeholders
+
+Value = TypeVar("Value")
+Item = Atom | Schema | Keyword
+
+
+def _items(grammar: Grammar, tokens: Iterable[Token]) -> tuple[Item, ...]:
+    schemas = grammar.lexicon.schemas
+    return tuple([x if isinstance(x, Atom) else schemas.get((x,), x) for x in tokens])
 
 
 @dataclasses.dataclass(frozen=True, eq=False, slots=True)
@@ -14,22 +28,45 @@ class State:
 
     Attributes:
       grammar: the grammar in force.
-      items: the current sequence of atoms and of schemas that have yet to fire.
+      items: the current sequence of atoms and of modifiers that have yet to fire. A modifier is
+        its `Schema`, or a `Keyword` if it is one of several in a pattern.
       memory: the episodic memory: every result so far, in order, each under its placeholder.
     """
 
     grammar: Grammar = dataclasses.field(repr=False)
-    items: stepper.State
+    items: tuple[Item, ...]
     memory: tuple[Atom, ...] = ()
 
     @staticmethod
     def start(grammar: Grammar, command: str | Iterable[str]) -> "State":
-        return State(grammar, stepper.start(grammar, command))
+        return State(grammar, _items(grammar, read_command(grammar, command)))
+
+    @property
+    def shape(self) -> Shape:
+        """The sequence of keywords, with None for each atom."""
+        items = (x.keywords[0] if isinstance(x, Schema) else x for x in self.items)
+        return tuple([None if isinstance(x, Atom) else x for x in items])
+
+    @property
+    def atoms(self) -> list[Atom]:
+        """The atoms among the items."""
+        return [item for item in self.items if isinstance(item, Atom)]
 
     @property
     def done(self) -> bool:
         """Whether only atoms are left."""
-        return Schema not in map(type, self.items)
+        return len(self.atoms) == len(self.items)
+
+    def apply(self, matches: Iterable[Match]) -> "State":
+        """Stores each match's result in the episodic memory, and leaves a placeholder."""
+        memory, taken = list(self.memory), self._lookalikes(self.grammar)
+
+        def remember(schema: Schema, arguments: list[Atom]) -> Item:
+            memory.append(Atom.apply(schema, arguments, placeholders.name(len(memory) + 1, taken)))
+            return memory[-1]
+
+        items = reduce(self.items, matches, remember)
+        return State(self.grammar, tuple(items), tuple(memory))
 
     def edit(self, text: str | None = None, *, grammar: Grammar | None = None) -> "State":
         """Returns a state with another sequence, another grammar, or both.
@@ -37,11 +74,17 @@ class State:
         `text` is written as `str(state)` is, and may use any placeholder in the memory.
         """
         grammar = grammar or self.grammar
-        remembered = {atom.name: atom for atom in self.memory}
-        wider = Grammar({**grammar.primitives, **dict.fromkeys(remembered, ())}, grammar.schemas)
-        items = stepper.start(wider, str(self) if text is None else split_words(text))
-        items = tuple(remembered.get(x.name, x) if isinstance(x, Atom) else x for x in items)
-        return State(grammar, items, self.memory)
+        memory = {atom.name: atom for atom in self.memory}
+        text = str(self) if text is None else text
+        tokens = placeholders.read(grammar, text, memory, self._lookalikes(grammar))
+        return State(grammar, _items(grammar, tokens), self.memory)
+
+    def _lookalikes(self, grammar: Grammar) -> set[str]:
+        """Only a copied word can be in the command and not in the grammar."""
+        if grammar.settings.unknown != "copy":
+            return placeholders.lookalikes(grammar, ()) if grammar.lexicon.with_hash_sign else set()
+        used = [argument for atom in self.memory for argument in atom.arguments]
+        return placeholders.lookalikes(grammar, self.atoms + used)
 
     def __str__(self) -> str:
         words = (item.name if isinstance(item, Atom) else item.modifier for item in self.items)
@@ -86,12 +129,18 @@ class Solution:
     error: str | None = None
     state: State | None = dataclasses.field(default=None, repr=False)
 
-    def __str__(self) -> str:
-        from mirage_jax.views.text import solution_text
+    def fold(self, primitive: Callable[[str], Value], schema: Callable[..., Value]) -> Value:
+        """Evaluates the derivation with your own functions, in place of the templates.
 
-        return solution_text(self)
-
-    def _repr_html_(self) -> str:
-        from mirage_jax.views.html import solution_html
-
-        return solution_html(self)
+        Args:
+          primitive: gives the value of a primitive, from its word or phrase.
+          schema: gives the value of an application, as `schema(the_schema, *argument_values)`.
+        """
+        if self.error or not self.state:
+            raise InputError(f"'{self.command:.80}' has no derivation: {self.error}")
+        if len(atoms := self.state.atoms) > 1:
+            raise InputError(
+                f"'{self.command:.80}' ends as {len(atoms)} atoms; give the grammar a join, or "
+                "fold each of solution.state.atoms"
+            )
+        return atoms[0].fold(primitive, schema)

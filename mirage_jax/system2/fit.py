@@ -5,9 +5,13 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from mirage_jax import limits
 from mirage_jax.data.pairs import Pair, as_pairs
-from mirage_jax.grammar.types import JOIN, Grammar
-from mirage_jax.system2.hypothesis import Alphabet, Example, Hypothesis
+from mirage_jax.grammar import stepper, tokens
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.grammar.words import Words
+from mirage_jax.system2.examples import Alphabet, Example
+from mirage_jax.system2.hypothesis import Hypothesis
 
 _LONGEST_WORD_LIST = 16
 
@@ -32,12 +36,21 @@ class Fit:
         return f"{self.explained:,} of {self.total:,} pairs ({percent:.1f}%)"
 
 
+def _surely_explained(hypothesis: Hypothesis, pair: Pair) -> bool:
+    """The fast evaluator knows no limits, and gives up on a large argument that is dropped."""
+    short = 2 * len(pair.command) <= limits.MAX_COMMAND_TOKENS
+    if not short or len(pair.actions) > limits.MAX_OUTPUT_ACTIONS or not pair.command:
+        return False
+    return hypothesis.explains(Example(pair.command, hypothesis.alphabet.encode(pair.actions)))
+
+
 def check(grammar: Grammar, pairs: Iterable[Any]) -> Fit:
-    """Runs a grammar on pairs, symbolically."""
-    pairs, alphabet = as_pairs(pairs), Alphabet()
-    explains = Hypothesis.of(grammar, alphabet).explains
-    wrong = [p for p in pairs if not explains(Example(p.command, alphabet.encode(p.actions)))]
-    return Fit(len(pairs), tuple(wrong))
+    """Runs a grammar on pairs, symbolically. It explains those that `interpret` gets right."""
+    pairs = doubtful = as_pairs(pairs)
+    if grammar.format_version == 1:
+        hypothesis = Hypothesis.of(grammar, Alphabet())
+        doubtful = [pair for pair in pairs if not _surely_explained(hypothesis, pair)]
+    return Fit(len(pairs), tuple(pair for pair in doubtful if not stepper.gives(grammar, *pair)))
 
 
 def without_memorized(grammar: Grammar, pairs: Sequence[Pair]) -> Grammar:
@@ -45,25 +58,31 @@ def without_memorized(grammar: Grammar, pairs: Sequence[Pair]) -> Grammar:
 
     A pair of several words is memorized if the words that no other explained pair has hold more
     than half of its actions. A word that stands alone is a definition, unless definitions are all
-    that the grammar explains, and the data is more than a short list of them.
+    that the grammar explains, and the data is more than a short list of them. A phrase counts as
+    one word.
     """
     distinct = set(pairs)
-    explained = distinct - set(check(grammar, distinct).unexplained)
-    stored = {word: len(actions) for word, actions in grammar.primitives.items()}
-    stored |= {s.modifier: sum(isinstance(x, str) for x in s.template) for s in grammar.schemas}
-    uses = collections.Counter(word for pair in explained for word in set(pair.command))
+    explained = [
+        (tokens.phrases(grammar, command), actions)
+        for command, actions in distinct - set(check(grammar, distinct).unexplained)
+    ]
+    spelling = grammar.lexicon.spelling
+    stored = collections.Counter({spelling(w): len(a) for w, a in grammar.primitives.items()})
+    for schema in grammar.schemas:
+        stored[spelling(schema.modifier)] += len(schema.template.literals)
+    uses = collections.Counter(word for command, _ in explained for word in set(command))
 
-    def is_memorized(pair: Pair) -> bool:
-        private = sum(stored[word] for word in pair.command if uses[word] == 1)
-        return len(pair.command) > 1 and 2 * private > len(pair.actions)
+    def is_memorized(command: Words, actions: Words) -> bool:
+        private = sum(stored[word] for word in command if uses[word] == 1)
+        return len(command) > 1 and 2 * private > len(actions)
 
-    kept = [pair for pair in explained if not is_memorized(pair)]
-    longest = max((len(pair.command) for pair in kept), default=0)
+    kept = [command for command, actions in explained if not is_memorized(command, actions)]
     is_word_list = len(kept) == len(distinct) <= _LONGEST_WORD_LIST
-    if longest < 2 and not is_word_list:
+    if max(map(len, kept), default=0) < 2 and not is_word_list:
         return Grammar({})
-    words = {JOIN, *(word for pair in kept for word in pair.command)}
+    words = {word for command in kept for word in command}
     return Grammar(
-        {word: actions for word, actions in grammar.primitives.items() if word in words},
-        tuple(schema for schema in grammar.schemas if schema.modifier in words),
+        {word: actions for word, actions in grammar.primitives.items() if spelling(word) in words},
+        tuple(s for s in grammar.schemas if words.issuperset(map(spelling, s.pattern.literals))),
+        grammar.settings,
     )

@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Iterator
 
-from mirage_jax.system2.hypothesis import Edit, Hypothesis, Rule
+from mirage_jax.system2.hypothesis import Hypothesis
+from mirage_jax.system2.rules import Edit
 
 Contests = frozenset[tuple[str, str]]
 
@@ -18,7 +19,7 @@ def moves(hypothesis: Hypothesis) -> Iterator[Edit]:
     groups = [[word] for word in hypothesis.modifiers] + [x for x in levels if len(x) > 1]
     for group, place in itertools.product(groups, range(-1, 2 * len(levels))):
         for right in (False, True) if place % 2 else (False,):
-            yield {word: Rule(*rules[word][:3], place / 2, right) for word in group}
+            yield {word: rules[word].on_level(place / 2, right) for word in group}
 
 
 def left_wins(hypothesis: Hypothesis) -> Contests:

@@ -3,12 +3,15 @@
 import collections
 import html
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mirage_jax import files
-from mirage_jax.grammar.types import Grammar, Schema
-from mirage_jax.views import canvas
+from mirage_jax.errors import LimitError
+from mirage_jax.grammar.schemas import Schema
+from mirage_jax.grammar.templates import Part, argument_of, part_text
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.views import canvas, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,36 +20,48 @@ if TYPE_CHECKING:
 Transitions = Mapping[tuple[str, str], int]
 
 _MOST_EDGES = 90
-_ARGUMENT_COLOURS = (canvas.BLUE, canvas.ORANGE, "#d5efd0", "#ecd9f2")
+_MOST_PANELS = 100
+_ARGUMENT_COLOURS = (
+    canvas.BLUE,
+    canvas.ORANGE,
+    "#d5efd0",
+    "#ecd9f2",
+    "#f8d7da",
+    "#fbf3c0",
+    "#cdeeee",
+)
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
+def _quoted(label: str) -> str:
+    return '"' + label.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
 
 
-def _rows(schema: Schema) -> tuple[list[int | str], list[int | str]]:
-    inputs: list[int | str] = list(range(schema.arity))
-    if schema.modifier:
-        inputs.insert(schema.before, schema.modifier)
-    return inputs, list(schema.template)
+def _html_text(label: str) -> str:
+    """Graphviz replaces `\\N` and its like after it has resolved entities, so `\\` is doubled."""
+    return html.escape(label).replace("\\", "\\\\")
 
 
-def _look(part: int | str) -> tuple[str, str]:
+def _look(part: Part) -> tuple[str, str]:
     """A node's label and colour."""
-    return (
-        (f"${part + 1}", _ARGUMENT_COLOURS[part]) if isinstance(part, int) else (part, canvas.GREY)
-    )
+    argument = argument_of(part)
+    return part_text(part), canvas.GREY if argument is None else _ARGUMENT_COLOURS[argument]
+
+
+def _links(schema: Schema) -> list[tuple[int, int]]:
+    """For each use of an argument, its place in the pattern and its place in the template."""
+    uses = enumerate(map(argument_of, schema.template))
+    return [(schema.pattern.index(argument), i) for i, argument in uses if argument is not None]
 
 
 def _title(schema: Schema) -> str:
-    grouping = ", groups right" * schema.groups_right
-    return f"{schema.modifier or '(join)'}: priority {schema.priority}{grouping}"
+    level = f"priority {schema.priority}{', groups right' * schema.groups_right}"
+    return f"{text.keywords(schema) or '(join)'}: {'closed' if schema.closed else level}"
 
 
-def _dot_row(parts: list[int | str]) -> str:
+def _dot_row(parts: Sequence[Part]) -> str:
     """A row as one table. Graphviz would reorder separate nodes to avoid crossings."""
     cells = (
-        f'<td port="p{i}" bgcolor="{colour}">{html.escape(label).replace(chr(92), "&#92;")}</td>'
+        f'<td port="p{i}" bgcolor="{colour}">{_html_text(label)}</td>'
         for i, (label, colour) in enumerate(map(_look, parts or ["(no action)"]))
     )
     style = 'border="0" cellborder="1" cellspacing="6" cellpadding="5"'
@@ -56,16 +71,11 @@ def _dot_row(parts: list[int | str]) -> str:
 def _schemas_dot(grammar: Grammar) -> str:
     lines = ["digraph schemas {", "  node [shape=plain]; splines=false; ranksep=0.8;"]
     for s, schema in enumerate(grammar.schemas):
-        inputs, outputs = _rows(schema)
         lines += [
             f"  subgraph cluster_{s} {{ label={_quoted(_title(schema))};",
-            f"    in_{s} {_dot_row(inputs)};",
-            f"    out_{s} {_dot_row(outputs)};",
-            *(
-                f"    in_{s}:p{inputs.index(part)}:s -> out_{s}:p{i}:n;"
-                for i, part in enumerate(outputs)
-                if isinstance(part, int)
-            ),
+            f"    in_{s} {_dot_row(schema.pattern)};",
+            f"    out_{s} {_dot_row(schema.template)};",
+            *(f"    in_{s}:p{tail}:s -> out_{s}:p{head}:n;" for tail, head in _links(schema)),
             "  }",
         ]
     return "\n".join([*lines, "}\n"])
@@ -82,7 +92,7 @@ def _arrow(axes: "Axes", tail: Any, head: Any, **style: Any) -> None:
     axes.annotate("", head.get_position(), tail.get_position(), arrowprops=properties, zorder=2)
 
 
-def _offsets(parts: list[int | str]) -> tuple[list[float], float]:
+def _offsets(parts: Sequence[Part]) -> tuple[list[float], float]:
     """The centres of a row of nodes, in inches from its middle, and its width."""
     widths = [0.3 + 0.095 * len(_look(part)[0]) for part in parts]
     total = sum(widths)
@@ -91,7 +101,14 @@ def _offsets(parts: list[int | str]) -> tuple[list[float], float]:
 
 def _schemas_figure(grammar: Grammar) -> "Figure":
     schemas = grammar.schemas
-    width = max([3.2, *(_offsets(row)[1] + 0.3 for schema in schemas for row in _rows(schema))])
+    if len(schemas) > _MOST_PANELS:
+        raise LimitError(
+            f"the grammar has {len(schemas):,} schemas, over the limit of {_MOST_PANELS} in one "
+            "picture; a .dot file holds any number"
+        )
+    width = max(
+        [3.2, *(_offsets(row)[1] + 0.3 for s in schemas for row in (s.pattern, s.template))]
+    )
     columns = max(1, min(len(schemas), int(14 // width)))
     rows = max(1, math.ceil(len(schemas) / columns))
     figure = canvas.figure(width * columns, 2.1 * rows)
@@ -100,14 +117,12 @@ def _schemas_figure(grammar: Grammar) -> "Figure":
         axes.set_xlim(-width / 2, width / 2)
         axes.spines[:].set_color("#ccc")
         axes.set_title(_title(schema), size=11, parse_math=False)
-        inputs, outputs = _rows(schema)
-        tails = [
-            _node(axes, x, 1, *_look(p)) for x, p in zip(_offsets(inputs)[0], inputs, strict=True)
-        ]
-        for x, part in zip(_offsets(outputs)[0], outputs, strict=True):
-            head = _node(axes, x, 0, *_look(part))
-            if isinstance(part, int):
-                _arrow(axes, tails[inputs.index(part)], head)
+        tails, heads = (
+            [_node(axes, x, y, *_look(part)) for x, part in zip(_offsets(row)[0], row, strict=True)]
+            for y, row in ((1, schema.pattern), (0, schema.template))
+        )
+        for tail, head in _links(schema):
+            _arrow(axes, tails[tail], heads[head])
     if not schemas:
         figure.text(0.5, 0.5, "The grammar has no schemas.", ha="center")
     return figure
@@ -125,6 +140,15 @@ def draw_schemas(grammar: Grammar, path: files.PathLike | None = None) -> "Figur
     else:
         canvas.save(_schemas_figure(grammar), path)
     return None
+
+
+def _transitions_dot(transitions: Transitions) -> str:
+    """Words go into labels only, since Graphviz takes a node name such as `%s` for its own."""
+    states = dict.fromkeys(state for edge in transitions for state in edge)
+    nodes = {state: f"n{i}" for i, state in enumerate(states)}
+    lines = [f"  {node} [label={_quoted(state)}];" for state, node in nodes.items()]
+    lines += [f"  {nodes[a]} -> {nodes[b]} [label={n}];" for (a, b), n in transitions.items()]
+    return "\n".join(["digraph cscg {", "  rankdir=LR;", *lines, "}\n"])
 
 
 def _transitions_figure(transitions: Transitions) -> "Figure":
@@ -175,10 +199,7 @@ def draw_transitions(
     if path is None:
         return _transitions_figure(transitions)
     if canvas.file_format(path) == "dot":
-        lines = [
-            f"  {_quoted(a)} -> {_quoted(b)} [label={n}];" for (a, b), n in transitions.items()
-        ]
-        files.write_atomically(path, "\n".join(["digraph cscg {", "  rankdir=LR;", *lines, "}\n"]))
+        files.write_atomically(path, _transitions_dot(transitions))
     else:
         canvas.save(_transitions_figure(transitions), path)
     return None

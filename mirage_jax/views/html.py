@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from mirage_jax.grammar.text import schema_columns
+from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference.trace import Solution
@@ -53,25 +53,31 @@ def _tree(item: Atom, depth: int = 0) -> str:
     note = f"<small>{escape(text.preview(item))}</small>"
     if item.schema is None:
         return f'<li><div class="node leaf"><b>{escape(item.name)}</b>{note}</div></li>'
-    title = f"<b>{escape(item.schema.modifier) or '<i>join</i>'}</b> {escape(item.name)}"
+    title = f"<b>{escape(text.keywords(item.schema)) or '<i>join</i>'}</b> {escape(item.name)}"
     below = "".join(_tree(x, depth + 1) for x in item.arguments) if depth < _DEEPEST_TREE else ""
     children = f"<ul>{below}</ul>" if below else "<small>continued in the steps below</small>"
     return f'<li><div class="node">{title}{note}</div>{children}</li>'
 
 
+def _level(schema: Schema) -> tuple[str, str]:
+    if schema.closed:
+        return "closed", ""
+    return str(schema.priority), "right" if schema.groups_right else "left"
+
+
 def _grammar(grammar: Grammar) -> str:
     primitives = [(word, " ".join(a) or "(no action)") for word, a in grammar.primitives.items()]
-    schemas = [
-        (str(s.priority), "right" if s.groups_right else "left", *schema_columns(s)[1:])
-        for s in grammar.schemas
-    ]
+    schemas = [(*_level(s), s.pattern.text, s.template.text) for s in grammar.schemas]
+    settings = [line.split() for line in grammar.settings.lines()]
     return _box(
-        _table(("Primitive", "Actions"), primitives)
+        (_table(("Setting", "Value"), settings) if settings else "")
+        + _table(("Primitive", "Actions"), primitives)
         + _table(("Priority", "Groups", "Schema", "Template"), schemas)
     )
 
 
-def _solution(solution: Solution) -> str:
+def section(solution: Solution) -> str:
+    """A solution's part of a `page`. It is small even where the answer is huge."""
     body = f"<h3>{escape(solution.command)}</h3>"
     if solution.output is None:
         body += f'<p class="error">Failed: {escape(str(solution.error))}</p>'
@@ -82,13 +88,12 @@ def _solution(solution: Solution) -> str:
         )
         body += f"<p><code>{escape(' '.join(shown))}</code>{f' and {more:,} more' * (more > 0)}</p>"
     if solution.state:
-        atoms = (item for item in solution.state.items if isinstance(item, Atom))
-        body += f"<ul>{''.join(map(_tree, atoms))}</ul>"
+        body += f"<ul>{''.join(map(_tree, solution.state.atoms))}</ul>"
     rows = []
     for number, step in enumerate(solution.trace, 1):
         lead = (str(number), f"{step.confidence:.4f}", str(step.after))
         for atom in step.bindings:
-            rows.append((*lead, f"{atom.name} = {text.application(atom)}", text.rule(atom)))
+            rows.append((*lead, f"{atom.name} = {atom.phrase}", text.rule(atom)))
             lead = ("", "", "")
     header = ("Step", "Confidence", "State", "Memory", "Schema")
     return _box(body + (_table(header, rows) if rows else ""))
@@ -101,15 +106,15 @@ def grammar_html(grammar: Grammar) -> str:
 
 def solution_html(solution: Solution) -> str:
     """A solution as its derivation tree, above its steps."""
-    return _STYLE + _solution(solution)
+    return _STYLE + section(solution)
 
 
-def page(grammar: Grammar, solutions: Iterable[Solution] = ()) -> str:
-    """A self-contained page, without scripts."""
+def page(grammar: Grammar, sections: Iterable[str] = ()) -> str:
+    """A self-contained page, without scripts: each `section`, and then the grammar."""
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width"><title>Mirage</title>'
         f'{_STYLE}</head><body style="margin: 2em; font-family: system-ui, sans-serif">\n'
-        + "\n".join(map(_solution, solutions))
+        + "\n".join(sections)
         + f"\n<h3>Grammar</h3>{_grammar(grammar)}</body></html>\n"
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mirage_jax.data.scan import Split
-from mirage_jax.experiments.scoring import Prediction, Score
+from mirage_jax.inference.scoring import Prediction, Score
 from mirage_jax.views import text
 
 _MOST_MISSES = 20

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mirage_jax.grammar.text import schema_columns
+from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.inference.trace import Solution
 
@@ -16,18 +16,15 @@ def preview(atom: Atom) -> str:
     return " ".join(atom.actions) or "(no action)"
 
 
-def application(atom: Atom) -> str:
-    """The phrase that a placeholder stands for, such as `#1 twice`."""
-    assert atom.schema is not None
-    words = [argument.name for argument in atom.arguments]
-    words.insert(atom.schema.before, atom.schema.modifier)
-    return " ".join(filter(None, words))
+def keywords(schema: Schema) -> str:
+    """A schema's keywords, such as `if … then`. The join has none."""
+    return " … ".join(schema.pattern.literals)
 
 
 def rule(atom: Atom) -> str:
     """The schema that made an atom."""
     assert atom.schema is not None
-    return "{1} -> {2}".format(*schema_columns(atom.schema))
+    return f"{atom.schema.pattern.text} -> {atom.schema.template.text}"
 
 
 def solution_text(solution: Solution) -> str:
@@ -36,7 +33,7 @@ def solution_text(solution: Solution) -> str:
     for number, step in enumerate(solution.trace, 1):
         lines.append(f"  step {number}: {step.after}   (confidence {step.confidence:.4f})")
         lines += [
-            f"    {atom.name} = {application(atom)}   by {rule(atom)}   gives {preview(atom)}"
+            f"    {atom.name} = {atom.phrase}   by {rule(atom)}   gives {preview(atom)}"
             for atom in step.bindings
         ]
     if solution.output is None:

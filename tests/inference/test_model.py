@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 
@@ -8,9 +9,6 @@ import mirage_jax as mirage
 from mirage_jax.data import languages, scan
 from mirage_jax.experiments.random_grammars import sampled_episode
 from mirage_jax.grammar import stepper
-from mirage_jax.inference import decisions
-from mirage_jax.system1.data import vocab
-from mirage_jax.system1.network.decoder import Decoded
 
 
 def test_importing_the_package_does_not_start_jax(root):
@@ -20,8 +18,9 @@ def test_importing_the_package_does_not_start_jax(root):
 
 
 def test_the_network_solves_all_of_scan_without_the_stepper(model, scan_grammar, monkeypatch):
-    monkeypatch.delattr(stepper, "fired")
-    solutions = model.solve(scan_grammar, [pair.command for pair in scan.all_pairs()])
+    monkeypatch.delattr(stepper, "parse")
+    monkeypatch.delattr(stepper, "settled")
+    solutions = model.solve(scan_grammar, [pair.command for pair in scan.all_pairs()], check=False)
     assert [s.output for s in solutions] == [pair.actions for pair in scan.all_pairs()]
 
 
@@ -73,45 +72,6 @@ def test_a_bad_command_fails_alone(model, scan_grammar):
     assert (good.output, good.error) == (("I_WALK", "I_WALK"), None)
 
 
-def test_malformed_output_is_refused_and_not_repaired():
-    grammar = mirage.parse_grammar("a -> A\n@1 $1 x $2 -> $1 $2\n@1 $1 y -> $1")
-    a, b, x, end = vocab.PRIM, vocab.PRIM + 1, vocab.MOD, vocab.EOS
-    name, other = vocab.SC, vocab.SC + 1
-    inputs = [a, x, a, x, a, end]
-    assert decisions.read(grammar, inputs, [a, x, a, name, a, end], 1).positions == (3,)
-    for outputs in (
-        [b, name, a, x, a, end],
-        [a, other, a, x, a, end],
-        [a, name, a, x, a, a],
-    ):
-        assert "malformed" in decisions.read(grammar, inputs, outputs, 1).fault
-    for inputs in ([x, a, end], [a, x, end]):
-        outputs = [name if token == x else token for token in inputs]
-        assert "not free atoms" in decisions.read(grammar, inputs, outputs, 1).fault
-
-
-def name_every_modifier(grammar_ST, tokens, sizes):
-    modifiers = (tokens >= vocab.MOD) & (tokens < vocab.SC)
-    names = np.where(modifiers, tokens - vocab.MOD + vocab.SC, tokens)
-    return Decoded(names, np.zeros(len(tokens)))
-
-
-def test_the_hosts_order_does_not_parse_scan(scan_grammar):
-    stand_in = mirage.Model(mirage.preset("base").model, {})
-    stand_in.decoder = name_every_modifier
-    pairs = scan.all_pairs()
-    solutions = stand_in.solve(scan_grammar, [pair.command for pair in pairs])
-    assert all(len(s.trace) <= 1 and s.error is None for s in solutions)
-    share = np.mean([s.output == p.actions for s, p in zip(solutions, pairs, strict=True)])
-    assert share <= 0.2
-    [solution] = stand_in.solve(scan_grammar, "walk left twice and run")
-    assert [str(a.arguments) for a in solution.trace[0].bindings] == [
-        "(Atom('walk'), Atom('left'))",
-        "(Atom('#1'),)",
-        "(Atom('#2'), Atom('run'))",
-    ]
-
-
 def test_a_trace_can_be_edited_and_continued(model, scan_grammar):
     step = model.step(model.start(scan_grammar, "jump left and walk twice"))
     assert str(step.after) == "#1 and #2"
@@ -122,10 +82,10 @@ def test_a_trace_can_be_edited_and_continued(model, scan_grammar):
     assert model.finish(state).output == ("I_RUN", "I_WALK") * 2
 
 
-def test_placeholders_never_clash_with_words(model):
-    grammar = mirage.parse_grammar("\\#1 -> A\nb -> B\n@2 $1 x -> $1 $1\n@1 $1 y $2 -> $1 $2")
-    state = model.step(model.start(grammar, "b x y #1")).after
-    assert model.finish(state.edit(str(state))).output == ("B", "B", "A")
+def test_assigned_weights_take_effect(model, scan_grammar):
+    other = mirage.Model(model.config, model.params)
+    other.params = jax.tree.map(np.zeros_like, model.params)
+    assert other.solve(scan_grammar, "walk twice")[0].output is None
 
 
 def test_a_probe_labels_attention_and_hidden_states(model, scan_grammar):
@@ -135,3 +95,11 @@ def test_a_probe_labels_attention_and_hidden_states(model, scan_grammar):
     np.testing.assert_allclose(probe.attention.sum(-1), 1, rtol=1e-4)
     assert not probe.attention[:, :, :10, 10:].any()
     assert len(mirage.plot_attention(probe).axes) == 4 + 1
+
+
+def test_a_probe_labels_keywords_and_the_slots_that_they_share(pattern_model):
+    postfixes = "".join(f"@1 $1 m{i} -> $1\n" for i in range(20))
+    grammar = mirage.parse_grammar(f"a -> A\n( $1 ) -> $1\n{postfixes}")
+    labels = pattern_model.probe(pattern_model.start(grammar, "( a ) m3")).labels
+    assert labels[:3] == ("[(]", "[)]", "[m0/m1/m10/...]")
+    assert labels[3:] == ("(", "a", ")", "m3", "EOS", "[(]", "a", "[)]", "m3", "EOS")

@@ -1,4 +1,6 @@
 import re
+import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -12,7 +14,11 @@ HOSTILE = mirage.parse_grammar('<b> -> <script>\n@1 $1 "$^$&x $2 -> $2 <i>\\ $1'
 
 def test_words_stay_text_in_html(model):
     solutions = model.solve(HOSTILE, ['<b> "$^$&x <b>', "<u>"])
-    for page in (html.page(HOSTILE, solutions), HOSTILE._repr_html_(), solutions[0]._repr_html_()):
+    for page in (
+        html.page(HOSTILE, map(html.section, solutions)),
+        HOSTILE._repr_html_(),
+        solutions[0]._repr_html_(),
+    ):
         assert "&lt;script&gt;" in page
         assert not re.search(r"<script|<u>|<b><b>|<i>\\|&x|https?:", page)
 
@@ -29,10 +35,37 @@ def test_words_stay_text_in_pictures(tmp_path):
     assert '"$^$&x' in [node.text for node in ElementTree.parse(tmp_path / "g.svg").iter()]
     assert (tmp_path / "g.png").read_bytes().startswith(b"\x89PNG")
     dot = (tmp_path / "g.dot").read_text()
-    assert "&lt;i&gt;&#92;" in dot
+    assert r"&lt;i&gt;\\<" in dot
     assert re.findall(r"in_0:p(\d):s -> out_0:p(\d)", dot) == [("2", "0"), ("0", "2")]
     with pytest.raises(mirage.InputError, match="must end in"):
         mirage.draw_schemas(HOSTILE, tmp_path / "g.jpg")
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+@pytest.mark.parametrize("word", ["\\N", "%s", "a\\", "&amp;", '<"\\n>', "[x]"])
+def test_graphviz_shows_words_as_they_are(word, tmp_path):
+    def texts(path):
+        svg = subprocess.run(["dot", "-Tsvg", path], capture_output=True, check=True).stdout
+        return [node.text for node in ElementTree.fromstring(svg).findall(".//{*}text")]
+
+    mirage.draw_schemas(mirage.Grammar({}, [mirage.Schema(word, 1, 0, [word])]), tmp_path / "g.dot")
+    assert texts(tmp_path / "g.dot") == [f"{word}: priority 0", "$1", word, word]
+    mirage.draw_transitions({(f"{word} 0", "b 1"): 2}, tmp_path / "t.dot")
+    assert texts(tmp_path / "t.dot") == [f"{word} 0", "b 1", "2"]
+
+
+def test_patterns_slices_and_settings_are_shown(tmp_path):
+    grammar = mirage.parse_grammar(
+        "@unknown copy\n( $1 ) -> $1\n@1.5 $1 $2 a $3 b $4 c $5 d $6 $7 -> $7[::-1] X $3"
+    )
+    page = grammar._repr_html_()
+    assert all(f"<td>{cell}</td>" in page for cell in ("copy", "closed", "1.5", "( $1 )"))
+    for kind in ("svg", "dot"):
+        mirage.draw_schemas(grammar, tmp_path / f"g.{kind}")
+    labels = {node.text for node in ElementTree.parse(tmp_path / "g.svg").iter()}
+    assert {"( … ): closed", "$7[::-1]"} <= labels
+    edges = re.findall(r"in_1:p(\d+):s -> out_1:p(\d)", (tmp_path / "g.dot").read_text())
+    assert edges == [("10", "0"), ("3", "2")]
 
 
 def test_words_stay_text_in_tables():

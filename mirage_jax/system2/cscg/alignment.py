@@ -6,24 +6,25 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from mirage_jax.data.pairs import Pair
-from mirage_jax.grammar.types import Words
-from mirage_jax.system2.cscg.episodes import Episode
+from mirage_jax.grammar.templates import Template
+from mirage_jax.grammar.words import Words
+from mirage_jax.system2.cscg.episodes import DecodedPair
+from mirage_jax.system2.rules import Parts
 
-Lexicon = Mapping[str, Words]
-Parts = tuple[int | str, ...]
+Primitives = Mapping[str, Words]
 
 _NEARLY_ALWAYS = 0.9
 
 
 @dataclasses.dataclass(frozen=True)
-class Pattern:
-    """What aligned episodes share. An int is a variable: `(0, "twice") -> (0, 0)`."""
+class Alignment:
+    """The pattern that aligned episodes share. An int is a variable: `(0, "twice") -> (0, 0)`."""
 
     command: Parts
     output: Parts
 
 
-def _agreement(a: Episode, b: Episode) -> float:
+def _agreement(a: DecodedPair, b: DecodedPair) -> float:
     """The share of two aligned episodes' common symbols that are decoded to the same clone.
 
     It weighs evidence and never filters it: EM often gives one role several clones.
@@ -43,7 +44,7 @@ def _substitutions(a: Pair, b: Pair) -> Iterator[tuple[str, str]]:
         yield from zip(words.pop(), actions.pop(), strict=True)
 
 
-def vote_lexicon(episodes: Sequence[Episode], support: int) -> dict[str, Words]:
+def vote_lexicon(episodes: Sequence[DecodedPair], support: int) -> dict[str, Words]:
     """The words that stand alone, and those that aligned episodes exchange along with an action."""
     by_size = collections.defaultdict(list)
     for episode in episodes:
@@ -63,7 +64,7 @@ def vote_lexicon(episodes: Sequence[Episode], support: int) -> dict[str, Words]:
     }
 
 
-def _abstract(pair: Pair, lexicon: Lexicon) -> Pattern | None:
+def _abstract(pair: Pair, lexicon: Primitives) -> Alignment | None:
     """The pair with variables for its primitives, if the map from variables is injective."""
     values = [lexicon[word] for word in pair.command if word in lexicon]
     if not all(values) or len({value[0] for value in values}) < len(values):
@@ -76,25 +77,25 @@ def _abstract(pair: Pair, lexicon: Lexicon) -> Pattern | None:
         found = next((i for i, value in enumerate(values) if rest[: len(value)] == value), None)
         output.append(rest[0] if found is None else found)
         rest = rest[1 if found is None else len(values[found]) :]
-    return Pattern(command, tuple(output))
+    return Alignment(command, tuple(output))
 
 
-def _prediction(pattern: Pattern, command: Words, lexicon: Lexicon) -> Words | None:
+def _prediction(pattern: Alignment, command: Words, lexicon: Primitives) -> Words | None:
     """What a pattern makes of a command, or None if it does not match."""
     if len(command) != len(pattern.command):
         return None
-    values = {}
+    values = []
     for part, word in zip(pattern.command, command, strict=True):
         if isinstance(part, int) and word in lexicon:
-            values[part] = lexicon[word]
+            values.append(lexicon[word])
         elif part != word:
             return None
-    return tuple(
-        x for part in pattern.output for x in ((part,) if isinstance(part, str) else values[part])
-    )
+    return sum(Template(pattern.output).evaluate(values, lambda action: (action,)), ())
 
 
-def patterns(episodes: Sequence[Episode], lexicon: Lexicon, support: int) -> dict[Pattern, float]:
+def patterns(
+    episodes: Sequence[DecodedPair], lexicon: Primitives, support: int
+) -> dict[Alignment, float]:
     """The distinct patterns that validate on `support` episodes, weighted by their evidence.
 
     Episodes with the same pattern have the same longest common subsequence, the words outside the
@@ -114,7 +115,7 @@ def patterns(episodes: Sequence[Episode], lexicon: Lexicon, support: int) -> dic
 
 
 def empty_primitives(
-    episodes: Sequence[Episode], lexicon: Lexicon, support: int
+    episodes: Sequence[DecodedPair], lexicon: Primitives, support: int
 ) -> dict[str, Words]:
     """The leftover words that fill variables of known patterns and add no action of their own."""
     known = patterns(episodes, lexicon, support)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from mirage_jax.system2 import priorities
 from mirage_jax.system2.budget import Budget
 from mirage_jax.system2.cscg.derivations import Leaf, derivations
-from mirage_jax.system2.hypothesis import Example, Hypothesis
+from mirage_jax.system2.examples import Example
+from mirage_jax.system2.hypothesis import Hypothesis
 
 
 class Demonstration(NamedTuple):

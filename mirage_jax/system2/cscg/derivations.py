@@ -6,9 +6,11 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from mirage_jax.grammar.types import JOIN
-from mirage_jax.system2 import reading
-from mirage_jax.system2.hypothesis import Alphabet, Rule
+from mirage_jax.grammar.schemas import JOIN
+from mirage_jax.grammar.templates import Template
+from mirage_jax.system2 import template_search
+from mirage_jax.system2.examples import Alphabet
+from mirage_jax.system2.rules import Rule
 
 _MOST_PER_SPAN = 200
 
@@ -69,12 +71,12 @@ def derivations(
         if rule := rules.get(word) or invented.get(word):
             if (rule.before, rule.after) != shape:
                 return
-            value = "".join(values[x] if isinstance(x, int) else alphabet[x] for x in rule.template)
+            value = "".join(Template(rule.template).evaluate(values, alphabet.__getitem__))
             if value in target:
                 yield Derivation(value, firings, tuple(invented.items()))
         elif len(invented) < inventions:
             for piece in pieces:
-                template = reading.segment(piece, values, alphabet, rng)
+                template = template_search.segment(piece, values, alphabet, rng)
                 if template and set(template) >= set(range(len(parts))):
                     yield Derivation(
                         piece, firings, (*invented.items(), (word, Rule(template, *shape)))

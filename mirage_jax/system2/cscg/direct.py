@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from mirage_jax.data.pairs import Pair
-from mirage_jax.grammar.types import Words
+from mirage_jax.grammar.words import Words
 from mirage_jax.system2.cscg import episodes, hmm
 
 _MOST_ACTIONS = 100

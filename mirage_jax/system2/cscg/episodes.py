@@ -33,8 +33,8 @@ def symbols(pair: Pair) -> list[Symbol]:
 
 
 @dataclasses.dataclass(frozen=True)
-class Episode:
-    """A pair, and the clone that each of its symbols was decoded to."""
+class DecodedPair:
+    """An episode: a pair, and the clone that each of its symbols was decoded to."""
 
     pair: Pair
     clones: tuple[int, ...]
@@ -62,8 +62,8 @@ def shortest(pairs: Sequence[Pair], count: int) -> list[Pair]:
     return chosen
 
 
-def decode(model: ClonedHMM, pairs: Sequence[Pair]) -> list[Episode]:
-    return list(map(Episode, pairs, model.decode([symbols(pair) for pair in pairs])))
+def decode(model: ClonedHMM, pairs: Sequence[Pair]) -> list[DecodedPair]:
+    return list(map(DecodedPair, pairs, model.decode([symbols(pair) for pair in pairs])))
 
 
 def transitions(model: ClonedHMM, pairs: Sequence[Pair]) -> dict[tuple[str, str], int]:

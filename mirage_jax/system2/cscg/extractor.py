@@ -10,7 +10,9 @@ from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.budget import DEFAULT_SECONDS, Budget
 from mirage_jax.system2.cscg import alignment, copeland, episodes, factoring, hmm
-from mirage_jax.system2.hypothesis import Alphabet, Hypothesis, Rule, prepare
+from mirage_jax.system2.examples import Alphabet, prepare
+from mirage_jax.system2.hypothesis import Hypothesis
+from mirage_jax.system2.rules import Rule
 
 _REPLAYED = 600
 

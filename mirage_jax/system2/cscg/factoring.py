@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 
 from mirage_jax import limits
+from mirage_jax.grammar.templates import Template
 from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.cscg.alignment import Pattern
+from mirage_jax.system2.cscg.alignment import Alignment
 from mirage_jax.system2.cscg.derivations import Derivation, Leaf, derivations
-from mirage_jax.system2.hypothesis import Alphabet, Rule
+from mirage_jax.system2.examples import Alphabet
+from mirage_jax.system2.rules import Rule
+from mirage_jax.system2.template_search import LITERAL_COST
 
 _MOST_FACTORS = 2
 _LONGEST_FACTORED = 7, 40  # Words and actions of a pattern.
@@ -14,7 +17,7 @@ _MOST_CANDIDATES = 30
 
 
 def _derive(
-    pattern: Pattern, rules: Mapping[str, Rule], inventions: int = 0, widest: int = 1
+    pattern: Alignment, rules: Mapping[str, Rule], inventions: int = 0, widest: int = 1
 ) -> list[Derivation]:
     alphabet = Alphabet()
 
@@ -30,11 +33,11 @@ def _derive(
 
 
 def _size(derivation: Derivation) -> tuple[int, int]:
-    parts = [part for _, rule in derivation.invented for part in rule.template]
-    return len(derivation.firings), sum(3 if isinstance(part, str) else 1 for part in parts)
+    parts = Template(part for _, rule in derivation.invented for part in rule.template)
+    return len(derivation.firings), len(parts.arguments) + LITERAL_COST * len(parts.literals)
 
 
-def schemas(weights: Mapping[Pattern, float], widest: int, budget: Budget) -> dict[str, Rule]:
+def schemas(weights: Mapping[Alignment, float], widest: int, budget: Budget) -> dict[str, Rule]:
     """Goes through the patterns, shortest first, and adds the rules that a pattern still needs.
 
     Among the ways to factor a pattern, the one that composes to the most evidence wins.

@@ -7,7 +7,7 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.budget import DEFAULT_SECONDS, Budget
-from mirage_jax.system2.hypothesis import Alphabet, prepare
+from mirage_jax.system2.examples import Alphabet, prepare
 from mirage_jax.system2.miner import annealing, greedy
 from mirage_jax.system2.miner.proposals import Proposer
 

@@ -9,18 +9,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.hypothesis import Alphabet, Example, Hypothesis
-from mirage_jax.system2.miner.chain import COST_PER_SLOT, Chain
+from mirage_jax.system2.examples import Alphabet, Example
+from mirage_jax.system2.hypothesis import Hypothesis
+from mirage_jax.system2.miner.chain import Chain
 from mirage_jax.system2.miner.clues import Clues
 from mirage_jax.system2.miner.proposals import Mutations, Proposer, recastings, reorder
+from mirage_jax.system2.tuning import LOSSES, SCHEDULE
 
-_HOT, _COLD, _FROZEN = 0.25, 0.03, 0.015
 _PROPOSALS_PER_WORD = 120
 _WORKING_SET = 40
 _COMMON_WORDS, _MOST_WORDS = 24, 200
 _CHECKED = 500
 _COUNTEREXAMPLES = 6
 _READINGS = 8
+_REORDERINGS_PER_MODIFIER = 60
 
 
 class _Result(NamedTuple):
@@ -53,38 +55,36 @@ class _Search:
         self.checked = list(dict.fromkeys([*self.core, *self._sample(examples, _CHECKED)]))
 
     def run(self) -> Hypothesis:
-        best = self._persist(self._judge(self._fresh()))
+        best = self._improve(self._judge(self._fresh()))
         best = self._judge(self.clues.completed(best.hypothesis, self.examples, self.budget))
         # A rare word or a rare pairing of modifiers can be missing from the checked examples.
         while not self.budget.spent():
             seen = set(self.checked)
             missed = [e for e in best.hypothesis.unexplained(self.examples) if e not in seen]
-            if not missed or len(best.wrong) > 0.9 * len(self.checked):
+            if not missed or len(best.wrong) > SCHEDULE.hopeless * len(self.checked):
                 break
             self.checked += self._sample(missed, _WORKING_SET)
             before = self._judge(best.hypothesis)
-            best = self._persist(before, patience=3)
+            best = self._improve(before, patience=3)
             if len(best.wrong) >= len(before.wrong):
                 break
         if isinstance(self.proposer, Mutations):  # Another proposer's templates are its own.
             best = min(best, self._judge(self._recast(best.hypothesis)), key=lambda x: x.cost)
         return best.hypothesis
 
-    def _persist(self, best: _Result, patience: int | None = None) -> _Result:
+    def _improve(self, best: _Result, patience: int | None = None) -> _Result:
         """Runs rounds until several in a row find nothing better."""
         stale = 0
         while stale < (patience or _patience(best, len(self.checked))) and not self.budget.spent():
-            start = (
-                self._fresh() if stale % 2 else self._mend(best, _HOT if stale % 4 else _HOT / 2)
-            )
-            result = self._judge(start)
-            if len(result.wrong) <= len(best.wrong) + 0.1 * len(self.checked):
+            hot = SCHEDULE.hot if stale % 4 else SCHEDULE.hot / 2
+            result = self._judge(self._fresh() if stale % 2 else self._mend(best, hot))
+            if len(result.wrong) <= len(best.wrong) + SCHEDULE.promising * len(self.checked):
                 self._learn_from(result, best)
                 simpler = self._judge(self._simplify(result.hypothesis))
                 self._learn_from(simpler, result)
                 result = min(simpler, result, key=lambda x: x.cost)
             stale += 1
-            if result.cost < best.cost - 1e-9:
+            if result.cost < best.cost - LOSSES.tolerance:
                 best, stale = result, 0
             self.budget.report(1 - len(best.wrong) / len(self.checked))
         return best
@@ -99,16 +99,15 @@ class _Search:
         chosen = self._sample(self.examples, 8)
         for rank, (word, uses) in enumerate(itertools.islice(self.clues.uses.items(), _MOST_WORDS)):
             # In a large vocabulary, most words are plainly primitives and need no search.
-            if rank < _COMMON_WORDS or self.clues.guess(word)[1] < 0.9:
+            if rank < _COMMON_WORDS or self.clues.guess(word)[1] < SCHEDULE.sure_primitive:
                 for shortest in (4, 20, 20 + len(uses) // 20):
                     chosen += self._sample(uses[:shortest], 1)
         return list(dict.fromkeys(chosen))
 
     def _judge(self, hypothesis: Hypothesis) -> _Result:
         wrong = hypothesis.unexplained(self.checked)
-        return _Result(
-            hypothesis, wrong, len(wrong) + COST_PER_SLOT * hypothesis.description_length()
-        )
+        cost = len(wrong) + LOSSES.per_size * hypothesis.description_length()
+        return _Result(hypothesis, wrong, cost)
 
     def _learn_from(self, result: _Result, rival: _Result) -> None:
         """What a result gets wrong and its rival right is what the working set lacked."""
@@ -118,9 +117,9 @@ class _Search:
     def _fresh(self) -> Hypothesis:
         words = {word for example in self.core for word in example.command}
         start = self.clues.start([word for word in self.clues.uses if word in words], self.rng)
-        found = self._anneal(start, self.core, _HOT)
+        found = self._anneal(start, self.core, SCHEDULE.hot)
         if self.hard and len(found.unexplained(self.core)) < len(self.core) / 4:
-            found = self._anneal(found, self.core + self.hard, _HOT / 2)
+            found = self._anneal(found, self.core + self.hard, SCHEDULE.hot / 2)
         return self.clues.completed(found, self.checked, self.budget)
 
     def _mend(self, best: _Result, hot: float) -> Hypothesis:
@@ -138,7 +137,7 @@ class _Search:
         for step in range(steps):
             if self.budget.spent():
                 break
-            temperature = hot * (_COLD / hot) ** (step / steps)
+            temperature = hot * (SCHEDULE.cold / hot) ** (step / steps)
             for edit in self.proposer(chain.hypothesis, chain.pick(self.rng), self.rng):
                 chain.offer(edit, temperature * self.rng.expovariate(1))
         return chain.best
@@ -146,12 +145,12 @@ class _Search:
     def _simplify(self, hypothesis: Hypothesis) -> Hypothesis:
         """Walks among priorities that fit equally well, to find those with the fewest levels."""
         chain = Chain(hypothesis, self.core + self.hard)
-        for word in self.rng.sample(hypothesis.modifiers * 60, 60 * len(hypothesis.modifiers)):
+        turns = hypothesis.modifiers * _REORDERINGS_PER_MODIFIER
+        for word in self.rng.sample(turns, len(turns)):
             if self.budget.spent():
                 break
-            chain.offer(
-                reorder(chain.hypothesis, word, self.rng), _FROZEN * self.rng.expovariate(1)
-            )
+            edit = reorder(chain.hypothesis, word, self.rng)
+            chain.offer(edit, SCHEDULE.frozen * self.rng.expovariate(1))
         return chain.best
 
     def _recast(self, hypothesis: Hypothesis) -> Hypothesis:
@@ -162,8 +161,8 @@ class _Search:
             for i in (chain.uses[word] * _READINGS)[:_READINGS]:
                 if self.budget.spent():
                     break
-                room = self.clues.room[word]
-                for edit in recastings(chain.hypothesis, word, room, working[i], self.rng):
+                sides = self.clues.widest_sides[word]
+                for edit in recastings(chain.hypothesis, word, sides, working[i], self.rng):
                     chain.offer(edit, 0)
         return chain.best
 
@@ -172,7 +171,7 @@ def _patience(best: _Result, checked: int) -> int:
     """Few examples leave room for a simpler grammar, and many wrong ones for a better one."""
     if not best.wrong:
         return 12 if checked < 25 else 5 if checked < 150 else 3
-    return 24 if checked < 150 or len(best.wrong) > 0.2 * checked else 8
+    return 24 if checked < 150 or len(best.wrong) > SCHEDULE.far_off * checked else 8
 
 
 def search(

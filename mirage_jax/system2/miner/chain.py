@@ -9,11 +9,11 @@ import functools
 import random
 from collections.abc import Sequence
 
-from mirage_jax.grammar.types import JOIN
-from mirage_jax.system2.hypothesis import Edit, Example, Hypothesis
-
-COST_PER_SLOT = 0.03
-_WRONG = 0.3  # The least that a wrong example costs. The most is about 1.
+from mirage_jax.grammar.schemas import JOIN
+from mirage_jax.system2.examples import Example
+from mirage_jax.system2.hypothesis import Hypothesis
+from mirage_jax.system2.rules import Edit
+from mirage_jax.system2.tuning import LOSSES, SCHEDULE
 
 
 @functools.lru_cache(maxsize=2**10)
@@ -41,10 +41,12 @@ def distance(output: str, target: str) -> float:
 
 def _loss(hypothesis: Hypothesis, example: Example) -> float:
     target = example.target
-    output, complete = hypothesis.run(example, 4 * len(target) + 16)
+    output, complete = hypothesis.run(example, example.longest_part)
     if not complete:
-        return 0.7 + 0.5 * distance(output, target)
-    return 0.0 if output == target else _WRONG + (1 - _WRONG) * distance(output, target)
+        return LOSSES.incomplete + LOSSES.incomplete_slope * distance(output, target)
+    if output == target:
+        return 0.0
+    return LOSSES.wrong + (1 - LOSSES.wrong) * distance(output, target)
 
 
 class Chain:
@@ -63,12 +65,13 @@ class Chain:
     def _adopt(self, hypothesis: Hypothesis, size: float) -> None:
         self.hypothesis, self.size = hypothesis, size
         self.wrong = [i for i, loss in enumerate(self.losses) if loss]
-        self.cost = sum(self.losses) + COST_PER_SLOT * size
+        self.cost = sum(self.losses) + LOSSES.per_size * size
 
     def pick(self, rng: random.Random) -> Example:
         """Mostly a wrong example, and rather an early one, since those are short."""
-        if self.wrong and rng.random() < 0.85:
-            return self.examples[self.wrong[int(len(self.wrong) * rng.random() ** 1.5)]]
+        if self.wrong and rng.random() < SCHEDULE.wrong_first:
+            share = rng.random() ** SCHEDULE.short_first
+            return self.examples[self.wrong[int(len(self.wrong) * share)]]
         return rng.choice(self.examples)
 
     def offer(self, edit: Edit, allowance: float) -> None:
@@ -83,7 +86,7 @@ class Chain:
         size = candidate.description_length()
         touched = sorted({i for word in words for i in self.uses[word]}, key=losses.__getitem__)
         # At best every touched loss falls to 0. Give up as soon as even that would not do.
-        allowance += sum([losses[i] for i in touched]) - COST_PER_SLOT * (size - self.size)
+        allowance += sum([losses[i] for i in touched]) - LOSSES.per_size * (size - self.size)
         new = []
         for i in touched:
             new.append(_loss(candidate, self.examples[i]))
@@ -95,5 +98,5 @@ class Chain:
         for i, loss in zip(touched, new, strict=True):
             losses[i] = loss
         self._adopt(candidate, size)
-        if self.cost < self.best_cost - 1e-9:
+        if self.cost < self.best_cost - LOSSES.tolerance:
             self.best, self.best_cost = candidate, self.cost

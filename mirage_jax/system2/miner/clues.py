@@ -5,13 +5,15 @@ import random
 from collections.abc import Sequence
 
 from mirage_jax import limits
-from mirage_jax.grammar.types import JOIN
+from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.hypothesis import Alphabet, Example, Hypothesis, Rule
+from mirage_jax.system2.examples import Alphabet, Example
+from mirage_jax.system2.hypothesis import Hypothesis
+from mirage_jax.system2.rules import Rule
+from mirage_jax.system2.tuning import GUESSES
 
 _PER_WORD = 60
 _LONGEST_GUESS = 8
-_USUALLY = 0.7  # Leaves room for wrong outputs.
 
 
 def _spread(examples: Sequence[Example], count: int) -> Sequence[Example]:
@@ -23,7 +25,7 @@ class Clues:
 
     Attributes:
       uses: the examples that have the word, shortest first. Frequent words come first.
-      room: the most arguments that it can take before and after it, given where it stands.
+      widest_sides: the most arguments that it can take before and after it, given where it stands.
     """
 
     def __init__(self, examples: Sequence[Example], alphabet: Alphabet) -> None:
@@ -35,11 +37,11 @@ class Clues:
         self.uses = dict(sorted(uses.items(), key=lambda item: -len(item[1])))
         starts = collections.Counter(x for e in examples for x in enumerate(e.command[:2]))
         ends = collections.Counter(x for e in examples for x in enumerate(e.command[:-3:-1]))
-        self.room = {w: (self._room(w, starts), self._room(w, ends)) for w in self.uses}
+        self.widest_sides = {w: (self._widest(w, starts), self._widest(w, ends)) for w in self.uses}
         self._sample = _spread(examples, 200)
         self._guesses: dict[str, tuple[str, float]] = {}
 
-    def _room(self, word: str, at_edge: collections.Counter[tuple[int, str]]) -> int:
+    def _widest(self, word: str, at_edge: collections.Counter[tuple[int, str]]) -> int:
         stray = len(self.uses[word]) // 500  # A few garbled commands must not bind a word.
         return next((n for n in (0, 1) if at_edge[n, word] > stray), limits.MAX_ARITY)
 
@@ -55,7 +57,7 @@ class Clues:
             return uses[0].target, 1.0
         sample = _spread(uses, _PER_WORD)
         others = [example for example in self._sample if word not in example.command]
-        needed = len(sample) if len(sample) < 15 else _USUALLY * len(sample)
+        needed = len(sample) if len(sample) < 15 else GUESSES.usually * len(sample)
         best, best_score = "", 0.0
         runs = sorted({action for example in sample[:3] for action in example.target[:200]})
         actions = runs[:40]
@@ -65,25 +67,27 @@ class Clues:
                 if (hits := sum(run in example.target for example in sample)) >= needed:
                     common.append(run)
                     elsewhere = sum(run in example.target for example in others)
-                    score = hits / len(sample) - (elsewhere + 0.5) / (len(others) + 1)
+                    base_rate = (elsewhere + GUESSES.smoothing) / (len(others) + 1)
+                    score = hits / len(sample) - base_rate
                     if score > best_score:
                         best, best_score = run, score
             runs = [run + action for run in common[:20] for action in actions]
-        return best, 1.0 if self.room[word] == (0, 0) else min(0.97, max(0.1, 1.4 * best_score))
+        chance = max(GUESSES.least_chance, GUESSES.chance_per_score * best_score)
+        return best, 1.0 if self.widest_sides[word] == (0, 0) else min(GUESSES.most_chance, chance)
 
     def start(self, words: Sequence[str], rng: random.Random) -> Hypothesis:
         """A random starting point, with a rule for each of `words`."""
-        widest = limits.MAX_ARITY if rng.random() < 0.3 else 1
+        widest = limits.MAX_ARITY if rng.random() < GUESSES.start_wide else 1
         rules: dict[str, Rule] = {}
         schemas = 0
-        if widest == 1 and rng.random() < 0.8:
+        if widest == 1 and rng.random() < GUESSES.start_with_join:
             rules[JOIN], schemas = Rule((0, 1), 1, 1, rng.randrange(3)), 1
         for word in words:
             actions, chance = self.guess(word)
             if rng.random() < chance or schemas == limits.MAX_SCHEMAS:
                 rules[word] = Rule(self.alphabet.decode(actions))
             else:
-                before, after = (min(side, widest) for side in self.room[word])
+                before, after = (min(side, widest) for side in self.widest_sides[word])
                 rules[word] = Rule(tuple(range(before + after)), before, after, rng.randrange(3))
                 schemas += 1
         return Hypothesis(self.alphabet).edited(rules)

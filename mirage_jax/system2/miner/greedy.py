@@ -8,11 +8,13 @@ import random
 from collections.abc import Iterator, Sequence
 
 from mirage_jax import limits
-from mirage_jax.grammar.types import JOIN
-from mirage_jax.system2 import reading
+from mirage_jax.grammar.schemas import JOIN
+from mirage_jax.system2 import template_search
 from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.hypothesis import Alphabet, Edit, Example, Hypothesis, Rule
+from mirage_jax.system2.examples import Alphabet, Example
+from mirage_jax.system2.hypothesis import Hypothesis
 from mirage_jax.system2.miner.proposals import Proposer
+from mirage_jax.system2.rules import Edit, Rule
 
 _EXAMPLES = 400
 _PROPOSING_EXAMPLES = 40
@@ -37,10 +39,10 @@ def templates(hypothesis: Hypothesis, example: Example, rng: random.Random) -> I
         for place in range(-1, 2 * hypothesis.levels) if before + after else [0]:
             rule = Rule((), before, after, place / 2)
             trial = hypothesis.edited({word: rule})
-            found = reading.frame(trial, example, word, rng)
-            text = found and reading.filling(found[0], example.target)
+            found = template_search.frame(trial, example, word, rng)
+            text = found and template_search.filling(found[0], example.target)
             if found and text is not None:
-                template = reading.segment(text, found[1], hypothesis.alphabet, rng)
+                template = template_search.segment(text, found[1], hypothesis.alphabet, rng)
                 if template is not None:
                     yield {word: rule._replace(template=template)}
 

@@ -35,7 +35,7 @@ def test_array_labels_equal_the_oracles():
     for arrays, row in rows(mirage.TrainConfig(), 600):
         for items, tokens, target in examples(arrays, row):
             expected = list(tokens)
-            for i in stepper.fired(items):
+            for i in stepper.settled([item and item.keywords[0] for item in items]):
                 expected[i] = vocab.SC + arrays.name_S[int(items[i].modifier[1:])]
             assert target == expected
             lengths.append(len(items))

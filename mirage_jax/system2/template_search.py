@@ -3,11 +3,16 @@
 import random
 from collections.abc import Sequence
 
-from mirage_jax.grammar.types import JOIN, Template
-from mirage_jax.system2.hypothesis import Alphabet, Example, Hypothesis
+from mirage_jax.grammar.schemas import JOIN
+from mirage_jax.system2.examples import Alphabet, Example
+from mirage_jax.system2.hypothesis import Hypothesis
+from mirage_jax.system2.rules import Parts
 
 HOLE = "?"
 MAX_TEMPLATE = 32
+LITERAL_COST = 3  # In a template, against 1 for an argument.
+
+_TIE_BREAK = 0.01
 
 
 def frame(
@@ -35,7 +40,7 @@ def frame(
         if i == chosen:
             found = arguments(values)[:arity]
         values.append(HOLE if i == chosen else values[place].format(*arguments(values)))
-        if len(values[-1]) > 4 * len(example.target) + 16:
+        if len(values[-1]) > example.longest_part:
             return None
     output = "".join(roots(values))
     return (output, found) if HOLE in output else None
@@ -50,25 +55,25 @@ def filling(framed: str, target: str) -> str | None:
 
 def segment(
     text: str, arguments: Sequence[str], alphabet: Alphabet, rng: random.Random
-) -> Template | None:
+) -> Parts | None:
     """The cheapest template that gives `text`. Chance decides between equal arguments."""
     if len(text) > MAX_TEMPLATE * max(map(len, arguments), default=1) + MAX_TEMPLATE:
         return None
-    best: list[tuple[float, Template]] = [(0, ())] * (len(text) + 1)
+    best: list[tuple[float, Parts]] = [(0, ())] * (len(text) + 1)
     for start in reversed(range(len(text))):
         cost, rest = best[start + 1]
-        options: list[tuple[float, int | str, Template]]
-        options = [(cost + 3, alphabet.actions[text[start]], rest)]
+        options: list[tuple[float, int | str, Parts]]
+        options = [(cost + LITERAL_COST, alphabet.actions[text[start]], rest)]
         for i, argument in enumerate(arguments):
             if argument and text.startswith(argument, start):
                 cost, rest = best[start + len(argument)]
-                options.append((cost + 1 + 0.01 * rng.random(), i, rest))
+                options.append((cost + 1 + _TIE_BREAK * rng.random(), i, rest))
         cost, part, rest = min(options, key=lambda option: option[0])
         best[start] = cost, (part, *rest[:MAX_TEMPLATE])
     return best[0][1] if len(best[0][1]) <= MAX_TEMPLATE else None
 
 
-def follow(target: str, start: int, arguments: Sequence[str], rng: random.Random) -> Template:
+def follow(target: str, start: int, arguments: Sequence[str], rng: random.Random) -> Parts:
     """The arguments that follow one another in a target from `start`, for as long as they do."""
     template: list[int] = []
     while len(template) < MAX_TEMPLATE:

@@ -7,18 +7,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mirage_jax.data.pairs import Pair, as_pairs
 from mirage_jax.errors import InputError
-from mirage_jax.grammar.stepper import try_interpret
-from mirage_jax.grammar.types import Grammar, Words
+from mirage_jax.grammar.stepper import gives
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.grammar.words import Words
 
 if TYPE_CHECKING:
     from mirage_jax.inference.model import Model
+
+_MOST_SURPLUS = 1000  # Keeps the memory of a score in proportion to that of its test pairs.
 
 
 class Prediction(NamedTuple):
     """The answer to one test pair.
 
     `fault` is None if it is right. It is "grammar" if the symbolic stepper misses the pair too,
-    "max_steps" if the loop was cut short, and otherwise "network".
+    "max_steps" if the loop was cut short, and otherwise "network". A wrong output that is far
+    longer than the expected one is not kept, and `error` gives its length.
     """
 
     pair: Pair
@@ -73,20 +77,25 @@ def evaluate(
     *,
     max_steps: int | None = None,
 ) -> Score:
-    """Solves the test pairs with the network. `train` serves only to count the overlap."""
+    """Scores the network's own, unchecked answers. `train` serves only to count the overlap."""
     pairs = as_pairs(test)
     if not pairs:
         raise InputError("there are no test pairs")
-    solutions = model.solve_lazily(grammar, (pair.command for pair in pairs), max_steps=max_steps)
+    commands = (pair.command for pair in pairs)
+    solutions = model.solve_lazily(grammar, commands, max_steps=max_steps, check=False)
     predictions = []
     for pair, solution in zip(pairs, solutions, strict=True):
         if solution.output == pair.actions:
             predictions.append(Prediction(pair, pair.actions, None, None))
             continue
         fault = "max_steps" if len(solution.trace) == max_steps and solution.error else "network"
-        if try_interpret(grammar, pair.command) != pair.actions:
+        if not gives(grammar, pair.command, pair.actions):
             fault = "grammar"
-        predictions.append(Prediction(pair, solution.output, solution.error, fault))
+        output, error = solution.output, solution.error
+        if output and len(output) > 2 * len(pair.actions) + _MOST_SURPLUS:
+            error = f"got {len(output):,} actions, and not {len(pair.actions):,}"
+            output = None
+        predictions.append(Prediction(pair, output, error, fault))
     trained = {pair.command for pair in as_pairs(train)}
     return Score(
         tuple(predictions),

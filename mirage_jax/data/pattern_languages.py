@@ -1,0 +1,152 @@
+"""Random grammars with every kind of pattern, and well-formed commands of a wanted length."""
+
+import dataclasses
+import itertools
+import random
+from collections.abc import Iterator
+
+from mirage_jax import limits
+from mirage_jax.data.languages import SYLLABLES
+from mirage_jax.grammar import stepper
+from mirage_jax.grammar.matches import Shape
+from mirage_jax.grammar.schemas import JOIN, Keyword, Schema
+from mirage_jax.grammar.templates import Part, Slice, Template
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.grammar.words import Words, split_words
+
+_PRIMITIVES = 6
+_WIDE_GRAMMARS = 0.25  # Those with two arguments on some sides.
+_JOINS = 0.4  # Of the other grammars.
+_DISTINCT_LEVELS = 0.4  # The other grammars may have ties.
+_KEYWORD_ODDS = (6, 3, 1, 1)  # Of patterns with one, two, three and four keywords.
+_SHARED_KEYWORDS = 0.25
+_SECOND_ROLES = 0.2
+_PHRASES = 0.15
+_SLICES = 0.15
+_LITERALS = 0.3
+_MOST_FAILURES = 40  # In a row, after which a command is taken to be fully grown.
+_REACH = 2 * limits.MAX_ARITY  # A keyword further away than this cannot compete.
+
+
+def _phrases(rng: random.Random) -> Iterator[str]:
+    """Distinct phrases without end. Some extend an earlier one, so that the longest must win."""
+    made: list[str] = []
+    for lap in itertools.count():
+        for syllable in rng.sample(SYLLABLES, 64):
+            word = f"{syllable}{lap or ''}"
+            made.append(f"{rng.choice(made)} {word}" if made and rng.random() < _PHRASES else word)
+            yield made[-1]
+
+
+def _template(rng: random.Random, arity: int) -> Template:
+    """Each argument once, so that outputs stay about as long as commands."""
+    parts: list[Part] = []
+    for argument in rng.sample(range(arity), arity):
+        bounds = rng.choice(
+            ((None, None, -1), (1,), (None, -1), (0, 1), (-2, None), (None, None, 2))
+        )
+        parts.append(Slice(argument, *bounds) if rng.random() < _SLICES else argument)
+    if arity == 1 or rng.random() < _LITERALS:
+        parts.insert(rng.randint(0, arity), rng.choice(SYLLABLES).upper())
+    return Template(parts)
+
+
+def _levels(rng: random.Random, count: int) -> Iterator[tuple[int, bool]]:
+    """A priority and its grouping for each of up to `count` schemas."""
+    if rng.random() < _DISTINCT_LEVELS:
+        priorities = rng.sample(range(count), count)
+    else:
+        priorities = rng.choices(range(rng.randint(1, count)), k=count)
+    groups_right = [rng.random() < 1 / 2 for _ in range(count)]
+    return ((priority, groups_right[priority]) for priority in priorities)
+
+
+def random_grammar(
+    rng: random.Random, keywords: int | None = None, wide: bool | None = None
+) -> Grammar:
+    """A grammar with closed and open patterns, shared keywords, phrases, ties and both groupings.
+
+    Args:
+      rng: the source of all randomness.
+      keywords: how many distinct keywords it has, the join included. By default, 1 to 16.
+      wide: whether sides may take two arguments. Such a grammar has no join. By default, by chance.
+    """
+    keywords = keywords or rng.randint(1, 16)
+    wide = rng.random() < _WIDE_GRAMMARS if wide is None else wide
+    phrases, levels = _phrases(rng), _levels(rng, keywords)
+    primitives = {next(phrases): (f"A{i}",) * rng.randint(1, 2) for i in range(_PRIMITIVES)}
+    schemas: list[Schema] = []
+    if not wide and rng.random() < _JOINS:
+        schemas.append(Schema(JOIN, 1, 1, _template(rng, 2), *next(levels)))
+    # Where an argument may directly follow another, a phrase with two roles would be misread.
+    one_role: list[str] | None = None if wide or schemas else []
+    left = keywords - len(schemas)
+    while left:
+        shareable = [schema for schema in schemas if schema.followed_by]
+        if shareable and rng.random() < _SHARED_KEYWORDS:
+            other = rng.choice(shareable)
+            template = _template(rng, other.arity)
+            schemas.append(dataclasses.replace(other, modifier=next(phrases), template=template))
+            left -= 1
+            continue
+        [count] = rng.choices(range(1, 5)[:left], _KEYWORD_ODDS[:left])
+        before = after = 0
+        while not (before := _side(rng, wide)) + (after := _side(rng, wide)) and count == 1:
+            pass
+        first, *later = itertools.islice(phrases, count)
+        if one_role and not before and rng.random() < _SECOND_ROLES:
+            first = one_role.pop(rng.randrange(len(one_role)))
+        if one_role is not None:
+            one_role += [first, *later] if before else later
+        template = _template(rng, before + len(later) + after)
+        schemas.append(Schema(first, before, after, template, *next(levels), later))
+        left -= count
+    return Grammar(primitives, tuple(schemas))
+
+
+def _side(rng: random.Random, wide: bool) -> int:
+    return rng.choice((0, 1, 1, 2) if wide else (0, 0, 1, 1, 1))
+
+
+def _spelled_out(schema: Schema, keywords: tuple[Keyword, ...]) -> list[Keyword | None]:
+    inside = [item for keyword in keywords for item in (None, keyword)][1:]
+    return [*[None] * schema.before, *inside, *[None] * schema.after]
+
+
+def _fires_first(shape: list[Keyword | None], at: int, span: list[Keyword | None]) -> bool:
+    """Whether `span`, in place of the atom at `at`, has all its keywords settled."""
+    before = shape[max(0, at - _REACH) : at]
+    settled = stepper.settled([*before, *span, *shape[at + 1 : at + 1 + _REACH]])
+    return all(i in settled for i, keyword in enumerate(span, len(before)) if keyword)
+
+
+def random_shape(rng: random.Random, grammar: Grammar, tokens: int) -> Shape:
+    """The shape of a command that the stepper finishes, with at most `tokens` tokens.
+
+    It grows as random atoms are replaced by patterns, and the priorities may then regroup it. It
+    ends less than one pattern short of `tokens`, unless two-argument sides leave no way to go on.
+    """
+    spans = [_spelled_out(schema, keywords) for keywords, schema in grammar.lexicon.schemas.items()]
+    # With two-argument sides, regrouping could leave a schema short of arguments.
+    wide = any(max(schema.before, schema.after) > 1 for schema in grammar.schemas)
+    while True:
+        shape: list[Keyword | None] = [None]
+        failures = 0
+        while failures < _MOST_FAILURES:
+            if not (fitting := [span for span in spans if len(shape) + len(span) - 1 <= tokens]):
+                break
+            span = rng.choice(fitting)
+            at = rng.choice([i for i, keyword in enumerate(shape) if keyword is None])
+            if wide and not _fires_first(shape, at, span):
+                failures += 1
+            else:
+                shape[at : at + 1], failures = span, 0
+        if not (wide and stepper.parse(grammar, tuple(shape)).error):
+            return tuple(shape)
+
+
+def random_command(rng: random.Random, grammar: Grammar, tokens: int) -> Words:
+    """A `random_shape` written out, with random primitives. Joins count among the `tokens`."""
+    primitives = list(grammar.primitives)
+    shape = random_shape(rng, grammar, tokens)
+    return split_words(item.modifier if item else rng.choice(primitives) for item in shape)

@@ -1,0 +1,68 @@
+"""Compares the network's derivation with the stepper's. It reports, and never gives an answer."""
+
+import functools
+from collections.abc import Iterable, Sequence
+
+from mirage_jax.grammar import stepper
+from mirage_jax.grammar.matches import Match, Shape
+from mirage_jax.grammar.tree import expand
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.inference.trace import State, Step
+
+
+def _extents(length: int, matches: Iterable[Match]) -> list[range]:
+    """The tokens of the first state that each match covers. Together they determine the tree."""
+    edges, extents = list(range(length + 1)), []
+    for match in matches:
+        extents.append(range(edges[match.span.start], edges[match.span.stop]))
+        del edges[match.span.start + 1 : match.span.stop]
+    return extents
+
+
+class AnswerCheck:
+    """Checks the commands of one shape. Whole trees are compared, since steps may be merged."""
+
+    def __init__(self, grammar: Grammar, shape: Shape, applied: Sequence[Match]) -> None:
+        self._grammar, self._shape, self._applied = grammar, shape, applied
+
+    @functools.cached_property
+    def _parse(self) -> tuple[list[Match], str | None]:
+        return stepper.parse(self._grammar, self._shape)[1:]
+
+    @functools.cached_property
+    def _first_wrong(self) -> int | None:
+        """The number of the first applied match that the stepper's tree lacks."""
+        right = set(_extents(len(self._shape), self._parse[0]))
+        applied = enumerate(_extents(len(self._shape), self._applied))
+        return next((i for i, extent in applied if extent not in right), None)
+
+    def wrong_answer(self, trace: Sequence[Step]) -> str | None:
+        """The error for a finished trace, unless its tree or its answer is the stepper's."""
+        if self._first_wrong is None:
+            return None
+        if error := self._parse[1]:
+            return f"{self._wrong_step(trace)}; by the grammar, the command has no answer: {error}"
+        if self._same_answer(trace[0].before, trace[-1].after):
+            return None
+        return f"{self._wrong_step(trace)}, so its answer differs from the grammar's"
+
+    def blame(self, error: str, trace: Sequence[Step]) -> str:
+        """The error for a trace that failed, with a word on whether the network is at fault."""
+        if self._parse[1]:
+            return error
+        if self._first_wrong is None:
+            return f"wrong step {len(trace) + 1}: the grammar can run this command, but: {error}"
+        return f"{self._wrong_step(trace)}; after that: {error}"
+
+    def _same_answer(self, first: State, last: State) -> bool:
+        right = first.apply(self._parse[0]).atoms
+        sizes = [sum(atom.size for atom in atoms) for atoms in (right, last.atoms)]
+        return sizes[0] == sizes[1] and expand(right) == expand(last.atoms)
+
+    def _wrong_step(self, trace: Sequence[Step]) -> str:
+        applied = [(number, atom) for number, step in enumerate(trace, 1) for atom in step.bindings]
+        number, atom = applied[self._first_wrong or 0]
+        return (
+            f"wrong step {number}: the network applied '{atom.phrase:.80}', which the grammar's "
+            "derivation does not have"
+        )
