@@ -1,10 +1,12 @@
 """What every command does: parse flags, set up messages, and report errors without a traceback."""
 
+import contextlib
 import gc
 import logging
 import os
+import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -15,6 +17,21 @@ from mirage_jax.errors import InputError, MirageError
 
 log = logging.getLogger("mirage_jax")
 
+_ARGUMENT = re.compile(r"`([a-z_]+)(?:=(True|False))?`")
+
+
+class _FlagFormatter(logging.Formatter):
+    """Shows the arguments that the library's messages name, such as `header=False`, as flags."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return _ARGUMENT.sub(self._as_flag, super().format(record))
+
+    @staticmethod
+    def _as_flag(argument: re.Match[str]) -> str:
+        name, dashes = argument[1], "--no" if argument[2] == "False" else "--"
+        known = [flag for flag in (name, f"train_{name}", f"test_{name}") if flag in flags.FLAGS]
+        return " or ".join(dashes + flag for flag in known) or argument[0]
+
 
 def no_arguments(arguments: Sequence[str]) -> None:
     if arguments:
@@ -23,12 +40,44 @@ def no_arguments(arguments: Sequence[str]) -> None:
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
     """Fails before any work if an output cannot be written, or would replace a file in use."""
-    taken = {Path(path).resolve() for path in inputs if path}
+    taken = {os.path.realpath(path) for path in inputs if path}
     for path in filter(None, outputs):
         files.check_writable(path)
-        if Path(path).resolve() in taken:
+        if os.path.realpath(path) in taken:
             raise InputError(f"{path}: this command already reads or writes that file")
-        taken.add(Path(path).resolve())
+        taken.add(os.path.realpath(path))
+
+
+@contextlib.contextmanager
+def printing(files_follow: bool) -> Iterator[Callable[[object], None]]:
+    """Gives a function that prints a line of results at once.
+
+    If files are still to be written, a failure of standard output, as under `| head`, is held back
+    until the block ends. Otherwise it stops the work, which nobody would see.
+    """
+    failures: list[OSError] = []
+
+    def show(line: object) -> None:
+        try:
+            if not failures:
+                print(line, flush=True)
+        except OSError as error:
+            if not files_follow:
+                raise
+            failures.append(error)
+
+    yield show
+    if failures:
+        raise failures[0]
+
+
+def _silence_output() -> None:
+    """Python would otherwise fail again as it flushes a broken standard output on exit."""
+    if sys.stdout:
+        try:
+            sys.stdout.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def start_jax(cpu_devices: int = 0, join_cluster: Callable[[], None] | None = None) -> None:
@@ -78,7 +127,9 @@ def run(main: Callable[[list[str]], int | None], usage: str | None) -> NoReturn:
 
     def guarded(argv: list[str]) -> int | None:
         gc.set_threshold(100_000)  # Pairs and traces are many small objects without cycles.
-        log.addHandler(logging.StreamHandler())
+        handler = logging.StreamHandler()
+        handler.setFormatter(_FlagFormatter())
+        log.addHandler(handler)
         log.setLevel(logging.INFO)
         log.propagate = False
         logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax narrates every save.
@@ -88,7 +139,7 @@ def run(main: Callable[[list[str]], int | None], usage: str | None) -> NoReturn:
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
             status = main([_as_utf8(argument) for argument in argv[1:]])
-            sys.stdout.flush()
+            print(end="", flush=True)  # Unlike `sys.stdout.flush`, it works if that is closed.
             return status
         except MirageError as error:
             log.error("mirage: %s", error)
@@ -97,11 +148,11 @@ def run(main: Callable[[list[str]], int | None], usage: str | None) -> NoReturn:
             log.error("mirage: interrupted")
             return 130
         except OSError as error:
-            # Python would otherwise fail again as it flushes standard output on exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             if not isinstance(error, BrokenPipeError):
                 log.error("mirage: %s", error)
             return 1
+        finally:
+            _silence_output()
 
     app.run(guarded, flags_parser=lambda argv: _parse(argv, usage or ""))
     raise AssertionError("app.run exits")

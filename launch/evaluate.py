@@ -7,6 +7,7 @@ With no flag, it runs on the generated SCAN splits. Misses are results, and leav
 """
 
 import json
+from collections.abc import Sequence
 
 from absl import flags
 
@@ -18,9 +19,13 @@ from mirage_jax.views import scores
 
 from . import common, inputs
 
-_SPLITS = flags.DEFINE_list("splits", None, f"Of {', '.join(scan.SPLITS)}; or all.")
-_DATA_DIR = flags.DEFINE_string("data_dir", None, "An official SCAN folder, plain or gzipped.")
-_TEST = flags.DEFINE_string("test", None, "Your own test pairs.")
+_SPLITS = flags.DEFINE_list(
+    "splits", None, f"Of {', '.join(scan.SPLITS)}; any other in --data_dir; or all."
+)
+_DATA_DIR = flags.DEFINE_string(
+    "data_dir", None, "A folder of official SCAN files, plain or gzipped."
+)
+_TEST = inputs.PairsFile("test", "Your own test pairs.")
 _GRAMMAR = flags.DEFINE_string("grammar", None, "A grammar file, in place of inducing one.")
 _CHECKPOINT = flags.DEFINE_string("checkpoint", None, "A checkpoint other than the shipped one.")
 _ABLATION = flags.DEFINE_enum("ablation", "none", ablations.ABLATIONS, "One of the paper's.")
@@ -31,49 +36,61 @@ _BY_LENGTH = flags.DEFINE_bool(
 _PREDICTIONS = flags.DEFINE_string("predictions", None, "Write every prediction, as JSON Lines.")
 
 
+def _split_names() -> Sequence[str]:
+    names, folder = _SPLITS.value, _DATA_DIR.value
+    if names and names != ["all"]:
+        return names
+    if not folder:
+        return scan.GENERATED_SPLITS if names else scan.PAPER_SPLITS
+    found = scan.splits_in(folder)
+    if names:
+        return found
+    if missing := [name for name in scan.PAPER_SPLITS if name not in found]:
+        common.log.info("%s lacks the files of: %s.", folder, ", ".join(missing))
+    return [name for name in scan.PAPER_SPLITS if name in found] or found
+
+
 def _splits() -> list[scan.Split]:
     train, test = inputs.TRAIN.value, _TEST.value
     if not (train or test):
-        names = _SPLITS.value or scan.PAPER_SPLITS
-        if names == ["all"]:
-            names = scan.SPLITS if _DATA_DIR.value else scan.GENERATED_SPLITS
-        return [scan.load_split(name, _DATA_DIR.value) for name in dict.fromkeys(names)]
+        return [scan.load_split(name, _DATA_DIR.value) for name in dict.fromkeys(_split_names())]
     if not (test and (train or _GRAMMAR.value)) or _SPLITS.value or _DATA_DIR.value:
         raise mirage.InputError(
             "give --test with --train or --grammar, and without --splits or --data_dir"
         )
-    return [
-        scan.Split(test, inputs.read_pairs(train) if train else [], inputs.read_pairs(test), "file")
-    ]
+    return [scan.Split(test, inputs.TRAIN.read(), _TEST.read(), "file")]
+
+
+def _score(model: "mirage.Model", split: scan.Split, given: mirage.Grammar | None) -> scores.Result:
+    grammar = given or inputs.induce(split.train, inputs.TRAIN.value or split.name)
+    grammar, max_steps = ablations.ablate(_ABLATION.value, grammar)
+    score = mirage.evaluate(model, grammar, split.test, split.train, max_steps=max_steps)
+    if score.overlap and split.name != "full":
+        common.log.warning(
+            "Warning: %s: %d of %d test commands also occur in training.",
+            *(split.name, score.overlap, score.total),
+        )
+    return scores.Result(split, score, published.figure("mirage", split.name))
 
 
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
-    common.check_outputs([_PREDICTIONS.value], [inputs.TRAIN.value, _TEST.value, _GRAMMAR.value])
+    common.check_outputs([_PREDICTIONS.value], [*inputs.TRAIN.paths, *_TEST.paths, _GRAMMAR.value])
     given = mirage.read_grammar(_GRAMMAR.value) if _GRAMMAR.value else None
     splits = _splits()
     common.start_jax()
     model = ablations.ablate_model(_ABLATION.value, mirage.load(_CHECKPOINT.value))
 
     results = []
-    for split in splits:
-        grammar = given or inputs.induce(split.train, inputs.TRAIN.value or split.name)
-        grammar, max_steps = ablations.ablate(_ABLATION.value, grammar)
-        score = mirage.evaluate(model, grammar, split.test, split.train, max_steps=max_steps)
-        results.append(scores.Result(split, score, published.figure("mirage", split.name)))
-        if score.overlap and split.name != "full":
-            common.log.warning(
-                "Warning: %s: %d of %d test commands also occur in training.",
-                *(split.name, score.overlap, score.total),
-            )
-        if _FORMAT.value == "jsonl":
-            print(
-                json.dumps(scores.summary(results[-1]) | {"ablation": _ABLATION.value}), flush=True
-            )
-    if _FORMAT.value == "text":
-        print(scores.report(results, _BY_LENGTH.value))
-    if _PREDICTIONS.value:
-        files.write_atomically(_PREDICTIONS.value, scores.predictions(results))
+    with common.printing(files_follow=bool(_PREDICTIONS.value)) as show:
+        for split in splits:
+            results.append(_score(model, split, given))
+            if _FORMAT.value == "jsonl":
+                show(json.dumps(scores.summary(results[-1]) | {"ablation": _ABLATION.value}))
+        if _FORMAT.value == "text":
+            show(scores.report(results, _BY_LENGTH.value))
+        if _PREDICTIONS.value:
+            files.write_atomically(_PREDICTIONS.value, scores.predictions(results))
 
 
 if __name__ == "__main__":

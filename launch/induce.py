@@ -8,7 +8,6 @@ from absl import flags
 
 import mirage_jax as mirage
 from mirage_jax import files
-from mirage_jax.system2 import ambiguity
 from mirage_jax.views import canvas, html
 
 from . import common, inputs
@@ -20,21 +19,16 @@ _HTML = flags.DEFINE_string("html", None, "Write the grammar as a web page.")
 _SUGGEST = flags.DEFINE_integer("suggest", None, "Print up to N commands to label.", lower_bound=1)
 _POOL = flags.DEFINE_string("pool", None, "Commands for --suggest to choose from, one a line.")
 
-_MOST_OPEN = 8
 
-
-def _describe(grammar: mirage.Grammar, pairs: list[mirage.Pair]) -> None:
-    fit = mirage.check(grammar, pairs)
-    common.log.info("The grammar explains %s.", fit)
-    for pair in fit.unexplained:
-        common.log.info("%s:%d: not explained: %.200s", inputs.TRAIN.value, pair.line, pair)
-    questions = mirage.open_priorities(grammar, pairs)
-    for question in questions[:_MOST_OPEN]:
-        common.log.info("Open: no pair decides %s.", question)
-    if len(questions) > _MOST_OPEN:
-        common.log.info("Open: %d more priorities.", len(questions) - _MOST_OPEN)
-    if words := ambiguity.thin_evidence(grammar, pairs):
-        common.log.info("Open: only one pair shows %.200s.", ", ".join(map(repr, words)))
+def _draw(grammar: mirage.Grammar, pairs: list[mirage.Pair]) -> None:
+    if _HTML.value:
+        files.write_atomically(_HTML.value, html.page(grammar))
+    if _GRAPH.value:
+        mirage.draw_schemas(grammar, _GRAPH.value)
+    if _TRANSITIONS.value:
+        mirage.draw_transitions(
+            mirage.CSCG(inputs.SEED.value).transitions(pairs), _TRANSITIONS.value
+        )
 
 
 def main(arguments: list[str]) -> None:
@@ -44,34 +38,30 @@ def main(arguments: list[str]) -> None:
     if _POOL.value and not _SUGGEST.value:
         raise mirage.InputError("--pool goes with --suggest=N")
     pictures = [_GRAPH.value, _TRANSITIONS.value]
-    common.check_outputs([_OUTPUT.value, _HTML.value, *pictures], [inputs.TRAIN.value, _POOL.value])
+    common.check_outputs(
+        [_OUTPUT.value, _HTML.value, *pictures], [*inputs.TRAIN.paths, _POOL.value]
+    )
     for path in filter(None, pictures):
         canvas.file_format(path)
-    pairs = inputs.read_pairs(inputs.TRAIN.value)
-    pool = [command for _, command in mirage.read_commands(_POOL.value)] if _POOL.value else None
+    pairs = inputs.TRAIN.read()
+    pool = [command for _, command in inputs.read_commands(_POOL.value)] if _POOL.value else None
 
     # More labels are the cure for a poor fit, so that must not stop the suggestions.
     only_suggest = _SUGGEST.value and not _OUTPUT.value
     grammar = inputs.induce(pairs, inputs.TRAIN.value, must_fit=not only_suggest)
     if _OUTPUT.value:
         mirage.write_grammar(grammar, _OUTPUT.value)
-    if _SUGGEST.value:
-        seed = inputs.SEED.value
-        commands = mirage.suggest(pairs, _SUGGEST.value, pool, grammar=grammar, seed=seed)
-        print(*commands, sep="\n", end="\n" if commands else "")
-        if not commands:
-            common.log.info("No command was found whose answer would settle anything.")
-    elif not _OUTPUT.value:
-        print(grammar, end="", flush=True)
-    _describe(grammar, pairs)
-    if _HTML.value:
-        files.write_atomically(_HTML.value, html.page(grammar))
-    if _GRAPH.value:
-        mirage.draw_schemas(grammar, _GRAPH.value)
-    if _TRANSITIONS.value:
-        mirage.draw_transitions(
-            mirage.CSCG(inputs.SEED.value).transitions(pairs), _TRANSITIONS.value
-        )
+    with common.printing(files_follow=any([_HTML.value, *pictures])) as show:
+        if _SUGGEST.value:
+            seed = inputs.SEED.value
+            if commands := mirage.suggest(pairs, _SUGGEST.value, pool, grammar=grammar, seed=seed):
+                show("\n".join(commands))
+            else:
+                common.log.info("No command was found whose answer would settle anything.")
+        elif not _OUTPUT.value:
+            show(str(grammar).removesuffix("\n"))
+        inputs.describe(grammar, pairs)
+        _draw(grammar, pairs)
 
 
 if __name__ == "__main__":

@@ -31,9 +31,9 @@ def _grammar() -> mirage.Grammar:
     if _GRAMMAR.value:
         return mirage.read_grammar(_GRAMMAR.value)
     assert inputs.TRAIN.value
-    pairs = inputs.read_pairs(inputs.TRAIN.value)
+    pairs = inputs.TRAIN.read()
     grammar = inputs.induce(pairs, inputs.TRAIN.value)
-    common.log.info("The grammar explains %s.", mirage.check(grammar, pairs))
+    inputs.describe(grammar, pairs)
     return grammar
 
 
@@ -54,30 +54,34 @@ def _json(solution: mirage.Solution) -> str:
     return json.dumps(line, ensure_ascii=False)
 
 
+def _line(solution: mirage.Solution) -> str:
+    if _FORMAT.value == "jsonl":
+        return _json(solution)
+    return str(solution) if _TRACE.value else " ".join(solution.output or ())
+
+
 def main(arguments: list[str]) -> int:
     if bool(arguments) == bool(_INPUT.value):
         raise mirage.InputError("give either commands, each in quotes, or --input=FILE")
-    common.check_outputs([_HTML.value], [_GRAMMAR.value, inputs.TRAIN.value, _INPUT.value])
-    commands = mirage.read_commands(_INPUT.value) if _INPUT.value else [*enumerate(arguments, 1)]
+    common.check_outputs([_HTML.value], [_GRAMMAR.value, *inputs.TRAIN.paths, _INPUT.value])
+    commands = inputs.read_commands(_INPUT.value) if _INPUT.value else [*enumerate(arguments, 1)]
     grammar = _grammar()
     common.start_jax()
     model = mirage.load(_CHECKPOINT.value)
     solutions = model.solve_lazily(grammar, (c for _, c in commands), check=_CHECK.value)
 
-    failed, kept = False, []
-    for (number, _), solution in zip(commands, solutions, strict=True):
-        if _FORMAT.value == "jsonl":
-            print(_json(solution))
-        else:
-            print(solution if _TRACE.value else " ".join(solution.output or ()))
-        if solution.error:
-            where = f"{_INPUT.value}:{number}" if _INPUT.value else f"command {number}"
-            common.log.error("%s: '%.80s': %s", where, solution.command, solution.error)
-            failed = True
+    failed, sections = False, []  # No solution is kept, since an answer may be huge.
+    with common.printing(files_follow=bool(_HTML.value)) as show:
+        for (number, _), solution in zip(commands, solutions, strict=True):
+            show(_line(solution))
+            if solution.error:
+                where = f"{_INPUT.value}:{number}" if _INPUT.value else f"command {number}"
+                common.log.error("%s: '%.80s': %s", where, solution.command, solution.error)
+                failed = True
+            if _HTML.value:
+                sections.append(html.section(solution))
         if _HTML.value:
-            kept.append(html.section(solution))
-    if _HTML.value:
-        files.write_atomically(_HTML.value, html.page(grammar, kept))
+            files.write_atomically(_HTML.value, html.page(grammar, sections))
     return int(failed)
 
 

@@ -1,15 +1,17 @@
 """The one place where text is read from disk and files are written."""
 
-import codecs
 import contextlib
+import errno
 import gzip
 import io
+import logging
 import os
 import re
+import tempfile
 import unicodedata
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mirage_jax import limits
@@ -17,16 +19,14 @@ from mirage_jax.errors import InputError, LimitError
 
 PathLike = str | os.PathLike[str]
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1b\ud800-\udfff]")
+"""Control characters and halves of characters, which no text file holds."""
+
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b]")
-_UTF8_LETTER = re.compile(rb"[\xc2-\xd7][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+# A short file fits dozens of code pages equally well, so only the most common one is considered.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_BLOCK_CHARACTERS = 1_000_000
+_log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
@@ -40,92 +40,138 @@ def located(source: object, line: int) -> Iterator[None]:
 
 def local_path(path: PathLike) -> Path:
     """Refuses a URL, which `Path` would turn into a local folder such as `gs:/bucket`."""
-    if _URL.match(os.fspath(path)):
+    if _URL.match(name := os.fsdecode(path)):
         raise InputError(
-            f"{path}: this is a URL, and only local paths are supported; mount the storage as a "
+            f"{name}: this is a URL, and only local paths are supported; mount the storage as a "
             "folder, or use a local path and copy the files"
         )
-    return Path(path)
+    return Path(name)
 
 
-def _read_bytes(path: PathLike) -> bytes:
-    limit = limits.MAX_FILE_BYTES
-    try:
-        with open(local_path(path), "rb") as file:
-            zipped = file.peek(2)[:2] == b"\x1f\x8b"
-            data = (gzip.GzipFile(fileobj=file) if zipped else file).read(limit + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: the gzip data is damaged: {error}") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot read it: {error.strerror}") from None
-    if len(data) > limit:
-        raise LimitError(f"{path}: the file is over the limit of {limit // 2**20} MiB, unpacked")
+def check_size(size: int, name: object) -> None:
+    """Raises if a file of this many bytes, once unpacked, is too large."""
+    if size > limits.MAX_FILE_BYTES:
+        limit = limits.MAX_FILE_BYTES // 2**20
+        raise LimitError(f"{name}: the file is over the limit of {limit} MiB, unpacked")
+
+
+def unpack(data: bytes, name: object) -> bytes:
+    """A file's contents, unzipped if they are gzip data."""
+    check_size(len(data), name)
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.MAX_FILE_BYTES + 1)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"{name}: the gzip data is damaged: {error}") from None
+        check_size(len(data), name)
     return data
 
 
-def _encodings(data: bytes) -> list[str]:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return [encoding]
-    even, odd = data[0:4096:2].count(0), data[1:4096:2].count(0)
-    if abs(even - odd) > len(data[:4096]) / 16:
-        return ["utf-16-be" if even > odd else "utf-16-le"]
-    # Reading damaged UTF-8 as Windows-1252 would change its other words without a sign.
-    return ["utf-8"] if _UTF8_LETTER.search(data) else ["utf-8", "cp1252"]
+def read_bytes(path: PathLike) -> bytes:
+    """Reads a file, gzipped or not."""
+    try:
+        with open(local_path(path), "rb") as file:
+            return unpack(file.read(limits.MAX_FILE_BYTES + 1), path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror}") from None
 
 
-def _decode(data: bytes, path: PathLike) -> str:
+def decode(data: bytes, name: object, encoding: str | None = None) -> str:
+    """Turns a file's contents into text in Unicode's composed form, with `\\n` between lines."""
+    import chardet
+
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{path}: this is a workbook or an archive; save it as CSV")
-    for encoding in _encodings(data):
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-    raise InputError(f"{path}:{line}: the text is not valid {encoding}; save the file as UTF-8")
+        raise InputError(f"{name}: this is a workbook or an archive, where text is expected")
+    used = (
+        encoding
+        or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+        or "utf-8"
+    )
+    advice = "save it as UTF-8 or, for pairs and commands, set `encoding`"
+    try:
+        text = data.decode(used)
+    except LookupError:
+        raise InputError(f"`encoding`: there is no text encoding called {used!r}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}:{line}: the text is not valid {used}; {advice}") from None
+    if not (encoding or used.lower().startswith("utf") or text.isascii()):
+        _log.warning("%s: read as cp1252 (Windows-1252); if words look wrong, %s", name, advice)
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removesuffix("\x1a").replace("\n\ufeff", "\n").lstrip("\ufeff")
+    if control := NOT_TEXT.search(text):
+        line = text.count("\n", 0, control.start()) + 1
+        raise InputError(f"{name}:{line}: control character {control[0]!r}; is this a text file?")
+    return unicodedata.normalize("NFC", text)
 
 
 def read_text(path: PathLike) -> str:
     """Reads text as people save it: gzipped or not, in any usual encoding and line ending."""
-    text = _decode(_read_bytes(path), path)
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    text = text.removesuffix("\x1a").replace("\n\ufeff", "\n").lstrip("\ufeff")
-    if control := _CONTROL.search(text):
-        line = text.count("\n", 0, control.start()) + 1
-        raise InputError(f"{path}:{line}: control character {control[0]!r}; is this a text file?")
-    return unicodedata.normalize("NFC", text)
+    return decode(read_bytes(path), path)
+
+
+def lines(text: str) -> Iterator[str]:
+    """Every line, with its line end. `StringIO` takes four bytes a character, hence the blocks."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(text)
+        yield from io.StringIO(text[start:end], None)
+        start = end
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, numbered from 1 as an editor does."""
-    return ((i, line) for i, line in enumerate(io.StringIO(text, None), 1) if not line.isspace())
+    return ((i, line) for i, line in enumerate(lines(text), 1) if not line.isspace())
+
+
+@contextlib.contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+
+
+def _is_device(path: Path) -> bool:
+    """Whether the path is a pipe or a device, which must be written in place to stay one."""
+    return path.exists() and not path.is_file()
 
 
 def check_writable(path: PathLike) -> None:
     """Raises now, before any long work, if `path` is no place for a file."""
-    if local_path(path).is_dir():
-        raise InputError(f"{path}: cannot write it: it is a directory")
-    if not Path(path).parent.is_dir():
-        raise InputError(f"{path}: cannot write it: its directory does not exist")
+    place = local_path(path)
+    with _writing(path):
+        if place.is_dir() or os.fspath(path).endswith(os.sep):
+            raise OSError(errno.EISDIR, "it is a directory")
+        folder = Path(os.path.realpath(place)).parent
+        if _is_device(place):
+            if not os.access(place, os.W_OK):
+                raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        elif not folder.is_dir():
+            raise OSError(errno.ENOENT, "its directory does not exist")
+        else:
+            tempfile.TemporaryFile(dir=folder).close()
 
 
-def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """Writes a file whole or not at all."""
+def write_atomically(path: PathLike, content: str | bytes | Iterable[str]) -> None:
+    """Writes a file whole or not at all. Content that comes in parts is never held at once."""
     check_writable(path)
-    data = content.encode() if isinstance(content, str) else content
-    target = Path(path).resolve()
+    parts = [content] if isinstance(content, str | bytes) else content
+    data = (part.encode() if isinstance(part, str) else part for part in parts)
+    target = Path(os.path.realpath(path))
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        if Path(path).exists() and not Path(path).is_file():  # A pipe or a device must stay one.
-            Path(path).write_bytes(data)
+    with _writing(path):
+        if _is_device(Path(path)):
+            with open(path, "wb") as file:
+                file.writelines(data)
             return
-        with open(partial, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            partial.chmod(target.stat().st_mode)
-        partial.replace(target)
-    except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+        try:
+            with open(partial, "wb") as file:
+                file.writelines(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                partial.chmod(target.stat().st_mode)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)

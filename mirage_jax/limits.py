@@ -20,3 +20,6 @@ MAX_EXCERPTS = 1_000_000
 
 MAX_FILE_BYTES = 256 * 2**20
 """Bytes in a file, after decompression."""
+
+MAX_FILE_PAIRS = 30_000_000
+"""Pairs in a file."""

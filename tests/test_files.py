@@ -1,5 +1,6 @@
 import gzip
 import os
+import random
 
 import pytest
 
@@ -17,7 +18,7 @@ def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
     ("data", "cause"),
     [
         (gzip.compress(b"walk\tW\n" * 99)[:-9], "gzip data is damaged"),
-        ("é\tE\n".encode() + b"\xff\tF\n", "f:2: the text is not valid utf-8"),
+        ("é\tE\n".encode() + b"\x81\tF\n", "f:2: the text is not valid .* set `encoding`"),
         (b"a\tA\n\x01\x02", "f:2: control character"),
         (b"PK\x03\x04", "workbook"),
     ],
@@ -45,3 +46,43 @@ def test_a_url_never_becomes_a_local_path(use, tmp_path, monkeypatch):
     (tmp_path / "store:/bucket").mkdir(parents=True)
     with pytest.raises(InputError, match="store://bucket/f: this is a URL"):
         use("store://bucket/f")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("new/", "it is a directory"), ("x" * 300, "too long"), ("link", "does not exist")],
+    ids=["folder", "long name", "link into no folder"],
+)
+def test_an_unwritable_place_is_noticed_without_writing(tmp_path, name, cause):
+    (tmp_path / "link").symlink_to(tmp_path / "gone/f")
+    with pytest.raises(InputError, match=f"cannot write it: .*{cause}"):
+        files.check_writable(f"{tmp_path}/{name}")
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc"), reason="it needs a folder that takes no files")
+def test_a_folder_that_takes_no_files_is_noticed():
+    with pytest.raises(InputError, match="cannot write it"):
+        files.check_writable("/proc/mirage.txt")
+
+
+def test_content_that_fails_midway_leaves_nothing(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        files.write_atomically(tmp_path / "f", (str(1 / n) for n in (1, 0)))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("words", ["∧ ¬ → ( ) p", "[ ] + 1 2", "跳 走 J", "иди ШАГ", "😀 é ÷2"])
+def test_short_utf8_texts_are_never_taken_for_another_encoding(words):
+    rng = random.Random(0)
+    for _ in range(50):
+        text = "".join(rng.choice(words.split()) + rng.choice(" \t,\n") for _ in range(8))
+        assert files.decode(text.encode(), "f") == text
+
+
+def test_lines_are_whole_and_numbered_across_blocks():
+    text = "a" * 999_999 + "\r\n\n" + "b" * 1_000_001 + "\rc"
+    assert [(n, len(line)) for n, line in files.numbered_lines(text)] == [
+        (1, 1_000_000),
+        (3, 1_000_002),
+        (4, 1),
+    ]

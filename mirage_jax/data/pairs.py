@@ -1,17 +1,23 @@
-"""The example pair, and how Python objects become pairs."""
+"""The example pair, and how the examples that a reader finds become pairs."""
 
 import dataclasses
 import itertools
+import numbers
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from mirage_jax.errors import InputError
+from mirage_jax import files, limits
+from mirage_jax.data import objects
+from mirage_jax.data.source import Record, Source
+from mirage_jax.errors import InputError, LimitError
 from mirage_jax.grammar.tokens import check_length
-from mirage_jax.grammar.types import Words, split_words
+from mirage_jax.grammar.words import Words, split_words
 
-INPUT_NAMES = ("command", "input", "source", "in", "src")
-OUTPUT_NAMES = ("action", "output", "target", "out", "tgt")
+_MOST_REMEMBERED = 200_000
+_LONGEST_REMEMBERED = 200
+_BLOCK_OF_WORDS = re.compile(r".{1,100000}\S*", re.DOTALL)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -26,9 +32,10 @@ class Pair:
     line: int = dataclasses.field(default=0, compare=False)
 
     def __post_init__(self) -> None:
-        for name in ("command", "actions"):
-            if not isinstance(value := getattr(self, name), tuple):
-                object.__setattr__(self, name, split_words(value))
+        if not isinstance(self.command, tuple):
+            object.__setattr__(self, "command", split_words(self.command))
+        if not isinstance(self.actions, tuple):
+            object.__setattr__(self, "actions", split_words(self.actions))
 
     def __iter__(self) -> Iterator[Words]:
         return iter((self.command, self.actions))
@@ -37,123 +44,103 @@ class Pair:
         return f"{' '.join(self.command)} -> {' '.join(self.actions)}"
 
 
-def _words(value: object, what: str, seen: dict[str, str]) -> Words:
-    if not isinstance(value, str):
-        is_list = isinstance(value, Iterable) and not isinstance(value, Mapping | bytes)
-        parts = list(value) if is_list else [value]  # type: ignore[call-overload]
-        if not all(isinstance(part, str) or type(part) is int for part in parts):
-            raise InputError(f"the {what} must be text or a list of words, not {value!r:.60}")
-        value = " ".join(map(str, parts))
-    words = split_words(value)
-    return tuple(map(seen.setdefault, words, words))
+def _as_text(value: Any, side: str) -> str:
+    """The text of a string, of UTF-8 bytes, of a whole number, or of a list of those."""
+    parts = []
+    for part in value if objects.is_list(value) else [value]:
+        if isinstance(part, bytes):
+            try:
+                part = part.decode()
+            except UnicodeDecodeError:
+                raise InputError(f"the {side} is not valid UTF-8: {part!r:.60}") from None
+        elif isinstance(part, numbers.Integral) and not isinstance(part, bool):
+            part = str(part)
+        elif not isinstance(part, str):
+            raise InputError(f"the {side} must be text or a list of words, not {value!r:.60}")
+        parts.append(part)
+    return " ".join(parts)
 
 
-def make_pair(command: object, actions: object, line: int, seen: dict[str, str]) -> Pair:
-    """Checks one example. Through `seen`, equal words share memory."""
-    words = _words(command, "command", seen)
-    if not words:
-        raise InputError("the command is empty")
-    check_length(len(words))
-    return Pair(words, _words(actions, "output", seen), line)
+class _Splitter:
+    """Splits texts into words, so that equal words and equal short texts share their memory."""
+
+    def __init__(self, from_file: bool) -> None:
+        self._from_file = from_file
+        self._words: dict[str, str] = {}
+        self._texts: dict[str, Words] = {}
+
+    def __call__(self, value: object, side: str) -> Words:
+        text = value if isinstance(value, str) else _as_text(value, side)
+        if (known := self._texts.get(text)) is not None:
+            return known
+        if self._from_file and (escaped := files.NOT_TEXT.search(text)):
+            raise InputError(
+                f"the {side} holds {escaped[0]!r}, a control character or half of a character"
+            )
+        if len(self._texts) + len(self._words) > _MOST_REMEMBERED:
+            self._texts, self._words = {}, {}
+        if len(text) <= _LONGEST_REMEMBERED:
+            return self._texts.setdefault(text, tuple(self._share(text)))
+        # Splitting a huge text at once would hold a separate copy of each of its words.
+        blocks = (self._share(block[0]) for block in _BLOCK_OF_WORDS.finditer(text))
+        return tuple(itertools.chain.from_iterable(blocks))
+
+    def _share(self, text: str) -> Iterator[str]:
+        words = split_words(text)
+        return map(self._words.setdefault, words, words)
 
 
-def _plain(name: object) -> str:
-    return " ".join(split_words(str(name))).casefold()
+def check_count(examples: int, source: Source) -> None:
+    """Raises if a file of this many examples is too large."""
+    if examples > limits.MAX_FILE_PAIRS:
+        cause = f"the file is over the limit of {limits.MAX_FILE_PAIRS:,} pairs"
+        raise source.error(None, LimitError(cause))
 
 
-def usual_columns(names: Sequence[object], usual: Sequence[str]) -> list[int]:
-    """The columns that bear one of the usual names, singular or plural, in any letter case."""
-    return [i for i, name in enumerate(names) if _plain(name).removesuffix("s") in usual]
-
-
-def _find_column(
-    names: Sequence[object], chosen: str | None, usual: Sequence[str], flag: str
-) -> int | None:
-    if chosen is None:
-        found = usual_columns(names, usual)
-    else:
-        found = [i for i, name in enumerate(names) if name == chosen]
-        found = found or [i for i, name in enumerate(names) if _plain(name) == _plain(chosen)]
-        if not found and chosen.isdecimal() and 1 <= int(chosen) <= len(names):
-            found = [int(chosen) - 1]
-        if not found:
-            raise InputError(f"{flag}: there is no column {chosen!r} among {_listing(names)}")
-    if len(found) > 1:
-        raise InputError(
-            f"the columns {_listing([names[i] for i in found])} could each be meant; "
-            f"choose one with {flag}=NAME or {flag}=NUMBER"
-        )
-    return found[0] if found else None
-
-
-def _listing(names: Sequence[object]) -> str:
-    return ", ".join(f"{name!r:.40}" for name in names[:12])
-
-
-def find_columns(
-    names: Sequence[object],
-    input_column: str | None,
-    output_column: str | None,
-    ignored: Iterable[int] = (),
-) -> tuple[int, int]:
-    """Finds the commands and the actions by name, or by position where just two columns count."""
-    first = _find_column(names, input_column, INPUT_NAMES, "--input_column")
-    second = _find_column(names, output_column, OUTPUT_NAMES, "--output_column")
-    rest = [i for i in range(len(names)) if i not in {first, second, *ignored}]
-    if len(rest) == (first is None) + (second is None):
-        first = rest.pop(0) if first is None else first
-        second = rest.pop(0) if second is None else second
-    if first is None or second is None or first == second:
-        raise InputError(
-            f"cannot tell which of the columns {_listing(names)} hold the commands and the "
-            "actions; name or number them with --input_column and --output_column"
-        )
-    return first, second
-
-
-class RecordReader:
-    """Takes the command and the actions out of mappings and two-item sequences."""
-
-    def __init__(self, input_column: str | None, output_column: str | None) -> None:
-        self._chosen = input_column, output_column
-        self._keys: tuple[Any, ...] = ()
-
-    def __call__(self, record: object) -> tuple[Any, ...]:
-        if isinstance(record, Mapping):
-            # Positions are read once: a later record may list the same keys in another order.
-            if not self._keys or any(key not in record for key in self._keys):
-                names = list(record)
-                if self._keys and not usual_columns(names, INPUT_NAMES + OUTPUT_NAMES):
-                    raise InputError(f"expected the keys {_listing(self._keys)}")
-                self._keys = tuple(names[i] for i in find_columns(names, *self._chosen))
-            return tuple(record[key] for key in self._keys)
-        is_row = isinstance(record, Iterable) and not isinstance(record, str | bytes)
-        items = tuple(itertools.islice(record, 3)) if is_row else ()  # type: ignore[call-overload]
-        if len(items) != 2:
-            raise InputError(f"expected a command and its actions, not {record!r:.60}")
-        return items
+def make_pairs(records: Iterable[Record], source: Source) -> list[Pair]:
+    """Checks the examples that a reader found, and splits them into words."""
+    split, pairs = _Splitter(from_file=bool(source.name)), []
+    most = limits.MAX_FILE_PAIRS + 1 if source.name else None
+    for number, command, actions in itertools.islice(records, most):
+        try:
+            if not (words := split(command, "command")):
+                raise InputError("the command is empty")
+            check_length(len(words))
+            pairs.append(Pair(words, split(actions, "output"), number))
+        except InputError as error:
+            raise source.error(number, error) from None
+    if source.name:
+        check_count(len(pairs), source)
+    return pairs
 
 
 def as_pairs(
     examples: Iterable[Any], input_column: str | None = None, output_column: str | None = None
 ) -> list[Pair]:
-    """Turns pairs, two-item sequences or mappings into pairs. A dict maps commands to actions.
+    """Turns examples into pairs. Each side may be text, UTF-8 bytes or a list of words.
+
+    Args:
+      examples: an iterable of pairs, two-item sequences or mappings; a data frame; a dict of
+        columns; or a dict from commands to their actions.
+      input_column: the name, or the number from 1, of the commands' column or key.
+      output_column: the same for the actions.
 
     >>> as_pairs([{"Commands": "jump twice", "Actions": ["J", "J"]}, ("walk", "W")])
     [Pair(command=('jump', 'twice'), actions=('J', 'J'), line=1), \
 Pair(command=('walk',), actions=('W',), line=2)]
     """
-    if isinstance(examples, str | os.PathLike):
-        raise InputError(f"expected pairs, not the path {examples!r}; read it with read_pairs")
-    read, pairs = RecordReader(input_column, output_column), []
-    seen: dict[str, str] = {}
-    for number, item in enumerate(examples.items() if isinstance(examples, dict) else examples, 1):
-        if isinstance(item, Pair) and item.line:
-            pairs.append(item)
-            continue
-        try:
-            command, actions = read(item)
-            pairs.append(make_pair(command, actions, number, seen))
-        except InputError as error:
-            raise type(error)(f"example {number}: {error}") from None
-    return pairs
+    if isinstance(examples, str | bytes | os.PathLike):
+        raise InputError(f"expected pairs, not {examples!r:.60}; read a file with read_pairs")
+    source = Source("", input_column, output_column)
+    if not objects.is_list(examples) or objects.is_frame(examples):
+        return make_pairs(objects.records(examples, source), source)
+    items = list(examples)
+    # Pairs that were read before are already checked, and keep their lines.
+    lines = [item.line if isinstance(item, Pair) else 0 for item in items]
+    if all(lines) and not any(source.chosen):
+        return items
+    pairs = make_pairs(objects.records(items, source), source)
+    return [
+        Pair(pair.command, pair.actions, line) if line else pair
+        for pair, line in zip(pairs, lines, strict=True)
+    ]

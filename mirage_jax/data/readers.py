@@ -1,123 +1,96 @@
 """Reads files of pairs and of commands. The content tells the format, never the extension."""
 
-import itertools
-import json
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 
-from mirage_jax import files
-from mirage_jax.data import tables
-from mirage_jax.data.pairs import Pair, RecordReader, make_pair
+from mirage_jax import files, limits
+from mirage_jax.data import binary_formats, delimited, json_text, line_formats, pairs
+from mirage_jax.data.pairs import Pair
+from mirage_jax.data.source import Record, Source
 from mirage_jax.errors import InputError
 
-Record = tuple[int, object, object]
+File = files.PathLike | bytes
+"""A path, or the contents of a file."""
 
-_IN = re.compile(r"\s*IN\s*:", re.IGNORECASE)
-_IN_OUT = (
-    re.compile(r"\s*IN:(.*?)\sOUT:(.*)", re.DOTALL),
-    re.compile(r"\s*IN\s*:(.*?)\sOUT\s*:(.*)", re.DOTALL | re.IGNORECASE),
-)
-_JSON = re.compile(r'\s*(\{\s*("|$)|\[\s*(["\[{]|$))')
-_COMMENT = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
+# Text that is copied from a README often keeps the fence around it.
+_FENCED = re.compile(r"(\s*+)```\w* *(\n.*\n)```\s*", re.DOTALL)
 
 
-def _in_out_records(text: str, source: str) -> Iterator[Record]:
-    started = False
-    for number, line in files.numbered_lines(text):
-        if match := _IN_OUT[0].match(line) or _IN_OUT[1].match(line):
-            if " IN: " in match[2] and " OUT:" in match[2]:
-                raise InputError(f"{source}:{number}: two examples stand on one line")
-            started = True
-            yield number, match[1], match[2]
-        elif line.lstrip().startswith("#") or not (started or _IN.match(line) or "OUT:" in line):
-            tables.note_skipped(source, number, line, "a comment" if started else "a title")
-        else:
-            raise InputError(f"{source}:{number}: expected 'IN: command OUT: actions'")
+def _load(file: File) -> tuple[bytes, str]:
+    """A file's contents, and what messages call it."""
+    if isinstance(file, bytes) and not os.path.exists(file):
+        return files.unpack(file, "<bytes>"), "<bytes>"
+    return files.read_bytes(os.fsdecode(file)), os.fsdecode(file)
 
 
-def _json_values(text: str, source: str) -> Iterator[tuple[int, object]]:
-    """The values of JSON Lines, or the items of one JSON list, with their line numbers."""
-    decoder, gap = json.JSONDecoder(), re.compile(r"[\s,]*")
-    at, end, line, counted = 0, len(text.rstrip()), 1, 0
-    opening = re.match(r"\s*\[(?=\s*(\{|\[\s*\[|\[[^\]]*,))", text)
-    if opening and text[end - 1] == "]" and not _is_json_lines(text):
-        at, end = opening.end(), end - 1
-    while (at := gap.match(text, at).end()) < end:  # type: ignore[union-attr]
-        line, counted = line + text.count("\n", counted, at), at
-        try:
-            value, at = decoder.raw_decode(text, at)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "it is too large or too deeply nested")
-            raise InputError(f"{source}:{line}: this is not valid JSON: {cause}") from None
-        if "\\u" in text[counted:at] and _SURROGATE.search(json.dumps(value, ensure_ascii=False)):
-            raise InputError(f"{source}:{line}: a \\u escape is half of a character")
-        yield line, value
+def _text_records(text: str, source: Source) -> Iterable[Record]:
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1] + fenced[2]
+    if source.delimiter is None and json_text.is_json(text):
+        return json_text.records(text, source)
+    if (lines := text.count("\n")) > limits.MAX_FILE_PAIRS:  # Counting is far quicker than reading.
+        blank = sum(gap[0].count("\n") - 1 for gap in re.finditer(r"\n\s*\n", text))
+        pairs.check_count(lines - blank, source)
+    text = line_formats.chosen_section(text, source)
+    if source.delimiter is None and line_formats.is_in_out(text):
+        return line_formats.in_out_records(text, source)
+    return delimited.records(text, source)
 
 
-def _is_json_lines(text: str) -> bool:
-    """Whether the first value is followed by another, as in `[["a"], ["A"]]` on each line."""
-    try:
-        _, end = json.JSONDecoder().raw_decode(text.lstrip())
-    except (ValueError, RecursionError):
-        return False
-    return end < len(text.strip())
-
-
-def _json_records(text: str, source: str, read: RecordReader) -> Iterator[Record]:
-    for number, line in files.numbered_lines(text):
-        if _COMMENT.match(line):
-            tables.note_skipped(source, number, line, "a comment")
-    for number, value in _json_values(_COMMENT.sub("", text), source):
-        with files.located(source, number):
-            command, actions = read(value)
-        yield number, command, actions
+def _records(
+    data: bytes, targets: File | None, encoding: str | None, source: Source
+) -> Iterable[Record]:
+    if targets is not None:
+        outputs, name = _load(targets)
+        texts = files.decode(data, source.name, encoding), files.decode(outputs, name, encoding)
+        return line_formats.parallel_records(*texts, name, source)
+    if binary_formats.is_parquet(data):
+        return binary_formats.parquet_records(data, source)
+    if binary_formats.is_workbook(data):
+        return binary_formats.workbook_records(data, source)
+    return _text_records(files.decode(data, source.name, encoding), source)
 
 
 def read_pairs(
-    path: files.PathLike,
+    path: File,
     *,
+    targets: File | None = None,
     input_column: str | None = None,
     output_column: str | None = None,
     delimiter: str | None = None,
     header: bool | None = None,
+    section: str = "train",
+    encoding: str | None = None,
 ) -> list[Pair]:
-    """Reads `IN: ... OUT: ...` lines, TSV, CSV or JSON Lines, plain or gzipped.
+    """Reads `IN: ... OUT: ...` lines, a table, JSON, Parquet or a workbook, plain or gzipped.
 
-    The options settle what a file leaves ambiguous; `docs/your-data.md` has the rules.
+    The options settle what a file leaves ambiguous; `docs/your-data.md` has the rules. Notes on
+    what was left out or assumed are logged as warnings.
 
     Args:
-      path: the file.
-      input_column: the name, or the number from 1, of the commands' column or key.
+      path: the file, or its contents as bytes.
+      targets: a parallel file with the outputs. Then `path` has one command a line.
+      input_column: the name, or the number from 1, of the commands' column or key. A dot leads
+        into a nested key, as in "translation.en".
       output_column: the same for the actions.
-      delimiter: the character between a table's columns, or "tab".
+      delimiter: the characters between a table's columns, or "tab".
       header: whether a table's first row holds the names of its columns.
+      section: the part to read, where a file has several: "train" (also `*SUPPORT*`), "test" (also
+        `*QUERY*`), or the name of a sheet or of a JSON key.
+      encoding: the name of the text's encoding, such as "cp1251".
     """
-    text, source = files.read_text(path), str(path)
-    head = [line for _, line in itertools.islice(files.numbered_lines(text), 20)]
-    first = next((line for line in head if not _COMMENT.match(line)), "")
-    if delimiter is None and _JSON.match(first):
-        records = _json_records(text, source, RecordReader(input_column, output_column))
-    elif delimiter is None and any(map(_IN.match, head)):
-        records = _in_out_records(text, source)
-    else:
-        records = tables.records(text, source, input_column, output_column, delimiter, header)
-    pairs: list[Pair] = []
-    seen: dict[str, str] = {}
-    for number, command, actions in records:
-        try:
-            pairs.append(make_pair(command, actions, number, seen))
-        except InputError as error:
-            raise type(error)(f"{source}:{number}: {error}") from None
-    if not pairs:
-        raise InputError(f"{source}: the file holds no pairs")
-    return pairs
+    data, name = _load(path)
+    source = Source(name, input_column, output_column, delimiter, header, section)
+    if not (found := pairs.make_pairs(_records(data, targets, encoding, source), source)):
+        raise InputError(f"{name}: the file holds no pairs")
+    return found
 
 
-def read_commands(path: files.PathLike) -> list[tuple[int, str]]:
+def read_commands(path: File, *, encoding: str | None = None) -> list[tuple[int, str]]:
     """Reads one command a line, with its line number. Blank lines hold none."""
-    lines = files.numbered_lines(files.read_text(path))
-    commands = [(number, " ".join(line.split())) for number, line in lines]
-    if not commands:
-        raise InputError(f"{path}: the file holds no commands")
+    data, name = _load(path)
+    lines = files.numbered_lines(files.decode(data, name, encoding))
+    if not (commands := [(number, " ".join(line.split())) for number, line in lines]):
+        raise InputError(f"{name}: the file holds no commands")
     return commands

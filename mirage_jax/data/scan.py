@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 import random
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.readers import read_pairs
 from mirage_jax.errors import InputError
-from mirage_jax.files import PathLike
+from mirage_jax.files import PathLike, local_path
 
 PAPER_SPLITS: tuple[str, ...] = (
     "full",
@@ -19,21 +20,39 @@ PAPER_SPLITS: tuple[str, ...] = (
     "template_around_right",
 )
 
-# Each split's folder in the official repository. Its files are tasks_{train,test}_NAME.txt.
-_FOLDERS = {
-    "simple": "simple_split",
-    "length": "length_split",
-    "addprim_jump": "add_prim_split",
-    "addprim_turn_left": "add_prim_split",
-    "template_around_right": "template_split",
-    "template_opposite_right": "template_split",
-    "template_right": "template_split",
-    "template_jump_around_right": "template_split",
-    "mcd1": "mcd_split",
-    "mcd2": "mcd_split",
-    "mcd3": "mcd_split",
-}
-SPLITS = ("full", *_FOLDERS)
+SPLITS = (
+    "full",
+    "simple",
+    "length",
+    "addprim_jump",
+    "addprim_turn_left",
+    "template_around_right",
+    "template_opposite_right",
+    "template_right",
+    "template_jump_around_right",
+    "mcd1",
+    "mcd2",
+    "mcd3",
+)
+"""The main splits. The official repository also has many variations, such as `filler_num1`."""
+
+# The official repository's folders, and then where the files lie if they were copied out of it.
+_FOLDERS = (
+    "simple_split",
+    "length_split",
+    "add_prim_split",
+    "template_split",
+    "mcd_split",
+    "filler_split",
+    "few_shot_split",
+    "simple_split/size_variations",
+    "add_prim_split/with_additional_examples",
+    ".",
+    "size_variations",
+    "with_additional_examples",
+)
+_FILE_NAME = re.compile(r"tasks(?:_(?:train|test)_(\w+))?\.txt(?:\.gz)?")
+_VARIATION = re.compile(r"simple_p\d+|filler_num\d|(fewshot|addprim_complex_jump)_num\d+_rep\d")
 
 _VERBS = {"walk": "I_WALK", "look": "I_LOOK", "run": "I_RUN", "jump": "I_JUMP"}
 _DIRECTIONS = {"left": "I_TURN_LEFT", "right": "I_TURN_RIGHT"}
@@ -118,35 +137,65 @@ _RULES: Mapping[str, Callable[[], tuple[list[Pair], list[Pair]]]] = {
 GENERATED_SPLITS = tuple(_RULES)
 
 
-def resolve(name: str) -> str:
+def resolve(name: str, others: Collection[str] = ()) -> str:
     """A split's full name. `jump`, `around_right` and the like are short for theirs."""
     short = name.strip().replace("-", "_").removeprefix("add_")
     short = "around_right" if short == "template" else short
-    for full in (short, f"addprim_{short}", f"template_{short}"):
-        if full in SPLITS:
+    for full in (name, short, f"addprim_{short}", f"template_{short}"):
+        if full in SPLITS or full in others or _VARIATION.fullmatch(full):
             return full
-    raise InputError(f"unknown split {name!r}; choose from {', '.join(SPLITS)}")
+    raise InputError(
+        f"unknown split {name!r}; choose from {', '.join(SPLITS)}, or give a SCAN folder as "
+        "`data_dir` and the NAME of one of its files tasks_train_NAME.txt"
+    )
 
 
-def _read_official(data_dir: PathLike, name: str) -> list[Pair]:
-    for path in (Path(data_dir, name), Path(data_dir, name + ".gz")):
-        if path.is_file():
-            return read_pairs(path)
-    raise InputError(f"{data_dir}: this is not a SCAN folder with {name} or {name}.gz in it")
+def _official_files(data_dir: PathLike) -> dict[str, Path]:
+    """The SCAN files in a folder and in its usual subfolders, by their names without `.gz`."""
+    if not (root := local_path(data_dir)).is_dir():
+        raise InputError(f"{data_dir}: there is no such folder")
+    found: dict[str, Path] = {}
+    for folder in _FOLDERS:
+        for path in sorted((root / folder).glob("tasks*")):
+            if _FILE_NAME.fullmatch(path.name):
+                found.setdefault(path.name.removesuffix(".gz"), path)
+    return found
+
+
+def _file_names(split: str) -> list[str]:
+    if split == "full":
+        return ["tasks.txt"]
+    return [f"tasks_{side}_{split}.txt" for side in ("train", "test")]
+
+
+def _splits_named(file_names: Iterable[str]) -> set[str]:
+    return {match[1] or "full" for match in map(_FILE_NAME.fullmatch, file_names) if match}
+
+
+def splits_in(data_dir: PathLike) -> list[str]:
+    """Every split whose files are in a folder, the main ones first."""
+    found = _official_files(data_dir)
+    whole = {name for name in _splits_named(found) if found.keys() >= set(_file_names(name))}
+    if not whole:
+        raise InputError(
+            f"{data_dir}: this folder has no SCAN split, that is, neither tasks.txt nor both "
+            "tasks_train_NAME.txt and tasks_test_NAME.txt"
+        )
+    return [name for name in SPLITS if name in whole] + sorted(whole.difference(SPLITS))
 
 
 def load_split(name: str, data_dir: PathLike | None = None) -> Split:
-    """Reads a split from an official SCAN folder or, without one, generates it."""
-    name = resolve(name)
+    """Reads a split from a folder of official SCAN files or, without one, generates it."""
     if data_dir is None:
-        if name not in _RULES:
-            raise InputError(f"no rule defines the split {name}; give a SCAN folder as --data_dir")
+        if (name := resolve(name)) not in _RULES:
+            raise InputError(f"no rule defines the split {name}; give a SCAN folder as `data_dir`")
         return Split(name, *_RULES[name](), "own draw" if name == "simple" else "generated")
-    if name == "full":
-        pairs = _read_official(data_dir, "tasks.txt")
-        return Split(name, pairs, pairs, "official")
-    train, test = (
-        _read_official(data_dir, f"{_FOLDERS[name]}/tasks_{side}_{name}.txt")
-        for side in ("train", "test")
-    )
-    return Split(name, train, test, "official")
+    found = _official_files(data_dir)
+    name = resolve(name, _splits_named(found))
+    for file in _file_names(name):
+        if file not in found:
+            raise InputError(
+                f"{data_dir}: this is not a SCAN folder with {file} or {file}.gz in it"
+            )
+    sides = [read_pairs(found[file]) for file in _file_names(name)]
+    return Split(name, sides[0], sides[-1], "official")

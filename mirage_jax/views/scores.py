@@ -1,7 +1,7 @@
 """What `mirage evaluate` prints and writes."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mirage_jax.data.scan import Split
@@ -34,8 +34,8 @@ def summary(result: Result) -> dict[str, Any]:
     }
 
 
-def predictions(results: Sequence[Result]) -> str:
-    """Every prediction, as JSON Lines."""
+def predictions(results: Sequence[Result]) -> Iterator[str]:
+    """Every prediction, as the lines of a JSON Lines file."""
     lines = (
         {
             "split": split.name,
@@ -50,7 +50,7 @@ def predictions(results: Sequence[Result]) -> str:
         for split, score, _ in results
         for pair, output, error, fault in score.predictions
     )
-    return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
+    return (json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
 
 
 def _lengths(title: str, tallies: Mapping[int, tuple[int, int]]) -> str:

@@ -1,9 +1,12 @@
 import gzip
+import json
+import tracemalloc
 import unicodedata
 
 import pytest
 
 import mirage_jax as mirage
+from mirage_jax import limits
 
 PAIRS = [mirage.Pair("café", "A"), mirage.Pair("café Twice", "A A"), mirage.Pair("Twice café", "")]
 LAYOUTS = {
@@ -24,11 +27,30 @@ LAYOUTS = {
     '{"q": "Twice café", "a": ""}\n',
     "jsonl lists": '[["café"], ["A"]]\n[["café", "Twice"], ["A", "A"]]\n["Twice café", ""]\n',
     "json": '[\n {"in": "café", "out": "A"},\n ["café Twice", "A A"], ["Twice café", []]\n]',
+    "commented header": "# output,input\nA,café\nA A,café Twice\n,Twice café\n",
+    "comments": '# "a, b\ncafé,A\n# café café,A\ncafé Twice,A A\n#\nTwice café,\n',
+    "markdown": "| say | do |\n|:--|--:|\n| café | A |\n| café Twice | A A |\n| Twice café | |\n",
+    "printed lists": "input,output\ncafé,['A']\ncafé Twice,\"['A', 'A']\"\nTwice café,[]\n",
+    "printed arrays": "['café']\t['A']\n['café' 'Twice']\t['A' 'A']\n['Twice' 'café']\t[]\n",
+    "answers": "answer,source,question\nA,x,café\nA A,x,café Twice\n,x,Twice café\n",
+    "padded": "".join(x + "," * 20_000 + "\n" for x in ("café,A", "café Twice,A A", "Twice café,")),
+    "episode": "*QUERY*\nIN: b OUT: B\n*SUPPORT*\nIN: café OUT: A\nIN: café Twice OUT: A A\n"
+    "IN: Twice café OUT:\n*GRAMMAR*\nb -> B\n",
+    "json columns": '{"completion": ["A", "A A", ""], '
+    '"prompt": ["café", "café Twice", "Twice café"]}',
+    "json map": '{"café": "A", "café Twice": ["A", "A"], "Twice café": ""}',
+    "json wrapper": '{"about": {"v": "1"}, "tags": ["x"], "rows": [["café", "A"], '
+    '["café Twice", "A A"], ["Twice café", ""]]}',
+    "json table": '[["out", "in"], ["A", "café"], ["A A", "café Twice"], ["", "Twice café"]]',
+    "nested": '{"n": 1, "x": {"tgt": "A", "src": "café"}}\n'
+    '{"x": {"tgt": "A A", "src": "café Twice"}}'
+    '\n{"x": {"tgt": "", "src": "Twice café"}}',
 }
 SAVINGS = {
     "plain": str.encode,
     "gzip": lambda text: gzip.compress(text.encode()),
     "bom, crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "fenced": lambda text: f"```text\n{text}\n```\n".encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 without bom": lambda text: text.encode("utf-16-be"),
@@ -59,20 +81,27 @@ def test_pairs_know_their_lines_and_a_title_is_reported(read, caplog):
 
 
 @pytest.mark.parametrize(
-    ("text", "flag", "options"),
+    ("text", "argument", "options"),
     [
-        ("say,do\na,A\na a,A A\n", "--noheader", {"header": True}),
+        ("say,do\na,A\na a,A A\n", "`header=False`", {"header": True}),
         (
             "x,y,z\nq,a,A\nq,a a,A A\n",
-            "--header",
+            "`header=True`",
             {"input_column": "y", "output_column": "Z"},
         ),
-        ("input,source,output\nq,a,A\nr,a a,A A\n", "--input_column", {"input_column": "2"}),
-        ("a:A\na a:A A\n", "--delimiter", {"delimiter": ":"}),
+        ("input,source,output\nq,a,A\nr,a a,A A\n", "`input_column`", {"input_column": "2"}),
+        ("a:A\na a:A A\n", "`delimiter`", {"delimiter": ":"}),
+        ("a => A\na a => A A\n", "`delimiter`", {"delimiter": " => "}),
+        ('{"x": [["b", "B"]], "y": [["a", "A"], ["a a", "A A"]]}', "`section`", {"section": "y"}),
+        (
+            '{"id": 1, "t": {"to": "A", "of": "a"}}\n{"id": 2, "t": {"to": "A A", "of": "a a"}}',
+            "`input_column`",
+            {"input_column": "t.of", "output_column": "t.to"},
+        ),
     ],
 )
-def test_an_ambiguous_file_names_the_flag_that_settles_it(read, text, flag, options):
-    with pytest.raises(mirage.InputError, match=flag):
+def test_an_ambiguous_file_names_the_argument_that_settles_it(read, text, argument, options):
+    with pytest.raises(mirage.InputError, match=argument):
         read(text)
     assert read(text, **options) == [mirage.Pair("a", "A"), mirage.Pair("a a", "A A")]
 
@@ -88,7 +117,14 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, text, flag, opti
         ('{"input": "a", "output": "A"}\n{"input": "b", "out\n', ":2: this is not valid JSON"),
         ('{"input": "a", "output": null}\n', ":1: the output must be text"),
         ('{"input": "a", "output": "A"}\n{"input": "b"}\n', ":2: cannot tell"),
-        ('{"input": "\\ud800", "output": "A"}\n', ":1: a .u escape"),
+        ('{"input": "\\ud800", "output": "A"}\n', ":1: .* half of a character"),
+        ('["a", "A"]\n["b", "B\\u0007"]\n', ":2: .* a control character"),
+        ("{'input': 'a', 'output': 'A'}\n", ":1: this is not valid JSON"),
+        ('{"data": [\n["a", "A"],\n["b" "B"]]}', ":3: this is not valid JSON"),
+        ('{"data": [["a", "A"], ["b"]]}', ": example 2: expected a command"),
+        ('{"input": ["a", "a a"], "output": ["A"]}', "2 commands but 1 outputs"),
+        ("*QUERY*\nIN: a OUT: A\n*QUERY*\nIN: b OUT: B\n", ":3: a second"),
+        pytest.param("a,A,\n" * 2500 + "b,B,C\n", ":2501: expected 2 columns", id="late cell"),
         ("input,output\n" + "a " * 1001 + ",A\n", ":2: .* limit of 1,000"),
         ("input,output\n", "no pairs"),
         ("", "no pairs"),
@@ -101,12 +137,145 @@ def test_a_bad_row_is_never_dropped(read, text, cause):
 
 def test_a_first_row_is_data_if_its_words_or_its_style_return(read):
     assert len(read("input\tIN\ninput twice\tIN IN\n")) == 2
+    assert len(read('[["in", "OUT"], ["up", "UP"]]')) == 2
     assert len(read("turn\t\nturn left\tL\n")) == 2
     assert len(read("jump\tJ\nwalk\tW\nwalk twice\tW W\n")) == 3
 
 
-def test_any_iterable_of_pairs_or_mappings_will_do():
-    rows = ({"id": i, "Commands": " ".join(c), "Actions": a} for i, (c, a) in enumerate(PAIRS))
-    assert mirage.as_pairs(rows) == mirage.as_pairs(map(tuple, PAIRS)) == PAIRS
-    with pytest.raises(mirage.InputError, match="example 2: expected a command and its actions"):
-        mirage.as_pairs([("a", "A"), "ab"])
+@pytest.mark.parametrize(
+    ("text", "pairs", "note"),
+    [
+        ("7 - 6\t1\n9\t9\n", ["7 - 6 -> 1", "9 -> 9"], "1: read as a pair; if it is the header"),
+        (
+            "on\tON\nin\tOUT\noff\tOFF\n",
+            ["on -> ON", "in -> OUT", "off -> OFF"],
+            "2: read as a pair",
+        ),
+        ("a\tb\nin\tout\na a\tb b\n", ["a -> b", "in -> out", "a a -> b b"], "2: read as a pair"),
+        ("in\tOUT\nin x\tOUT OUT\n", ["in x -> OUT OUT"], "1: read as the header; if it is a pair"),
+        ("say,DO\na,A\na a,A A\n", ["say -> DO", "a -> A", "a a -> A A"], "`header=True`"),
+        ("n,word\n1,one\n2,two\n", ["1 -> one", "2 -> two"], "`header=False`"),
+        ("By,Kim\ninput,output\na,A\n", ["a -> A"], "1: read as a title"),
+        ("input,output\n# b,B\na,A\n", ["a -> A"], "2: read as a comment"),
+        ("input,output\n#b,B\n", ["#b -> B"], "2: read as a pair, not as a comment"),
+        ("# a\tH\na # a\tH A\n", ["# a -> H", "a # a -> H A"], "1: read as a pair, not as"),
+        ("output,x\nA,a\n", ["a -> A"], "read 'x' as the commands and 'output' as the actions"),
+        ('{"y": "a", "x": "A"}\n{"y": "b", "x": "B"}', ["a -> A", "b -> B"], "read 'y' as the"),
+        ('{"a": "A", "b": "B"}', ["a -> A", "b -> B"], "read the keys 'a', 'b' as commands"),
+        ('{"a": "B", "a": "A"}', ["a -> A"], "only the last value is read: 'a'"),
+        (
+            '{"in": ["a", "b"], "out": ["A", "B"]}',
+            ["a -> A", "b -> B"],
+            "read the lists as columns",
+        ),
+        ('{"in": ["a", "x"], "out": ["A"]}', ["a x -> A"], "the whole file as one pair"),
+        ('[["in", "out"], ["a", "A"]]', ["a -> A"], "1: read as the header"),
+        ('in,out\na,"[1, 2]"\nb,[]\n', ["a -> 1 2", "b -> "], "column 2 as lists"),
+    ],
+)
+def test_a_guess_comes_with_a_note(read, caplog, text, pairs, note):
+    assert list(map(str, read(text))) == pairs
+    assert note in caplog.text
+
+
+@pytest.mark.parametrize("layout", ["in_out", "tsv", "csv", "index", "jsonl", "json columns"])
+def test_a_clean_file_gets_no_note(read, caplog, layout):
+    read(LAYOUTS[layout])
+    assert not caplog.text
+
+
+def test_a_long_run_of_one_note_is_cut_short(read, caplog):
+    read("in,out\na,A\n" + "# b\n" * 99)
+    assert len(caplog.messages) == 11
+    assert "further ones are not listed" in caplog.messages[-1]
+
+
+@pytest.mark.parametrize("command", ["[ [ a ] ]", "[", '[ "a" ]', '{ "a" }', "[[1, 2]]", '5" x'])
+def test_brackets_and_quotes_in_a_command_are_words(read, command):
+    assert read(f"{command}\tA\nb\tA\n") == [mirage.Pair(command, "A"), mirage.Pair("b", "A")]
+
+
+def test_quoted_cells_keep_their_quotes_delimiters_and_lines(read):
+    pairs = read('input,output\n"say ""a"" , b" ,"A\n# B"\n"# c",C\n')
+    assert pairs == [mirage.Pair('say "a" , b', "A # B"), mirage.Pair("# c", "C")]
+    assert [pair.line for pair in pairs] == [2, 4]
+
+
+@pytest.mark.parametrize(
+    "text", ["IN: a OUT: A", "a\tA", "input,output\na,A", '["a", "A"]', '{"data": [["a", "A"]]}']
+)
+def test_columns_are_chosen_by_number_in_every_format(read, text):
+    assert read(text, input_column="2", output_column="1") == [mirage.Pair("A", "a")]
+
+
+def test_columns_meant_for_another_file_get_a_note(read, caplog):
+    assert read("IN: a OUT: A", input_column="say") == [mirage.Pair("a", "A")]
+    assert "the chosen columns do not apply" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "*SUPPORT*\nIN: a OUT: A\n\n*QUERY*\nIN: b OUT: B\n",
+        "a\tA\n*Test*\nb\tB\n",
+        json.dumps({"test": [["b", "B"]], "dev": [["c", "C"]], "train": [{"in": "a", "out": "A"}]}),
+        json.dumps({"support": {"a": "A"}, "query": {"input": ["b"], "output": ["B"]}}),
+    ],
+)
+def test_an_episode_gives_its_training_or_its_test_pairs(read, text):
+    assert read(text) == [mirage.Pair("a", "A")]
+    assert read(text, section="test") == [mirage.Pair("b", "B")]
+
+
+def test_parallel_files_are_paired_line_by_line(read):
+    pairs = read("a, b\n\nIN: c\n\n", targets=gzip.compress(b"A\tB\r\n\r\n\r\n"))
+    assert pairs == [mirage.Pair("a, b", "A B"), mirage.Pair("IN: c", "")]
+    assert [pair.line for pair in pairs] == [1, 3]
+    with pytest.raises(mirage.InputError, match=r"f\.dat:2: this line has no partner"):
+        read("a\nb\n", targets=b"A\n")
+    with pytest.raises(mirage.InputError, match=r"f\.dat:2: no command stands here"):
+        read("a\n", targets=b"A\nB\n")
+    with pytest.raises(mirage.InputError, match="`targets`"):
+        read("a\nb\n")
+
+
+def test_bytes_are_contents_unless_they_name_a_file(tmp_path):
+    (tmp_path / "f").write_text("a\tA\n")
+    assert mirage.read_pairs(bytes(tmp_path / "f")) == mirage.read_pairs(b"a\tA\n")
+    assert mirage.read_commands(b"a\n\nb  c") == [(1, "a"), (3, "b c")]
+
+
+def test_another_encoding_gets_a_note_and_can_be_named(read, caplog):
+    data = "in\tout\nπάω\tΠΩ\n".encode("cp1253")
+    assert read(data, encoding="cp1253") == [mirage.Pair("πάω", "ΠΩ")]
+    assert not caplog.text
+    read(data)
+    assert "read as cp1252" in caplog.text
+    assert "`encoding`" in caplog.text
+    with pytest.raises(mirage.InputError, match="no text encoding called 'greekish'"):
+        read(data, encoding="greekish")
+
+
+@pytest.mark.parametrize("row", ["a\tA\n", "IN: a OUT: A\n\n", '["a", "A"]\n'])
+def test_the_number_of_pairs_is_limited(read, monkeypatch, row):
+    monkeypatch.setattr(limits, "MAX_FILE_PAIRS", 3)
+    assert len(read(row * 3)) == 3
+    with pytest.raises(mirage.LimitError, match="limit of 3 pairs"):
+        read(row * 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "most_bytes"),
+    [('a\t"' + "GO " * 200_000 + '"\n', 200_000, 8e6), ("a,A\n" * 20_000, 20_000, 3.5e6)],
+    ids=["a huge cell", "short rows"],
+)
+def test_memory_is_in_proportion_to_the_file(text, words, most_bytes):
+    mirage.read_pairs(b"a,A")  # The first call imports a library.
+    tracemalloc.start()
+    try:
+        pairs = mirage.read_pairs(text.encode())
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert sum(len(pair.actions) for pair in pairs) == words
+    assert peak < most_bytes

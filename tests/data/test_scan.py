@@ -20,7 +20,7 @@ def test_the_generated_simple_split_is_labelled_as_our_own():
 
 
 def test_a_split_that_needs_files_says_so(tmp_path):
-    with pytest.raises(mirage.InputError, match="--data_dir"):
+    with pytest.raises(mirage.InputError, match="`data_dir`"):
         scan.load_split("mcd1")
     with pytest.raises(mirage.InputError, match="tasks_train_length"):
         scan.load_split("length", tmp_path)
@@ -31,3 +31,28 @@ def test_few_shot_episodes_hide_a_primitive_and_hold_their_queries_out():
         assert len(episode.study) == 14
         assert 1 <= sum(len(pair.command) == 1 for pair in episode.study) < 4
         assert set(episode.study).isdisjoint(episode.queries)
+
+
+VARIATIONS = {
+    "length": "length_split",
+    "addprim_complex_jump_num4_rep2": "add_prim_split/with_additional_examples",
+    "fewshot_num1024_rep5": "few_shot_split",
+    "filler_num0": "filler_split",
+    "simple_p16": "simple_split/size_variations",
+}
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_every_split_is_found_in_the_official_layout_or_a_flat_folder(tmp_path, flat):
+    for name, official in VARIATIONS.items():
+        folder = tmp_path if flat else tmp_path / official
+        folder.mkdir(parents=True, exist_ok=True)
+        for side in ("train", "test"):
+            (folder / f"tasks_{side}_{name}.txt").write_text(f"IN: {name} OUT: {side}\n")
+    (tmp_path / "tasks_train_half.txt").write_text("IN: a OUT: A\n")
+    assert scan.splits_in(tmp_path) == list(VARIATIONS)
+    for name in VARIATIONS:
+        split = scan.load_split(name, tmp_path)
+        assert split.train + split.test == [mirage.Pair(name, "train"), mirage.Pair(name, "test")]
+    with pytest.raises(mirage.InputError, match="tasks_test_half"):
+        scan.load_split("half", tmp_path)

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -74,6 +75,31 @@ def test_solve_answers_every_command_in_order(run, tmp_path):
     assert "<h3>walk twice</h3>" in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.parametrize(
+    ("arguments", "content"),
+    [
+        (["induce", "--train=pairs.csv", "--html=made"], "</html>"),
+        (["solve", "--grammar=scan.txt", "--html=made", "walk", "run"], "<h3>run</h3>"),
+        (["evaluate", "--grammar=scan.txt", "--test=pairs.csv", "--predictions=made"], "a y a"),
+    ],
+    ids=["induce", "solve", "evaluate"],
+)
+def test_files_are_written_when_nobody_reads_the_output(run, tmp_path, arguments, content):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as broken:
+        run(*arguments, stdout=broken, status=1)
+    assert content in (tmp_path / "made").read_text()
+
+
+def test_solve_learns_from_parallel_files_and_says_what_is_open(run, tmp_path):
+    (tmp_path / "src").write_text("a\nb\na x\nb x\na y b\nb y a\n")
+    (tmp_path / "tgt").write_text("A\nB\nA A\nB B\nB A\nA B\n")
+    out, err = run("solve", "--train=src", "--train_targets=tgt", "b y b")
+    assert out == "B B\n"
+    assert "no pair decides whether 'y' or 'x' goes first" in err
+
+
 def test_other_scripts_work_under_an_ascii_locale(run, tmp_path):
     (tmp_path / "g").write_text("跳 -> É\n@1 $1 x -> $1 $1\n", encoding="utf-8")
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
@@ -87,6 +113,12 @@ def test_other_scripts_work_under_an_ascii_locale(run, tmp_path):
         (["induce", "--train=nope"], 1, "nope: cannot read it"),
         (["induce", "--train=pairs.csv", "--output=pairs.csv"], 1, "already reads"),
         (["induce", "--train=pairs.csv", "--output=no/g"], 1, "directory does not exist"),
+        (["induce", "--train=pairs.csv", "--html=store://b/page"], 1, "this is a URL"),
+        (
+            ["induce", "--train=scan.txt"],
+            1,
+            "--delimiter, or a file of outputs with --train_targets",
+        ),
         (["solve", "--grammar=pairs.csv", "a"], 1, "pairs.csv:1: expected"),
         (["solve", "a"], 1, "--grammar"),
         (["evaluate", "--splits=lenght"], 1, "unknown split"),

@@ -1,0 +1,82 @@
+"""The formats with one example a line: `IN: ... OUT: ...`, parallel files, and episodes."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from mirage_jax import files
+from mirage_jax.data import columns
+from mirage_jax.data.source import SECTION_NAMES, Record, Source
+
+_IN = re.compile(r"\s*IN\s*:", re.IGNORECASE)
+# Capitals are tried first, since a command may have a word such as `out:`.
+_IN_OUT = (
+    re.compile(r"\s*IN:(.*?)\sOUT:(.*)", re.DOTALL),
+    re.compile(r"\s*IN\s*:(.*?)\sOUT\s*:(.*)", re.DOTALL | re.IGNORECASE),
+)
+_HEADING = re.compile(r"^[^\S\n]*\*([A-Za-z][A-Za-z _]*)\*[^\S\n]*$", re.MULTILINE)
+_MOST_LINES_ABOVE = 20
+
+
+def is_in_out(text: str) -> bool:
+    """Whether one of the first lines that are no comments starts with `IN:`."""
+    lines = (line for _, line in files.numbered_lines(text) if not line.startswith("#"))
+    return any(map(_IN.match, itertools.islice(lines, _MOST_LINES_ABOVE)))
+
+
+def in_out_records(text: str, source: Source) -> Iterator[Record]:
+    """The examples of SCAN's format."""
+    started, swapped = False, columns.sides_are_swapped(source)
+    for number, line in files.numbered_lines(text):
+        if match := _IN_OUT[0].match(line) or _IN_OUT[1].match(line):
+            if " IN: " in match[2] and " OUT:" in match[2]:
+                raise source.error(number, "two examples stand on one line")
+            started = True
+            yield number, match[1 + swapped], match[2 - swapped]
+        elif line.lstrip().startswith("#") or not (started or _IN.match(line) or "OUT:" in line):
+            source.skip(number, "a comment" if started else "a title", line)
+        else:
+            raise source.error(number, "expected 'IN: command OUT: actions'")
+
+
+def parallel_records(text: str, targets: str, name: str, source: Source) -> Iterator[Record]:
+    """Pairs each line of `text` with the same line of `targets`, the text of the file `name`."""
+    swapped = columns.sides_are_swapped(source)
+    lines = itertools.zip_longest(files.lines(text), files.lines(targets))
+    for number, (command, actions) in enumerate(lines, 1):
+        has_command, has_actions = (bool(x and not x.isspace()) for x in (command, actions))
+        if has_command and actions is None:
+            raise source.error(number, f"this line has no partner, since {name} ends before it")
+        if has_actions and not has_command:
+            raise source.error(number, f"no command stands here, but {name} has an output")
+        if has_command and not has_actions:  # It may also mean that the files are out of step.
+            source.note(number, f"read with no actions, since the line is blank in {name}", command)
+        if has_command:
+            yield (number, actions, command) if swapped else (number, command, actions)
+
+
+def chosen_section(text: str, source: Source) -> str:
+    """Cuts an episode down to `*SUPPORT*` or `*QUERY*`, on the same lines. Other text is kept."""
+    known = {*itertools.chain(*SECTION_NAMES.values()), source.section.casefold()}
+    headings = list(_HEADING.finditer(text)) if "*" in text else []
+    if not any(heading[1].casefold() in known for heading in headings):
+        return text
+    spans: dict[str, tuple[int, int]] = {}
+    above = text[: headings[0].start()]
+    if not any(heading[1].casefold() in SECTION_NAMES["train"] for heading in headings):
+        spans["SUPPORT"], above = (0, len(above)), ""
+    for number, line in files.numbered_lines(above):
+        source.skip(number, "a title", line)
+    ends = [heading.start() for heading in headings[1:]] + [len(text)]
+    for heading, end in zip(headings, ends, strict=True):
+        if (name := heading[1].upper()) in spans:
+            line_number = text.count("\n", 0, heading.start()) + 1
+            raise source.error(
+                line_number, f"a second *{name}* starts here; keep one episode a file"
+            )
+        spans[name] = heading.end(), end
+    filled = [name for name, (start, end) in spans.items() if text[start:end].strip()]
+    if not filled:
+        return ""
+    start, end = spans[source.choose_section(filled)]
+    return "\n" * text.count("\n", 0, start) + text[start:end]
