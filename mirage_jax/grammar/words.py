@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from mirage_jax import files
 from mirage_jax.errors import InputError
 
 Words = tuple[str, ...]
@@ -18,8 +19,6 @@ SETTING_VALUES = {
     "unknown": ("refuse", "copy"),
 }
 
-_NOT_IN_TEXT_FILES = re.compile("[\x00-\x08\x0e-\x1b\ud800-\udfff]")
-
 
 def split_words(text: str | Iterable[str]) -> Words:
     """Splits text at white space, in Unicode's composed form. Letter case is kept."""
@@ -31,7 +30,7 @@ def split_words(text: str | Iterable[str]) -> Words:
 def rule_words(text: str | Iterable[str]) -> Words:
     """Like `split_words`, but refuses a word that could not be read back from a grammar file."""
     words = split_words(text)
-    for word in filter(_NOT_IN_TEXT_FILES.search, words):
+    for word in filter(files.NOT_TEXT.search, words):
         raise InputError(f"{word!r} has a control character, which a grammar file cannot hold")
     return words
 
