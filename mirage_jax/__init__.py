@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from mirage_jax.views.graphs import draw_schemas, draw_transitions
     from mirage_jax.views.plots import plot_attention, plot_training
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _notebook.attach_displays()
 

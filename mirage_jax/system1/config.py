@@ -174,7 +174,10 @@ PRESETS: Mapping[str, TrainConfig] = {
         width=32, layers=2, heads=2, max_schemas=4, max_length=16, row_length=48, steps=600,
         log_every=50, save_every=200,
     ),
-    "base": TrainConfig().replace(reads_patterns=True, bias_scale=3.0),
+    "base": TrainConfig().replace(
+        reads_patterns=True, bias_scale=3.0, steps=12_000, muon_rate=7e-3, adam_rate=5e-3,
+        decay_share=0.9,
+    ),
     "paper": TrainConfig().replace(
         width=128, layers=6, window=0, offset_reach=8, bias_scale=3.0,
         flat_grammar=True, paper_layout=True,
