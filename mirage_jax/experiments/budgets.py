@@ -13,6 +13,7 @@ class Effort:
       baseline_steps: steps of a baseline; the one-pass model gets twice as many.
       draws: repetitions of a cheap experiment, such as the miner's seeds.
       hmm_pairs: the training pairs of appendix C's CSCG.
+      unseen_steps: the steps on unseen grammars that measure a seed of `base`.
       most_pairs: the most pairs of any training or test set.
     """
 
@@ -22,6 +23,7 @@ class Effort:
     baseline_steps: int
     draws: int
     hmm_pairs: int
+    unseen_steps: int = 200_000
     most_pairs: int = 10**9
 
     @property
@@ -30,7 +32,7 @@ class Effort:
 
 
 EFFORTS = {
-    "smoke": Effort("smoke", 1, 2, 2, 1, 40, most_pairs=200),
-    "cpu": Effort("cpu", 4, 1_000, 3_000, 20, 2_000),
+    "smoke": Effort("smoke", 1, 2, 2, 1, 40, unseen_steps=1, most_pairs=200),
+    "cpu": Effort("cpu", 4, 1_500, 3_000, 20, 2_000),
     "paper": Effort("paper", 4, 6_000, 30_000, 20, 10**9),
 }

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mirage_jax.data import languages, scan
-from mirage_jax.experiments import ablations, random_grammars, seq2seq
+from mirage_jax.experiments import ablations, seq2seq, unseen_grammars
 from mirage_jax.experiments.context import RunContext
 from mirage_jax.inference.model import Model
 from mirage_jax.inference.scoring import evaluate
@@ -29,7 +29,7 @@ def _distinct_inputs(context: RunContext, model: Model, seed: int) -> int:
         return model.decoder(grammar_ST, tokens, sizes)
 
     watched = Model(model.config, model.params)
-    watched.decoder = counting  # type: ignore[assignment]
+    watched.decoder = counting
     context.tally(context.grammar("full", seed=seed), "full", watched)
     return len(seen)
 
@@ -48,9 +48,7 @@ def _table_1(context: RunContext, preset: str, seed: int) -> tuple[Model, Result
 def mirage(context: RunContext, seed: int) -> Results:
     """Table 1 for `base` with each extractor, and exact steps on unseen random grammars."""
     model, results = _table_1(context, "base", seed)
-    lengths = (16,) if context.effort.smoke else (16, 32, 64, 256)
-    draws = max(1, context.effort.draws // 2)
-    results["steps"] = random_grammars.step_accuracy(model.config, model.params, lengths, draws)
+    results["steps"] = unseen_grammars.pattern_steps(model, context.effort.unseen_steps)
     return results
 
 
@@ -58,8 +56,8 @@ def paper(context: RunContext, seed: int) -> Results:
     """Table 1 for the paper's network, and its accuracy on unseen random grammars."""
     model, results = _table_1(context, "paper", seed)
     config, draws = context.config("paper", seed), context.effort.draws
-    results["steps"] = random_grammars.own_steps(config, model.params, 16 * draws)
-    results["by_depth"] = random_grammars.commands_by_depth(model, (2, 3, 4), draws)
+    results["steps"] = unseen_grammars.own_steps(config, model.params, 8 * draws)
+    results["by_depth"] = unseen_grammars.commands_by_depth(model, (2, 3, 4), max(1, draws // 4))
     return results
 
 
@@ -69,7 +67,7 @@ def rung(context: RunContext, name: str, change: str, config: TrainConfig) -> Re
     return {
         "change": change,
         "training": training,
-        "steps": random_grammars.own_steps(config, model.params, 16 * context.effort.draws),
+        "steps": unseen_grammars.own_steps(config, model.params, 8 * context.effort.draws),
         "scan": context.tally(context.grammar("full"), "full", model),
     }
 

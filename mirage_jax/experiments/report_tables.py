@@ -117,7 +117,7 @@ def ladder(records: Records) -> Table:
 def steps(records: Records) -> Table:
     runs = seeds_of(records)
     rows = [("Inputs", *(f"Seed {record['seed']}" for record in runs))]
-    for key, unit in (("by_length", "tokens"), ("by_schemas", "schemas")):
+    for key, unit in (("by_length", "tokens"), ("by_schemas", "keywords")):
         for group in runs[0]["results"]["steps"][key]:
             rows.append(
                 (f"{group} {unit}", *(_count(r["results"]["steps"][key][group]) for r in runs))

@@ -5,7 +5,7 @@ import jax
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.experiments.random_grammars import step_accuracy
+from mirage_jax.experiments.unseen_grammars import pattern_steps
 from mirage_jax.system1.data.tasks import MetaTask
 from mirage_jax.system1.training import checkpoints, train_step
 
@@ -33,9 +33,8 @@ def test_the_shipped_checkpoint_is_the_base_preset_and_opens_whole():
 
 
 def test_the_shipped_checkpoint_is_exact_on_unseen_grammars(model):
-    by_length = step_accuracy(model.config, model.params, (16, 64), draws=4)["by_length"]
-    assert by_length["1-16"][0] >= 0.999 * by_length["1-16"][1]
-    assert by_length["17-64"][0] >= 0.99 * by_length["17-64"][1]
+    right, total = map(sum, zip(*pattern_steps(model, 2000)["by_length"].values(), strict=True))
+    assert right >= 0.999 * total > 0
 
 
 def test_a_run_directory_and_a_step_directory_both_load(copy):

@@ -1,0 +1,98 @@
+"""Measures System 1 on random grammars that no run has trained on."""
+
+import bisect
+import collections
+import random
+from collections.abc import Iterator, Sequence
+
+from mirage_jax.data import languages, pattern_languages
+from mirage_jax.data.pairs import Pair
+from mirage_jax.experiments.ablations import random_priorities
+from mirage_jax.grammar import stepper
+from mirage_jax.inference import anonymize, decisions
+from mirage_jax.inference.model import Model
+from mirage_jax.inference.scoring import evaluate
+from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.data.tasks import MetaTask
+from mirage_jax.system1.network import accuracy
+from mirage_jax.system1.network.transformer import Params, Transformer
+
+UNSEEN_SEED = 2**31 + 1  # No run can have it, and no run reports on it.
+
+_LENGTHS = (16, 32, 64, 128)
+_KEYWORDS = (4, 8, 12, 16)
+_COMMANDS_PER_GRAMMAR = 8
+_DEEP_COMMANDS_PER_GRAMMAR = 200
+
+
+def _pattern_steps(model: Model, rng: random.Random) -> Iterator[tuple[int, int, bool]]:
+    """Under one new grammar, each state's length, the grammar's size, and if the step is right."""
+    grammar = pattern_languages.random_grammar(rng)
+    starts = (
+        pattern_languages.random_shape(rng, grammar, rng.randint(1, _LENGTHS[-1]))
+        for _ in range(_COMMANDS_PER_GRAMMAR)
+    )
+    states = (shape for start in starts for shape in stepper.parse(grammar, start).shapes)
+    shapes = list(dict.fromkeys(filter(any, states)))
+    anonymizer = anonymize.Anonymizer(grammar, model.config)
+    network = decisions.Network(model.decoder, model.config)
+    namings = network.name([(anonymizer.slots(shape), shape) for shape in shapes])
+    for shape, naming in zip(shapes, namings, strict=True):
+        right = not naming.fault and naming.positions == stepper.settled(shape)
+        yield len(shape), len(grammar.lexicon.keywords), right
+
+
+def _ranges(tops: Sequence[int]) -> dict[str, list[int]]:
+    return {f"{low + 1}-{top}": [0, 0] for low, top in zip((0, *tops), tops, strict=False)}
+
+
+def pattern_steps(
+    model: Model, count: int, seed: int = UNSEEN_SEED
+) -> dict[str, dict[str, list[int]]]:
+    """Counts [right, total] of at least `count` steps, by length and by the grammar's keywords.
+
+    The states are those through which the stepper takes well-formed commands of 1 to 128 tokens,
+    each counted once. They come from another generator than the training data does.
+    """
+    rng, total = random.Random(seed), 0
+    by_length, by_keywords = _ranges(_LENGTHS), _ranges(_KEYWORDS)
+    lengths, sizes = list(by_length.values()), list(by_keywords.values())
+    while total < count:
+        for length, keywords, right in _pattern_steps(model, rng):
+            total += 1
+            for tally in (
+                lengths[bisect.bisect_left(_LENGTHS, length)],
+                sizes[bisect.bisect_left(_KEYWORDS, keywords)],
+            ):
+                tally[0] += right
+                tally[1] += 1
+    return {"by_length": by_length, "by_schemas": by_keywords}
+
+
+def own_steps(config: TrainConfig, params: Params, grammars: int) -> list[int]:
+    """Counts [right, total] steps on unseen grammars, drawn as the run's training data is."""
+    rows = MetaTask(config).unseen_rows(UNSEEN_SEED, grammars)
+    right = accuracy.score(Transformer(config.model), params, rows)[0]
+    return [int(right.sum()), len(right)]
+
+
+def commands_by_depth(model: Model, depths: Sequence[int], grammars: int) -> dict[str, list[int]]:
+    """Counts [right, total] whole commands, under made-up grammars without ties."""
+    rng = random.Random(UNSEEN_SEED)
+    tallies = {str(depth): [0, 0] for depth in depths}
+    for seed in range(grammars):
+        grammar = random_priorities(languages.random_grammar(rng, rng.randint(4, 16)), seed)
+        drawn = (
+            languages.random_command(rng, grammar, rng.choice(depths))
+            for _ in range(_DEEP_COMMANDS_PER_GRAMMAR)
+        )
+        by_depth = collections.defaultdict(list)
+        for command in dict.fromkeys(drawn):
+            # The priorities may regroup a command, so its depth is that of its derivation.
+            depth = len(stepper.derive(grammar, command)) - 1
+            by_depth[depth].append(Pair(command, stepper.interpret(grammar, command)))
+        for depth in by_depth.keys() & depths:
+            score = evaluate(model, grammar, by_depth[depth])
+            tallies[str(depth)][0] += score.correct
+            tallies[str(depth)][1] += score.total
+    return tallies
