@@ -31,7 +31,7 @@ _CHANGES = {
     ),
 }  # fmt: skip
 
-_LOG_EVERY = 50
+_LOG_EVERY = 100
 
 
 class Rung(NamedTuple):

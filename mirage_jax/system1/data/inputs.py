@@ -20,14 +20,15 @@ GROWTH_TWO_DEEP = np.array([1, 0.6], np.float32)
 BROKEN_TOKENS = 0.2
 """The share of a broken input's tokens that are replaced."""
 
-# How many atoms part two keywords of a chain: the fewest with which both are ready, any number up
-# to one more than both take, or any number up to `LONGEST_GAP`. These are the three chances.
-GAP_WEIGHTS = np.array([0.68, 0.3, 0.02], np.float32)
+# How many atoms part two keywords of a chain: as many as the less greedy one takes, which is usual
+# in commands; as many as the more greedy one takes; any number up to one more than both take; or
+# any number up to `LONGEST_GAP`. These are the four chances.
+GAP_WEIGHTS = np.array([0.55, 0.23, 0.2, 0.02], np.float32)
 LONGEST_GAP = 10
 
 # A chain prefers keywords whose priorities lie about this close together, since a contest between
 # adjacent levels is the hardest to call. Each chain draws one of these distances.
-PRIORITY_SPREADS = np.array([1, 2, 100], np.float32)
+PRIORITY_SPREADS = np.array([1.5, 100], np.float32)
 
 
 def _expand(
@@ -78,7 +79,7 @@ def _chain(uniform: jax.Array, grammar: GrammarArrays, limit: jax.Array) -> jax.
     """Strings random keywords together, with a few atoms between each two.
 
     A keyword's label depends only on the atoms beside it and on its two neighbours. A chain shows
-    every such neighbourhood, and most of its neighbours compete for an atom.
+    every such neighbourhood, and many of its neighbours compete for an atom.
     """
     keyword_L, kind_L, gap_L, rest = uniform[:4]
     centre = grammar.priority_S[pick(rest[0], grammar.count)]
@@ -91,6 +92,7 @@ def _chain(uniform: jax.Array, grammar: GrammarArrays, limit: jax.Array) -> jax.
     )
     facing_L = shift(after_L, -1, 0)
     gaps = (
+        jnp.minimum(facing_L, before_L).at[0].set(before_L[0]),
         jnp.maximum(facing_L, before_L),
         pick(gap_L, facing_L + before_L + 2),
         pick(gap_L, LONGEST_GAP + 1),

@@ -23,7 +23,10 @@ SPANS = np.array([1, 2, 3, 4, 6, 9, 16, 16], np.int32)
 
 # With patterns, this share of the sides that take one argument is inner instead. Each grammar
 # draws one of the shares, since many grammars have no bracket at all.
-INNER_SHARES = np.array([0, 0.15, 0.3, 0.5], np.float32)
+INNER_SHARES = np.array([0, 0.2, 0.4, 0.6], np.float32)
+
+SPREAD_SHARE = 0.35
+"""With patterns, the share of grammars whose levels are spread evenly, as the loop spreads them."""
 
 
 def pick(uniform: jax.Array, count: jax.Array | int) -> jax.Array:
@@ -50,13 +53,15 @@ def sample_grammar(
     )
     shape_S = weighted_pick(shape_S, jnp.asarray(SHAPE_WEIGHTS)[pick(rest[0], 2)])
     before_S, after_S = jnp.asarray(SHAPES)[shape_S].T
+    span = jnp.asarray(SPANS)[pick(rest[1], len(SPANS))]
+    priority_S = pick(rest[2], vocab.NUM_PRIORITIES - span + 1) + pick(level_S, span)
     if run.model.reads_patterns:
         share = jnp.asarray(INNER_SHARES)[pick(rest[5], len(INNER_SHARES))]
         inner = jax.random.uniform(jax.random.fold_in(key, 1), (2, vocab.SLOTS)) < share
         sides = jnp.stack([before_S, after_S])
         before_S, after_S = jnp.where(inner & (sides == 1), INNER, sides)
-    span = jnp.asarray(SPANS)[pick(rest[1], len(SPANS))]
-    priority_S = pick(rest[2], vocab.NUM_PRIORITIES - span + 1) + pick(level_S, span)
+        spread_S = vocab.NUM_PRIORITIES // span * pick(level_S, span)
+        priority_S = jnp.where(rest[6] < SPREAD_SHARE, spread_S, priority_S)
     if config.distinct_priorities:
         priority_S = jnp.argsort(level_S)
     most = config.max_schemas if max_schemas is None else max_schemas
