@@ -10,7 +10,7 @@ from typing import Any
 from mirage_jax import limits
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.lexicon import Lexicon, Primitive
-from mirage_jax.grammar.schemas import JOIN, Keyword, Schema
+from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.words import Settings, Words, as_phrase, escape, rule_words, split_words
 
 _FORMAT_1_PRIORITIES = 10**18
@@ -70,22 +70,15 @@ class Grammar:
         return 1 if plain else 2
 
     def tied_to(self, schema: Schema) -> list[Schema]:
-        """A schema and those that must have its priority, since they share an outer keyword."""
-        tied = [schema]
-        for member in tied:
-            tied += [other for other in self._sharing[member] if other not in tied]
-        return tied
-
-    @functools.cached_property
-    def _sharing(self) -> dict[Schema, list[Schema]]:
-        users: dict[Keyword, list[Schema]] = collections.defaultdict(list)
-        for keywords, schema in self.lexicon.schemas.items():
-            for keyword in keywords:
-                users[keyword].append(schema)
-        return {
-            schema: [other for keyword in keywords if keyword.competes for other in users[keyword]]
-            for keywords, schema in self.lexicon.schemas.items()
-        }
+        """The schemas that must have this one's priority, since outer keywords link them."""
+        if not schema.followed_by:
+            return [schema]
+        outer = {s: {k for k in ks if k.competes} for ks, s in self.lexicon.schemas.items()}
+        linked, known = set(outer[schema]), 0
+        while len(linked) > known:
+            known = len(linked)
+            linked.update(*(keywords for keywords in outer.values() if keywords & linked))
+        return [other for other, keywords in outer.items() if keywords & linked]
 
     def with_priority(
         self, modifier: str, priority: float, groups_right: bool | None = None
@@ -99,7 +92,7 @@ class Grammar:
         schema = self.by_modifier[modifier]
         if schema.closed:
             raise InputError(f"{schema.label} is closed on both sides, so it has no priority")
-        tied = self.tied_to(schema)
+        tied = set(self.tied_to(schema))
         others = [other for other in self.schemas if other not in tied]
         if groups_right is None:
             level = (other for other in others if other.priority == priority and not other.closed)
@@ -136,7 +129,7 @@ class _SchemasByName(Mapping[str, Schema]):
                 self._by_keyword[key].append(schema)
 
     def _find(self, name: object) -> list[Schema]:
-        if not isinstance(name, str) or (name != JOIN and name.isspace()):
+        if not isinstance(name, str):
             return []
         written = self._by_pattern.get(" ".join(split_words(name)))
         return self._by_keyword.get(self._key(name)) or ([written] if written else [])

@@ -18,7 +18,7 @@ from mirage_jax.grammar.words import Words, split_words
 from mirage_jax.system2 import priorities, rivals
 from mirage_jax.system2.examples import Alphabet, Example, prepare
 
-_MOST_QUESTIONS = 1000
+_MOST_QUESTIONS = 1000  # Moving one schema of a large grammar can flip thousands of contests.
 
 
 @dataclasses.dataclass(frozen=True)

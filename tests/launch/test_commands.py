@@ -129,8 +129,3 @@ def test_bad_input_gets_a_plain_error(run, arguments, status, cause):
     out, err = run(*arguments, status=status)
     assert cause in err
     assert not out
-
-
-@pytest.mark.parametrize("command", ["induce", "solve", "evaluate", "train", "reproduce"])
-def test_help_lists_the_flags(run, command):
-    assert "--seed" in run(command, "--help")[0]

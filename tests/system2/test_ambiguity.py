@@ -1,6 +1,9 @@
+import random
+
 import mirage_jax as mirage
-from mirage_jax.data import scan
+from mirage_jax.data import pattern_languages, scan
 from mirage_jax.experiments.further_runs import simple_start
+from mirage_jax.grammar.tokens import unknown_words
 
 PAIRS = [("a", "A"), ("b", "B"), ("a x", "A A"), ("b x", "B B"), ("a y b", "B A"), ("b y a", "A B")]
 
@@ -28,3 +31,45 @@ def test_ten_answers_take_fourteen_simple_pairs_to_all_of_scan():
         assert asked
         assert len(pairs) <= 24
     assert len(pairs) > 14
+
+
+def test_a_lone_string_is_a_pool_of_one_command():
+    assert mirage.suggest(PAIRS, 3, "b y a x") == ["b y a x"]
+
+
+LISTS = mirage.parse_grammar("""
+    @split punctuation
+    @unknown copy
+    ( $1 ) -> $1
+    @2 $1 turned round -> $1[::-1] T
+    @1 append $1 , $2 -> $1 $2
+    @1 prepend $1 , $2 -> $2 $1
+""")
+
+
+def labelled(grammar, *commands):
+    return [(command, mirage.interpret(grammar, command)) for command in commands]
+
+
+def test_priorities_between_patterns_are_open_until_a_pair_decides_them():
+    pairs = labelled(LISTS, "prepend a, b", "(append a, b) turned round")
+    [question] = mirage.open_priorities(LISTS, pairs)
+    assert question.command == "append a , b turned round"
+    assert (question.left, question.right) == ("append", "turned round")
+    pool = ["(a)", "(a", "prepend a,b turned round"]
+    assert mirage.suggest(pairs, 3, pool, grammar=LISTS) == pool[2:]
+    pairs += labelled(LISTS, *mirage.suggest(pairs, 1, grammar=LISTS))
+    assert mirage.open_priorities(LISTS, pairs) == []
+
+
+def test_every_question_on_a_pattern_grammar_is_a_command_of_it():
+    rng, asked = random.Random(0), 0
+    for _ in range(8):
+        grammar = pattern_languages.random_grammar(rng, keywords=6)
+        pairs = labelled(grammar, pattern_languages.random_command(rng, grammar, 6))
+        for question in mirage.open_priorities(grammar, pairs):
+            assert grammar.by_modifier[question.left].after
+            assert grammar.by_modifier[question.right].before
+            assert not unknown_words(grammar, tuple(question.command.split()))
+            asked += 1
+    assert asked > 10
