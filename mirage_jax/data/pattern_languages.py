@@ -23,6 +23,7 @@ _SHARED_KEYWORDS = 0.25
 _SECOND_ROLES = 0.2
 _PHRASES = 0.15
 _SLICES = 0.15
+_SLICE_BOUNDS = ((None, None, -1), (1,), (None, -1), (0, 1), (-2, None), (None, None, 2))
 _LITERALS = 0.3
 _MOST_FAILURES = 40  # In a row, after which a command is taken to be fully grown.
 _REACH = 2 * limits.MAX_ARITY  # A keyword further away than this cannot compete.
@@ -42,9 +43,7 @@ def _template(rng: random.Random, arity: int) -> Template:
     """Each argument once, so that outputs stay about as long as commands."""
     parts: list[Part] = []
     for argument in rng.sample(range(arity), arity):
-        bounds = rng.choice(
-            ((None, None, -1), (1,), (None, -1), (0, 1), (-2, None), (None, None, 2))
-        )
+        bounds = rng.choice(_SLICE_BOUNDS)
         parts.append(Slice(argument, *bounds) if rng.random() < _SLICES else argument)
     if arity == 1 or rng.random() < _LITERALS:
         parts.insert(rng.randint(0, arity), rng.choice(SYLLABLES).upper())
@@ -78,8 +77,9 @@ def random_grammar(
     schemas: list[Schema] = []
     if not wide and rng.random() < _JOINS:
         schemas.append(Schema(JOIN, 1, 1, _template(rng, 2), *next(levels)))
-    # Where an argument may directly follow another, a phrase with two roles would be misread.
-    one_role: list[str] | None = None if wide or schemas else []
+    # The phrases that could take a second role, as a first keyword with nothing before it. Where
+    # one argument may directly follow another, that role would be misread, so there are none.
+    reusable: list[str] | None = None if wide or schemas else []
     left = keywords - len(schemas)
     while left:
         shareable = [schema for schema in schemas if schema.followed_by]
@@ -90,22 +90,24 @@ def random_grammar(
             left -= 1
             continue
         [count] = rng.choices(range(1, 5)[:left], _KEYWORD_ODDS[:left])
-        before = after = 0
-        while not (before := _side(rng, wide)) + (after := _side(rng, wide)) and count == 1:
-            pass
+        before, after = _outer_sides(rng, wide, may_close=count > 1)
         first, *later = itertools.islice(phrases, count)
-        if one_role and not before and rng.random() < _SECOND_ROLES:
-            first = one_role.pop(rng.randrange(len(one_role)))
-        if one_role is not None:
-            one_role += [first, *later] if before else later
+        if reusable and not before and rng.random() < _SECOND_ROLES:
+            first = reusable.pop(rng.randrange(len(reusable)))
+        if reusable is not None:
+            reusable += [first, *later] if before else later
         template = _template(rng, before + len(later) + after)
         schemas.append(Schema(first, before, after, template, *next(levels), later))
         left -= count
     return Grammar(primitives, tuple(schemas))
 
 
-def _side(rng: random.Random, wide: bool) -> int:
-    return rng.choice((0, 1, 1, 2) if wide else (0, 0, 1, 1, 1))
+def _outer_sides(rng: random.Random, wide: bool, may_close: bool) -> tuple[int, int]:
+    sides = (0, 1, 1, 2) if wide else (0, 0, 1, 1, 1)
+    while True:
+        before, after = rng.choice(sides), rng.choice(sides)
+        if before or after or may_close:
+            return before, after
 
 
 def _spelled_out(schema: Schema, keywords: tuple[Keyword, ...]) -> list[Keyword | None]:

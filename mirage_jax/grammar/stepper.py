@@ -29,6 +29,7 @@ def settled(shape: Sequence[Keyword | None]) -> list[int]:
     [1, 4]
     """
     positions = []
+    # Each turn judges the two sides that face each other across one run of atoms.
     left, left_at, left_settled = _EDGE, -1, False
     for at, right in enumerate([*shape, _EDGE]):
         if right is None:
@@ -36,7 +37,7 @@ def settled(shape: Sequence[Keyword | None]) -> list[int]:
         atoms, after, before = at - left_at - 1, left.after, right.before
         if after == before == INNER:
             after_settled = before_settled = atoms == 1
-        else:
+        else:  # INNER is negative, so an inner side that faces an outer one is not settled.
             after_settled, before_settled = 0 <= after <= atoms, 0 <= before <= atoms
             if after > 0 and before > 0 and after + before > atoms:
                 tied = left.priority == right.priority

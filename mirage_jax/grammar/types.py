@@ -71,7 +71,7 @@ class Grammar:
 
     def tied_to(self, schema: Schema) -> list[Schema]:
         """The schemas that must have this one's priority, since outer keywords link them."""
-        if not schema.followed_by:
+        if schema.closed or not schema.followed_by:
             return [schema]
         outer = {s: {k for k in ks if k.competes} for ks, s in self.lexicon.schemas.items()}
         linked, known = set(outer[schema]), 0

@@ -22,7 +22,7 @@ def _pattern(grammar: Grammar) -> re.Pattern[str]:
 def lookalikes(grammar: Grammar, atoms: Iterable[Atom]) -> set[str]:
     """The words of the grammar and of some primitives that could be taken for placeholders."""
     words = [*grammar.lexicon.with_hash_sign, *(x.name for x in atoms if x.schema is None)]
-    return set(_pattern(grammar).findall(" ".join(words)))
+    return set(_pattern(grammar).findall(" ".join(words)) if words else ())
 
 
 def name(number: int, taken: Container[str]) -> str:

@@ -80,9 +80,8 @@ class State:
         return State(grammar, _items(grammar, tokens), self.memory)
 
     def _lookalikes(self, grammar: Grammar) -> set[str]:
-        """Only a copied word can be in the command and not in the grammar."""
-        if grammar.settings.unknown != "copy":
-            return placeholders.lookalikes(grammar, ()) if grammar.lexicon.with_hash_sign else set()
+        if grammar.settings.unknown != "copy":  # Then the command has only the grammar's words.
+            return placeholders.lookalikes(grammar, ())
         used = [argument for atom in self.memory for argument in atom.arguments]
         return placeholders.lookalikes(grammar, self.atoms + used)
 
