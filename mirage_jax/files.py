@@ -22,6 +22,9 @@ PathLike = str | os.PathLike[str]
 NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1b\ud800-\udfff]")
 """Control characters and halves of characters, which no text file holds."""
 
+OFFICE_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+"""How a zip archive such as .xlsx starts, and how an old Office file such as .xls does."""
+
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 # A short file fits dozens of code pages equally well, so only the most common one is considered.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
@@ -80,7 +83,7 @@ def decode(data: bytes, name: object, encoding: str | None = None) -> str:
     """Turns a file's contents into text in Unicode's composed form, with `\\n` between lines."""
     import chardet
 
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith(OFFICE_MARKS):
         raise InputError(f"{name}: this is a workbook or an archive, where text is expected")
     used = (
         encoding

@@ -21,12 +21,12 @@ _SAMPLED_ROWS = 50
 
 
 def is_parquet(data: bytes) -> bool:
+    """Whether Parquet's mark is followed by binary data. A text could start with `PAR1` too."""
     return data.startswith(b"PAR1") and bool(files.NOT_TEXT.search(data[:64].decode("latin-1")))
 
 
 def is_workbook(data: bytes) -> bool:
-    """Whether the data is a zip archive, as .xlsx is, or an old Office file, as .xls is."""
-    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    return data.startswith(files.OFFICE_MARKS)
 
 
 @contextlib.contextmanager

@@ -16,11 +16,18 @@ _COMMENT = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)
 _COMMENTS_ABOVE = re.compile(r"(?:\s*+(?:#|//).*)*+\s*+")
 # Single quotes are no JSON, but read as CSV they would give nonsense in place of an error.
 _OPENING = re.compile(
-    r"""[\s\[]*+\{\s*+["']|\[[\s\[]*+["']|\[\s*+(\[\s*+)++-?\d+\s*[,\]]\s*[-\d"\[,]|[\[\]{}\s]+\Z"""
+    r"""
+      [\s\[]*+ \{ \s*+ ["']                         # an object, alone or in a list
+    | \[ [\s\[]*+ ["']                              # a list that starts with a string
+    | \[ \s*+ (\[\s*+)++ -?\d+ \s* (,|\]\s*,)       # lists that start with a number
+    | [\[\]{}\s]+ \Z                                # nothing but brackets
+    """,
+    re.VERBOSE,
 )
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 _NEXT_CELL = re.compile(r"[\]}] *[\t;|] *\S")
 _LIST_OF_RECORDS = re.compile(r"\s*\[(?=\s*(\{|\[\s*\[|\[[^\]]*,|\]))")
+_TOO_MUCH = "this JSON is too large or too deeply nested"
 _GAP = re.compile(r"[\s,]*")
 
 
@@ -64,7 +71,7 @@ def _values(text: str, start: int, end: int, source: Source) -> Iterator[tuple[i
             line += text[counted : error.pos].rstrip().count("\n")
             raise source.error(line, f"this is not valid JSON: {error.msg}") from None
         except (ValueError, RecursionError):
-            raise source.error(line, "this JSON is too large or too deeply nested") from None
+            raise source.error(line, _TOO_MUCH) from None
         yield line, value
 
 
@@ -89,7 +96,10 @@ def records(text: str, source: Source) -> Iterable[Record]:
     if len(head) == 1 and isinstance(first, dict) and not in_list:
         if not objects.is_single_pair(first, source):
             source.has_lines = False
-            return objects.records(first, source)
+            try:
+                return objects.records(first, source)
+            except RecursionError:
+                raise source.error(None, _TOO_MUCH) from None
         source.note(number, "read the whole file as one pair, with the keys", listing(first))
     read = objects.RecordReader(source)
     if _is_header(first, source):

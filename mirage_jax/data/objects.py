@@ -175,6 +175,7 @@ def records(examples: Any, source: Source) -> Iterable[Record]:
         return _column_records(names, examples, source)
     if isinstance(examples, Mapping):
         return _mapping_records(examples, source)
-    if not is_list(examples):
-        raise source.error(None, f"expected pairs, not {examples!r:.60}")
-    return map(RecordReader(source), itertools.count(1), examples)
+    try:
+        return map(RecordReader(source), itertools.count(1), examples)
+    except TypeError:
+        raise source.error(None, f"expected pairs, not {examples!r:.60}") from None

@@ -97,10 +97,9 @@ def records(
         if role := other_role(row):
             source.skip(row.line, role, str(row))
         elif row.width < needed or len(row.cells) > width or (blank and any(map(row.cell, blank))):
-            hint = (
-                "" if header or row.width > 1 else "; for a file of commands alone, see `targets`"
-            )
-            cause = f"expected {width - len(blank)} columns{separator}, found {row.width}{hint}"
+            cause = f"expected {width - len(blank)} columns{separator}, found {row.width}"
+            if row.width == 1 and not header:
+                cause += "; if the outputs are in another file, name it with `targets`"
             raise source.error(row.line, cause)
         else:
             if row.cells[0].startswith("#"):

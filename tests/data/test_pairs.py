@@ -10,7 +10,17 @@ import mirage_jax as mirage
 PAIRS = [mirage.Pair("hop", "H"), mirage.Pair("hop é", "H H"), mirage.Pair("rest", "")]
 COLUMNS = {"id": [5, 6, 7], "Actions": ["H", "H H", ""], "Commands": ["hop", "hop é", "rest"]}
 Row = collections.namedtuple("Row", "output input")
+
+
+class Indexed:
+    """Like a map-style data set of PyTorch, it has no `__iter__`."""
+
+    def __getitem__(self, index):
+        return tuple(PAIRS[index])
+
+
 FORMS = {
+    "indexed": Indexed,
     "tuples": lambda: map(tuple, PAIRS),
     "named tuples": lambda: [Row(actions, command) for command, actions in PAIRS],
     "mappings": lambda: pd.DataFrame(COLUMNS).to_dict("records"),

@@ -126,6 +126,8 @@ def test_an_ambiguous_file_names_the_argument_that_settles_it(read, text, argume
         ("*QUERY*\nIN: a OUT: A\n*QUERY*\nIN: b OUT: B\n", ":3: a second"),
         pytest.param("a,A,\n" * 2500 + "b,B,C\n", ":2501: expected 2 columns", id="late cell"),
         ("input,output\n" + "a " * 1001 + ",A\n", ":2: .* limit of 1,000"),
+        pytest.param('{"a":' * 600 + "1" + "}" * 600, "too deeply nested", id="deep JSON"),
+        ("[]", "no pairs"),
         ("input,output\n", "no pairs"),
         ("", "no pairs"),
     ],
