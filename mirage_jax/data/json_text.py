@@ -75,9 +75,9 @@ def _values(text: str, start: int, end: int, source: Source) -> Iterator[tuple[i
         yield line, value
 
 
-def _is_header(record: object, source: Source) -> bool:
+def _is_header(record: list[Any], source: Source) -> bool:
     """Whether a first record holds the names of the columns, as `["input", "output"]` does."""
-    if not (isinstance(record, list) and columns.names_both(record, source)):
+    if not columns.names_both(record, source):
         return False
     return not headers.has_capital_actions(record) if source.header is None else source.header
 
@@ -102,7 +102,7 @@ def records(text: str, source: Source) -> Iterable[Record]:
                 raise source.error(None, _TOO_MUCH) from None
         source.note(number, "read the whole file as one pair, with the keys", listing(first))
     read = objects.RecordReader(source)
-    if _is_header(first, source):
+    if isinstance(first, list) and _is_header(first, source):
         source.note(number, headers.IF_PAIR, str(first))
         rows = itertools.chain(head[1:], values)
         return (read(line, objects.with_names(first, row)) for line, row in rows)

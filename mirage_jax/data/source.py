@@ -49,7 +49,8 @@ class Source:
     def _locate(self, number: int | None, message: object) -> str:
         if number and self.name and self.has_lines:
             return f"{self.name}:{number}: {message}"
-        return ": ".join(filter(None, (self.name, number and f"example {number}", str(message))))
+        example = f"example {number}" if number else ""
+        return ": ".join(filter(None, (self.name, example, str(message))))
 
     def error(self, number: int | None, cause: str | InputError) -> InputError:
         """An error that names the file and the example. A cause that is an error keeps its type."""
