@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: scan test lint wheel-check benchmark results
 
 scan: .venv/.installed
-	$(BIN)/mirage evaluate
+	$(BIN)/mirage evaluate --compare
 
 test: .venv/.installed
 	$(BIN)/python -m pytest -q -n 2 --dist=loadfile

@@ -1,6 +1,6 @@
 """Scores Mirage: induces a grammar from each training set, and solves its test set.
 
-  mirage evaluate [--splits=simple,length,...] [--data_dir=DIR]
+  mirage evaluate [--splits=simple,length,...] [--data_dir=DIR] [--compare]
   mirage evaluate (--train=FILE | --grammar=FILE) --test=FILE
 
 With no flag, it runs on the generated SCAN splits. Misses are results, and leave the status 0.
@@ -27,7 +27,8 @@ _DATA_DIR = flags.DEFINE_string(
 )
 _TEST = inputs.PairsFile("test", "Your own test pairs.")
 _GRAMMAR = flags.DEFINE_string("grammar", None, "A grammar file, in place of inducing one.")
-_CHECKPOINT = flags.DEFINE_string("checkpoint", None, "A checkpoint other than the shipped one.")
+_CHECKPOINT = flags.DEFINE_string("checkpoint", None, "base (the default), paper, or a directory.")
+_COMPARE = flags.DEFINE_bool("compare", False, "Score both shipped networks, in a row each.")
 _ABLATION = flags.DEFINE_enum("ablation", "none", ablations.ABLATIONS, "One of the paper's.")
 _FORMAT = flags.DEFINE_enum("format", "text", ["text", "jsonl"], "How to print.")
 _BY_LENGTH = flags.DEFINE_bool(
@@ -61,36 +62,55 @@ def _splits() -> list[scan.Split]:
     return [scan.Split(test, inputs.TRAIN.read(), _TEST.read(), "file")]
 
 
-def _score(model: "mirage.Model", split: scan.Split, given: mirage.Grammar | None) -> scores.Result:
-    grammar = given or inputs.induce(split.train, inputs.TRAIN.value or split.name)
+def _checkpoints() -> Sequence[str | None]:
+    if not _COMPARE.value:
+        return [_CHECKPOINT.value]
+    if _CHECKPOINT.value or _PREDICTIONS.value:
+        raise mirage.InputError("--compare goes without --checkpoint and --predictions")
+    return list(scores.NETWORK_TITLES)
+
+
+def _score(model: "mirage.Model", split: scan.Split, grammar: mirage.Grammar) -> scores.Result:
     grammar, max_steps = ablations.ablate(_ABLATION.value, grammar)
     score = mirage.evaluate(model, grammar, split.test, split.train, max_steps=max_steps)
-    if score.overlap and split.name != "full":
+    return scores.Result(split, score, published.figure("mirage", split.name))
+
+
+def _warn_of_overlap(result: scores.Result) -> None:
+    if result.score.overlap and result.split.name != "full":
         common.log.warning(
             "Warning: %s: %d of %d test commands also occur in training.",
-            *(split.name, score.overlap, score.total),
+            *(result.split.name, result.score.overlap, result.score.total),
         )
-    return scores.Result(split, score, published.figure("mirage", split.name))
 
 
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
     common.check_outputs([_PREDICTIONS.value], [*inputs.TRAIN.paths, *_TEST.paths, _GRAMMAR.value])
     given = mirage.read_grammar(_GRAMMAR.value) if _GRAMMAR.value else None
-    splits = _splits()
+    names, splits = _checkpoints(), _splits()
     common.start_jax()
-    model = ablations.ablate_model(_ABLATION.value, mirage.load(_CHECKPOINT.value))
+    models = {name: ablations.ablate_model(_ABLATION.value, mirage.load(name)) for name in names}
 
-    results = []
+    results: dict[str | None, list[scores.Result]] = {name: [] for name in names}
     with common.printing(files_follow=bool(_PREDICTIONS.value)) as show:
         for split in splits:
-            results.append(_score(model, split, given))
-            if _FORMAT.value == "jsonl":
-                show(json.dumps(scores.summary(results[-1]) | {"ablation": _ABLATION.value}))
+            grammar = given or inputs.induce(split.train, inputs.TRAIN.value or split.name)
+            for name, model in models.items():
+                results[name].append(result := _score(model, split, grammar))
+                if _FORMAT.value == "jsonl":
+                    settings = {"ablation": _ABLATION.value, "checkpoint": name or "base"}
+                    show(json.dumps(scores.summary(result) | settings))
+            _warn_of_overlap(result)
+        first = results[names[0]]
         if _FORMAT.value == "text":
-            show(scores.report(results, _BY_LENGTH.value))
+            show(
+                scores.comparison(results)
+                if _COMPARE.value
+                else scores.report(first, _BY_LENGTH.value)
+            )
         if _PREDICTIONS.value:
-            files.write_atomically(_PREDICTIONS.value, scores.predictions(results))
+            files.write_atomically(_PREDICTIONS.value, scores.predictions(first))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from . import common, inputs
 
 _GRAMMAR = flags.DEFINE_string("grammar", None, "The grammar file.")
 _INPUT = flags.DEFINE_string("input", None, "A file with one command a line.")
-_CHECKPOINT = flags.DEFINE_string("checkpoint", None, "A checkpoint other than the shipped one.")
+_CHECKPOINT = flags.DEFINE_string("checkpoint", None, "base (the default), paper, or a directory.")
 _CHECK = flags.DEFINE_bool("check", True, "Fail where the network's answer is not the grammar's.")
 _TRACE = flags.DEFINE_bool("trace", False, "Show every step.")
 _FORMAT = flags.DEFINE_enum("format", "text", ["text", "jsonl"], "How to print.")

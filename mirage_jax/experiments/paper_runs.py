@@ -1,5 +1,6 @@
 """The paper's own experiments. Each function returns the `results` of one record."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,12 @@ def _distinct_inputs(context: RunContext, model: Model, seed: int) -> int:
     return len(seen)
 
 
-def _table_1(context: RunContext, preset: str, seed: int) -> tuple[Model, Results]:
+def _table_1(
+    context: RunContext, preset: str, seed: int, extractors: Sequence[str]
+) -> tuple[Model, Results]:
     model, training = context.trained(f"{preset}_{seed}", context.config(preset, seed))
     results: Results = {"training": training, "inputs": _distinct_inputs(context, model, seed)}
-    for extractor in ("miner", "cscg"):
+    for extractor in extractors:
         results[extractor] = {
             name: context.tally(context.grammar(name, extractor, seed), name, model)
             for name in scan.PAPER_SPLITS
@@ -47,14 +50,14 @@ def _table_1(context: RunContext, preset: str, seed: int) -> tuple[Model, Result
 
 def mirage(context: RunContext, seed: int) -> Results:
     """Table 1 for `base` with each extractor, and exact steps on unseen random grammars."""
-    model, results = _table_1(context, "base", seed)
+    model, results = _table_1(context, "base", seed, ("miner", "cscg"))
     results["steps"] = unseen_grammars.pattern_steps(model, context.effort.unseen_steps)
     return results
 
 
 def paper(context: RunContext, seed: int) -> Results:
     """Table 1 for the paper's network, and its accuracy on unseen random grammars."""
-    model, results = _table_1(context, "paper", seed)
+    model, results = _table_1(context, "paper", seed, ("miner",))
     config, draws = context.config("paper", seed), context.effort.draws
     results["steps"] = unseen_grammars.own_steps(config, model.params, 8 * draws)
     results["by_depth"] = unseen_grammars.commands_by_depth(model, (2, 3, 4), max(1, draws // 4))

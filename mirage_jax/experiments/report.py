@@ -15,22 +15,26 @@ from mirage_jax.views.tables import Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_WITHOUT_SYSTEM_1 = {"baselines", "cscg_alone", "one_pass", "pictures"}
 _BYLINE = "`mirage reproduce` writes this page"
 
 
 class _Section(NamedTuple):
-    """A part of the page. It appears once a record of the group `needs` exists."""
+    """A part of the page. It appears once a record of a group in `needs` exists."""
 
     title: str
-    needs: str
+    needs: str  # Names of groups, with spaces between them. With none, it always appears.
     text: str
     table: Callable[[Records], Table] | None = None
     figure: Callable[[Records], "Figure | None"] | None = None
 
 
 def _learning_curves(found: Records) -> "Figure":
-    runs = {f"base, seed {r['seed']}": r for r in report_tables.seeds_of(found)}
-    runs |= {"paper": found["paper_preset"]} if "paper_preset" in found else {}
+    runs = {
+        f"{preset}, seed {record['seed']}": record
+        for group, preset in report_tables.NETWORKS.items()
+        for record in report_tables.seeds_of(found, group)
+    }
     curves = {name: record["results"]["training"]["curve"] for name, record in runs.items()}
     loss = {name: {point[0]: point[1] for point in curve} for name, curve in curves.items()}
     right = {name: {point[0]: 100 * point[2] for point in curve} for name, curve in curves.items()}
@@ -67,43 +71,81 @@ _SECTIONS = (
     _Section(
         "Table 1",
         "",
-        "Mirage's n counts independently trained System 1 seeds. Full is all 20,910 commands, "
-        "with the grammar induced from the same. The paper does not name its template split. The "
-        "baselines are System 1's Transformer with full causal attention, trained on each split; "
-        "the library is the text of the mined grammar. CSCG alone has 100 clones and is tested on "
-        "up to 1,000 pairs.",
+        'The row "as the paper describes it" is the `paper` network, and "our variant" is '
+        "`base`; [Architecture](architecture.md#system-1) says how they differ. Both use our "
+        "default rule miner unless the row names another extractor. n counts independently trained "
+        "networks. Full is all 20,910 commands, with the grammar induced from the same. The paper "
+        "does not name its template split. The baselines are System 1's Transformer with full "
+        "causal attention, trained on each split; the library is the text of the mined grammar. "
+        "CSCG alone has 100 clones and is tested on up to 1,000 pairs.",
         report_tables.table_1,
     ),
     _Section(
-        "Every seed", "mirage", "Each seed also seeds its extractors.", report_tables.every_seed
+        "Every seed",
+        "paper mirage",
+        "Each seed also seeds its extractors. SCAN is a small test of System 1: the network never "
+        "sees which primitive a word is, so all steps of the 20,910 commands come to only a few "
+        "hundred distinct inputs. The last column counts them. The two sections that follow are "
+        "the harder tests.",
+        report_tables.every_seed,
+    ),
+    _Section(
+        "The paper network on unseen grammars",
+        "paper",
+        "The first row is the network's own task, on new grammars; a step counts if every token is "
+        "right. The other rows are whole commands through the loop, under made-up grammars without "
+        "ties. Two-deep inputs teach the network to name every modifier but the loosest, and "
+        "algorithm 1 applies the leftmost first. Beyond two deep, that is right only where a "
+        "tighter schema never has to take an atom from a named one on its left. SCAN's commands "
+        "are of that kind, and many others are not.",
+        report_tables.paper_steps,
     ),
     _Section(
         "Steps on unseen grammars",
         "mirage",
-        "Each input has a random grammar of its own. A step counts if every token is right. "
-        "Training inputs have at most 64 tokens.",
+        "This is `base`, on random grammars with every kind of pattern and up to 16 keywords. The "
+        "inputs are the states through which well-formed commands of 1 to 128 tokens pass. A step "
+        "counts if every token is right. Training inputs come from another generator, and have at "
+        "most 64 tokens.",
         report_tables.steps,
     ),
     _Section(
+        "From paper to base",
+        "ladder",
+        "Each rung keeps the changes above it, except the random initial weights. Every rung has "
+        "one seed, width 64, 4 layers and the same small number of steps, so none is fully "
+        "trained. Steps are exact steps on unseen grammars, drawn as that rung's training data is: "
+        'from "inputs of any depth" on, the task is a harder one. The time to 99% is the first '
+        "report, one every 100 steps, at which the run's held-out accuracy reaches it. Times "
+        "include compilation. SCAN is all of its commands, under the miner's grammar. Our "
+        "structured initial weights already attend to the right positions and put the priorities "
+        "in order, so the two rows with random weights show how much is built in.",
+        report_tables.ladder,
+    ),
+    _Section(
         "Training",
-        "mirage",
+        "paper mirage",
         "Held-out accuracy is on each run's own distribution. For a baseline, that is a few "
-        "hundred training pairs that it never trains on. For the `paper` preset, it is two-deep "
-        "inputs, of which some are a lone atom and need only a copy. Minutes are wall-clock, so "
-        "they include any other load on the machine.",
+        "hundred training pairs that it never trains on. Minutes are CPU time on one core, "
+        "compilation included, or time on the clock where a record holds only that.",
         report_tables.training,
         _learning_curves,
     ),
     _Section(
         "Ablations",
-        "ablations",
-        "On all of SCAN. `no_priorities` puts all schemas on one level that groups to the left, so "
-        "`a and b twice` repeats both; the paper does not say what takes the priorities' place, "
-        "and its schemas differ from ours, so the figures need not agree. `one_step` can finish "
-        "only commands that are one layer deep. `corrupt_schemas` leaves right the commands on "
-        "which the errors cancel, such as `walk and walk`. The one-pass model reads the templates "
-        "too, and must write the primitives in order. Its accuracy on its own random grammars is "
-        "under Training, and shows how much of its failure is a lack of training.",
+        "ablations paper_ablations",
+        "On all of SCAN, with the first seed of each network. The paper removes the priorities and "
+        "reports 71.9%, but does not say how. We try both readings, and tuned neither: a `paper` "
+        "network that is trained without priority tokens, and `blank_priorities`, which hides them "
+        "from a network that was trained with them. Our grammar differs from the paper's too. It "
+        "has a join and an infix `around`, which compete for atoms, where the paper has postfixes "
+        "such as `around left`, whose order follows from their positions alone. `no_priorities` "
+        "keeps the tokens, but puts all schemas on one level that groups to the left.\n\n"
+        "`one_step` can finish only what a single step names. `corrupt_schemas` leaves right the "
+        "commands on which the errors cancel, such as `walk and walk`. The one-pass model has the "
+        "layout of `base`, reads the templates too, and must write the primitives in order. Its "
+        "accuracy on its own random grammars is under Training, and shows how much of its failure "
+        "is a lack of training.",
         report_tables.ablations,
     ),
     _Section(
@@ -168,8 +210,21 @@ _SECTIONS = (
 
 def _sections(found: Records) -> Iterator[tuple[_Section, str]]:
     """The sections that the records allow, each with the stem of its figure's file."""
-    groups = {"", *(record["group"] for record in found.values())}
-    return ((s, s.title.lower().replace(" ", "_")) for s in _SECTIONS if s.needs in groups)
+    groups = {record["group"] for record in found.values()}
+    allowed = (s for s in _SECTIONS if not s.needs or groups.intersection(s.needs.split()))
+    return ((section, section.title.lower().replace(" ", "_")) for section in allowed)
+
+
+def _earlier_versions(found: Records) -> str:
+    """Names the groups that went through the `base` of an earlier version, if there are any."""
+    newest = max(record["versions"]["mirage_jax"] for record in found.values())
+    earlier = [r for r in found.values() if r["versions"]["mirage_jax"] != newest]
+    if not (groups := sorted({r["group"] for r in earlier} - _WITHOUT_SYSTEM_1)):
+        return ""
+    return (
+        f"- These groups of runs used the `base` network of a version before {newest}: "
+        f"{', '.join(groups)}.\n"
+    )
 
 
 def _conditions(found: Records) -> str:
@@ -186,6 +241,7 @@ def _conditions(found: Records) -> str:
         f"- SCAN files: {listed(lambda r: r['data'])}.\n"
         f"- Hardware: {listed(machine)}.\n"
         f"- JAX {listed(lambda r: r['versions']['jax'])}.\n"
+        f"{_earlier_versions(found)}"
     )
 
 

@@ -1,12 +1,12 @@
 """The report's tables, from records."""
 
-import itertools
 import statistics
 from collections.abc import Mapping, Sequence
 
 from mirage_jax.data.scan import PAPER_SPLITS
 from mirage_jax.experiments import published
 from mirage_jax.experiments.records import Record
+from mirage_jax.views.scores import NETWORK_TITLES
 from mirage_jax.views.tables import Table
 from mirage_jax.views.text import percent
 
@@ -63,10 +63,10 @@ def table_1(records: Records) -> Table:
     def results(name: str) -> Record:
         return records[name]["results"] if name in records else {}
 
-    for group, title in (("paper", "as the paper describes it"), ("mirage", "our variant")):
+    for group, preset in NETWORKS.items():
         for extractor, suffix in (("miner", ""), ("cscg", ", CSCG extractor")):
-            runs = seeds_of(records, group)
-            add(f"Mirage, {title}{suffix}", [record["results"][extractor] for record in runs])
+            tallies = [record["results"].get(extractor, {}) for record in seeds_of(records, group)]
+            add(f"Mirage, {NETWORK_TITLES[preset]}{suffix}", tallies)
     add_published("Mirage", "mirage")
     for kind, title in (("plain", "Transformer"), ("library", "Transformer + schema library")):
         runs = [r for name, r in records.items() if name.startswith(f"{kind}_")]
@@ -82,13 +82,14 @@ def table_1(records: Records) -> Table:
 
 
 def every_seed(records: Records) -> Table:
-    rows = [("Network, seed, extractor", *_SPLIT_TITLES, "Distinct inputs")]
+    rows: list[tuple[str, ...]] = [("Network, seed, extractor", *_SPLIT_TITLES, "Distinct inputs")]
     for group, preset in NETWORKS.items():
-        for record, extractor in itertools.product(seeds_of(records, group), ("miner", "cscg")):
+        for record in seeds_of(records, group):
             results = record["results"]
-            cells = (percent(*results[extractor][split]) for split in PAPER_SPLITS)
-            inputs = results.get("inputs", "") if extractor == "miner" else ""
-            rows.append((f"{preset}, {record['seed']}, {extractor}", *cells, str(inputs)))
+            for extractor in filter(results.__contains__, ("miner", "cscg")):
+                cells = (percent(*results[extractor][split]) for split in PAPER_SPLITS)
+                inputs = results.get("inputs", "") if extractor == "miner" else ""
+                rows.append((f"{preset}, {record['seed']}, {extractor}", *cells, str(inputs)))
     return Table("seeds", rows)
 
 
@@ -105,7 +106,9 @@ def paper_steps(records: Records) -> Table:
 
 
 def ladder(records: Records) -> Table:
-    rows = [("Rung", "CPU seconds to 99%", "CPU seconds in all", "Steps", "SCAN")]
+    rows: list[tuple[str, ...]] = [
+        ("Rung", "CPU seconds to 99%", "CPU seconds in all", "Steps", "SCAN")
+    ]
     for results in (r["results"] for r in records.values() if r["group"] == "ladder"):
         reached, seconds = (results["training"][key] for key in ("seconds_to_99", "seconds"))
         times = ("never" if reached is None else str(reached), str(seconds))

@@ -8,6 +8,13 @@ from mirage_jax.data.scan import Split
 from mirage_jax.inference.scoring import Prediction, Score
 from mirage_jax.views import text
 
+NETWORK_TITLES = {"paper": "as the paper describes it", "base": "our variant"}
+
+_DIFFERENCE = (
+    "The paper's network (1.19M parameters) reads flat grammar tokens under one causal mask and\n"
+    "trains on two-deep inputs; ours (203k) reads a position per keyword, sees four tokens to\n"
+    "each side, and trains on any depth."
+)
 _MOST_MISSES = 20
 _NOTES = {
     "full": "full: the grammar is induced from the same 20,910 pairs that it is tested on.",
@@ -63,6 +70,22 @@ def _miss(miss: Prediction) -> str:
     return f"  line {miss.pair.line}, {miss.fault} at fault: {miss.pair!s:.200}; {got}"
 
 
+def _notes(results: Sequence[Result]) -> str:
+    keys = {key for split, _, _ in results for key in (split.name, split.origin)}
+    return "\n".join(note for key, note in _NOTES.items() if key in keys)
+
+
+def comparison(results: Mapping[Any, Sequence[Result]]) -> str:
+    """A row for each shipped network, by its name, and a column for each split."""
+    first = next(iter(results.values()))
+    rows = [("exact match, %", *(result.split.name for result in first))]
+    for name, row in results.items():
+        cells = (text.percent(result.score.correct, result.score.total) for result in row)
+        rows.append((NETWORK_TITLES[name], *cells))
+    rows.append(("published", *(result.published for result in first)))
+    return "\n\n".join(filter(None, (text.table(rows, text_columns=1), _DIFFERENCE, _notes(first))))
+
+
 def report(results: Sequence[Result], by_length: bool | None) -> str:
     """The table of splits, then the misses and the accuracy by length of each."""
     rows = [("split", "data", "correct", "total", "accuracy", "paper")]
@@ -71,8 +94,7 @@ def report(results: Sequence[Result], by_length: bool | None) -> str:
         rows.append(
             (split.name, split.origin, str(score.correct), str(score.total), accuracy, published)
         )
-    notes = [note for key, note in _NOTES.items() if any(key in row[:2] for row in rows)]
-    parts = [text.table(rows, text_columns=2), "\n".join(notes)]
+    parts = [text.table(rows, text_columns=2), _notes(results)]
     for split, score, _ in results:
         if misses := score.misses:
             blame = ", ".join(f"{fault} {count}" for fault, count in score.faults.items())

@@ -23,6 +23,14 @@ def test_evaluate_scores_100_on_the_official_files(run, public_data):
     assert "Warning" not in err
 
 
+def test_compare_shows_a_row_for_each_shipped_network(run):
+    out, _ = run("evaluate", "--compare", "--splits=length", "--grammar=scan.txt")
+    assert [line.rsplit(maxsplit=1) for line in out.splitlines() if line.endswith("100.00")] == [
+        ["as the paper describes it", "100.00"],
+        ["our variant", "100.00"],
+    ]
+
+
 def test_untrained_weights_solve_at_most_one_percent(run):
     run("train", "--workdir=w", "--preset=tiny", "--steps=0")
     out, _ = run(

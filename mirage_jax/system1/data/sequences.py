@@ -54,6 +54,7 @@ def grammar_tokens(grammar: GrammarArrays, model: ModelConfig) -> jax.Array:
     before = _side_tokens(grammar.before_S, vocab.ARG + 1, vocab.ARG + 0, vocab.INNER_LEFT)
     after = _side_tokens(grammar.after_S, vocab.ARG + 2, vocab.ARG + 3, vocab.INNER_RIGHT)
     left_side = (*reversed(before), vocab.MOD + grammar.modifier_S, *after)
+    columns: tuple[jax.Array | int, ...]
     if model.paper_layout:
         end_S = jnp.where(index_S == grammar.count - 1, vocab.SEP, vocab.SC_SEP)
         columns = (vocab.SC_DEF, name_S, vocab.SC_PRI, priority_S, *left_side, end_S)

@@ -122,6 +122,7 @@ def train_step(
     key = jax.random.fold_in(jax.random.wrap_key_data(state.key), state.step)
     data, batch = task.batch(state.data, key, state.step, row_G)
     weight_GN = task.weights(batch)
+    differentiate: Callable[..., Any]
     differentiate = functools.partial(jax.value_and_grad(summed_loss, 1), network, state.params)
     rows = (batch, weight_GN)
     # Absolute positions would move if slots were dropped, and a summed slot costs too little.
