@@ -81,7 +81,7 @@ def train(half: bool = False) -> Case:
 
 
 def train_flat() -> Case:
-    """Trains on rows of our `paper` layout, padding and all."""
+    """Trains on our own rows in the flat layout, padding and all."""
     task = MetaTask(workloads.FLAT)
     rows = jax.device_get(task.held_out())
     examples = [

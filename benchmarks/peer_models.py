@@ -74,7 +74,8 @@ class PortedBase(Decoder):
         self.window, self.heads = config.window, config.heads
         self.register_buffer("parts", torch.tensor(params["part_embedding"]))
         layers = [params[f"blocks_{i}"] for i in range(config.layers)]
-        self.register_buffer("tables", torch.tensor(np.stack([x["offset_bias"] for x in layers])))
+        tables = config.bias_scale * np.stack([x["offset_bias"] for x in layers])
+        self.register_buffer("tables", torch.tensor(tables))
         state = {name: torch.tensor(params[name]) for name in ("embedding", "gain")}
         for i, layer in enumerate(layers):
             for name in ("qkv", "out", "up", "down"):

@@ -48,10 +48,13 @@ class RunContext:
         return self._splits[name]
 
     def scan_splits(self) -> Sequence[str]:
-        """Every SCAN split that the data allows."""
+        """Every main SCAN split that the data allows."""
         if self.effort.smoke:
             return ("length",)
-        return scan.SPLITS if self.data_dir else scan.GENERATED_SPLITS
+        if not self.data_dir:
+            return scan.GENERATED_SPLITS
+        present = scan.splits_in(self.data_dir)
+        return [name for name in scan.SPLITS if name in present]
 
     def extra_splits(self) -> list[str]:
         """`scan_ext` and `miniscan`, where their folders stand beside the SCAN folder."""

@@ -94,10 +94,11 @@ _SECTIONS = (
         "paper",
         "The first row is the network's own task, on new grammars; a step counts if every token is "
         "right. The other rows are whole commands through the loop, under made-up grammars without "
-        "ties. Two-deep inputs teach the network to name every modifier but the loosest, and "
-        "algorithm 1 applies the leftmost first. Beyond two deep, that is right only where a "
-        "tighter schema never has to take an atom from a named one on its left. SCAN's commands "
-        "are of that kind, and many others are not.",
+        "ties. They include what the paper's inputs never show, such as a schema nested in itself. "
+        "Two-deep inputs teach the network to name every modifier but the loosest, and "
+        "algorithm 1 applies the leftmost first. Beyond two deep, that is right only if no "
+        "named schema must give an atom up to a tighter one on its right. SCAN's commands are of "
+        "that kind, and many others are not.",
         report_tables.paper_steps,
     ),
     _Section(

@@ -109,7 +109,7 @@ class SamplerConfig:
 
     def __post_init__(self) -> None:
         _check_fields(self)
-        if self.row_length < 2 * self.inputs_per_grammar:
+        if self.row_length < 2 * self.inputs_per_grammar and not self.fill_rows:
             raise InputError("row_length must be at least twice inputs_per_grammar")
         if self.refresh_count > self.buffer_size:
             raise InputError("refresh_count must be at most buffer_size")

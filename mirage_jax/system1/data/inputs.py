@@ -127,9 +127,12 @@ def sample_input(
 
 
 def sample_limits(key: jax.Array, config: SamplerConfig) -> jax.Array:
-    """Cuts a row at random into length limits for its inputs: many short, a few long."""
+    """Cuts a row at random into length limits for its inputs: many short, a few long.
+
+    With `fill_rows`, each input may take the whole row instead.
+    """
     if config.fill_rows:
-        return jnp.full(config.inputs_per_grammar, config.max_length)
+        return jnp.full(config.inputs_per_grammar, min(config.max_length, config.row_length - 1))
     spare = config.row_length - 2 * config.inputs_per_grammar  # Each has an atom and an EOS.
     cuts = jnp.sort(pick(jax.random.uniform(key, (config.inputs_per_grammar - 1,)), spare + 1))
     return jnp.minimum(1 + jnp.diff(cuts, prepend=0, append=spare), config.max_length)
