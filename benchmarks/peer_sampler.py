@@ -1,4 +1,4 @@
-"""The peer's data: random trees under random grammars, drawn on the host by a prefetching thread."""
+"""The peer's data: random trees under random grammars, drawn by a prefetching thread."""
 
 import queue
 import random
