@@ -49,10 +49,3 @@ def stand_in():
         return model
 
     return make
-
-
-@pytest.fixture(scope="session")
-def pattern_model(model):
-    if not model.config.reads_patterns:
-        pytest.skip("the shipped weights were not trained on patterns")
-    return model

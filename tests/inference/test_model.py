@@ -97,9 +97,9 @@ def test_a_probe_labels_attention_and_hidden_states(model, scan_grammar):
     assert len(mirage.plot_attention(probe).axes) == 4 + 1
 
 
-def test_a_probe_labels_keywords_and_the_slots_that_they_share(pattern_model):
+def test_a_probe_labels_keywords_and_the_slots_that_they_share(model):
     postfixes = "".join(f"@1 $1 m{i} -> $1\n" for i in range(20))
     grammar = mirage.parse_grammar(f"a -> A\n( $1 ) -> $1\n{postfixes}")
-    labels = pattern_model.probe(pattern_model.start(grammar, "( a ) m3")).labels
+    labels = model.probe(model.start(grammar, "( a ) m3")).labels
     assert labels[:3] == ("[(]", "[)]", "[m0/m1/m10/...]")
     assert labels[3:] == ("(", "a", ")", "m3", "EOS", "[(]", "a", "[)]", "m3", "EOS")

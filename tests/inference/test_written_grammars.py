@@ -40,8 +40,8 @@ def test_the_loop_answers_with_the_array_labels(stand_in, public_data, name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_network_answers_every_pair(pattern_model, public_data, name):
-    assert mirage.evaluate(pattern_model, *load(public_data, name)).accuracy == 1
+def test_the_network_answers_every_pair(model, public_data, name):
+    assert mirage.evaluate(model, *load(public_data, name)).accuracy == 1
 
 
 @pytest.mark.parametrize("name", NAMES)
