@@ -9,7 +9,7 @@ class Effort:
 
     Attributes:
       seeds: the default number of System 1 seeds.
-      ladder_steps: steps of each rung of the ladder.
+      ladder_steps: the most steps of a rung of the ladder.
       baseline_steps: steps of a baseline; the one-pass model gets twice as many.
       draws: repetitions of a cheap experiment, such as the miner's seeds.
       hmm_pairs: the training pairs of appendix C's CSCG.

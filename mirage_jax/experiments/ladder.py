@@ -49,13 +49,17 @@ def _with_random_weights(rung: Rung) -> Rung:
 
 
 def rungs(steps: int, seed: int) -> Iterator[Rung]:
-    """From the paper's recipe at the size of `base` to `base` itself."""
+    """From the paper's recipe at the size of `base` to `base` itself.
+
+    The rungs with two-deep inputs have the easier task, and get half of the `steps`.
+    """
     base = preset("base").settings()
     size = {name: base[name] for name in ("width", "layers", "heads", "save_every")}
-    config = preset("paper", **size, steps=steps, seed=seed, log_every=_LOG_EVERY)
+    config = preset("paper", **size, steps=steps // 2, seed=seed, log_every=_LOG_EVERY)
     yield (rung := Rung("paper", "the paper preset, at the size of base", config))
     yield _with_random_weights(rung)
     for name, (change, fields) in _CHANGES.items():
         config = config.replace(**{field: base[field] for field in fields})
+        config = config if config.sampler.two_deep else config.replace(steps=steps)
         yield (rung := Rung(name, f"+ {change}", config))
     yield _with_random_weights(rung)

@@ -114,9 +114,10 @@ _SECTIONS = (
         "From paper to base",
         "ladder",
         "Each rung keeps the changes above it, except the random initial weights. Every rung has "
-        "one seed, width 64, 4 layers and the same small number of steps, so none is fully "
-        "trained. Steps are exact steps on unseen grammars, drawn as that rung's training data is: "
-        'from "inputs of any depth" on, the task is a harder one. The time to 99% is the first '
+        "one seed, width 64, 4 layers and a short run, so none is fully trained. "
+        "The accuracy is of exact steps on unseen grammars, drawn as that rung's training data is: "
+        'from "inputs of any depth" on, the task is harder, and the run twice as long. '
+        "The time to 99% is the first "
         "report, one every 100 steps, at which the run's held-out accuracy reaches it. Times "
         "include compilation. SCAN is all of its commands, under the miner's grammar. Our "
         "structured initial weights already attend to the right positions and put the priorities "

@@ -107,13 +107,14 @@ def paper_steps(records: Records) -> Table:
 
 def ladder(records: Records) -> Table:
     rows: list[tuple[str, ...]] = [
-        ("Rung", "CPU seconds to 99%", "CPU seconds in all", "Steps", "SCAN")
+        ("Rung", "Steps", "CPU seconds to 99%", "CPU seconds in all", "Accuracy", "SCAN")
     ]
-    for results in (r["results"] for r in records.values() if r["group"] == "ladder"):
+    for record in (r for r in records.values() if r["group"] == "ladder"):
+        results, length = record["results"], f"{record['config']['train']['steps']:,}"
         reached, seconds = (results["training"][key] for key in ("seconds_to_99", "seconds"))
         times = ("never" if reached is None else str(reached), str(seconds))
         scores = (percent(*results[key]) for key in ("steps", "scan"))
-        rows.append((results["change"], *times, *scores))
+        rows.append((results["change"], length, *times, *scores))
     return Table("ladder", rows)
 
 
