@@ -7,7 +7,7 @@ scan: .venv/.installed
 	$(BIN)/mirage evaluate --compare
 
 test: .venv/.installed
-	$(BIN)/python -m pytest -q -n 2 --dist=loadfile
+	$(BIN)/python -m pytest -q -n 2 --dist=loadfile --no-loadscope-reorder
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -133,6 +133,7 @@ def run(main: Callable[[list[str]], int | None], usage: str | None) -> NoReturn:
         log.setLevel(logging.INFO)
         log.propagate = False
         logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax narrates every save.
+        logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # It repeats a failed save's cause.
         logging.getLogger().setLevel(logging.WARNING)
         sys.unraisablehook = _report_unraisable
         if hasattr(sys.stdout, "reconfigure"):

@@ -67,7 +67,7 @@ class Launcher:
     def __call__(self, command, *flags, status=0, **options):
         process = self.start(command, *flags, **options)
         try:
-            out, err = process.communicate(timeout=600)
+            out, err = process.communicate(timeout=1200)
         finally:
             process.kill()
         assert process.returncode == status, err

@@ -11,6 +11,7 @@ from mirage_jax.grammar.tree import Atom
 from mirage_jax.inference import anonymize
 from mirage_jax.inference.decisions import Decode
 from mirage_jax.inference.trace import State
+from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch, Packed
@@ -53,6 +54,7 @@ def _token_names(slots: anonymize.Slots) -> dict[int, str]:
     return names
 
 
+@backend.in_32_bits
 def probe(config: ModelConfig, params: Params, decoder: Decode, state: State) -> Probe:
     """Decodes a step, and runs the network once more on its own output to record it."""
     assigned = anonymize.Anonymizer(state.grammar, config).slots(state.shape)

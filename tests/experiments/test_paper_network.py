@@ -24,12 +24,8 @@ def test_untrained_weights_solve_at_most_one_percent(paper, scan_grammar):
     assert mirage.evaluate(untrained, scan_grammar, scan.all_pairs()).accuracy <= 0.01
 
 
-def test_with_blanked_priorities_their_order_changes_no_answer(paper):
-    tight = mirage.parse_grammar("w -> W\nr -> R\n@2 $1 x -> $1 $1\n@1 $1 and $2 -> $1 $2")
-    loose = tight.with_priority("x", 0)
-
-    def answers(model):
-        return [model.solve(g, "w and r x", check=False)[0].output for g in (tight, loose)]
-
-    assert answers(paper) == [("W", "R", "R"), ("W", "R", "W", "R")]
-    assert len(set(answers(ablations.ablate_model("blank_priorities", paper)))) == 1
+def test_the_network_needs_the_priorities_in_its_context(paper, scan_grammar):
+    pairs = scan.all_pairs()[::50]
+    blanked = ablations.ablate_model("blank_priorities", paper)
+    assert mirage.evaluate(paper, scan_grammar, pairs).accuracy > 0.99
+    assert mirage.evaluate(blanked, scan_grammar, pairs).accuracy < 0.9

@@ -28,7 +28,8 @@ def test_the_report_never_replaces_the_files_of_another_program(tmp_path, name):
 @pytest.mark.slow
 def test_the_smoke_budget_runs_everything_and_resumes(cli, tmp_path):
     flags = (f"--workdir={tmp_path}", "--budget=smoke")
-    assert "min left" in cli("reproduce", *flags)[1]
+    quick_compiler = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+    assert "min left" in cli("reproduce", *flags, env=quick_compiler)[1]
     found = records.read(tmp_path)
     assert {record["group"] for record in found.values()} == set(reproduce.GROUPS) - {"report"}
     assert all(record["versions"]["jax"] for record in found.values())
@@ -36,5 +37,5 @@ def test_the_smoke_budget_runs_everything_and_resumes(cli, tmp_path):
     assert (tmp_path / "figures/figure_2.png").exists()
 
     (tmp_path / "records/greedy.json").unlink()
-    assert "[1/1] greedy" in cli("reproduce", *flags)[1]
+    assert "[1/1] greedy" in cli("reproduce", *flags, env=quick_compiler)[1]
     assert "new work directory" in cli("reproduce", flags[0], "--budget=cpu", status=1)[1]

@@ -65,8 +65,8 @@ class Block(nn.Module):
         tables = None
         if config.reach:
             shape = (3, 3, config.heads, 2 * config.reach + 1)  # Query's part, key's part.
-            tables = self.param("offset_bias", nn.initializers.zeros, shape)[len(earlier)]
-            tables *= config.bias_scale
+            stored = self.param("offset_bias", nn.initializers.zeros, shape)
+            tables = config.bias_scale * stored[len(earlier)]
         mixed_GHNE, weights = attention.attend(
             query_GHNE, (*earlier, (own[0], own[1])), views, tables, self.fused
         )

@@ -1,33 +1,18 @@
 """Named NumPy arrays in a directory, in orbax's format.
 
-Orbax reads parts of a path as patterns: under a name with `[`, a save reports success and leaves
-files out. So it only ever sees a scratch directory, and the files are copied to and from there.
+As it saves, orbax reads its path as a pattern: under a name with `[`, it reports success and leaves
+files out. So it saves into a scratch directory, and the files are copied from there.
 """
 
-import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import jax
 import numpy as np
 from orbax import checkpoint as orbax
 from orbax.checkpoint import v1 as ocp
-
-
-@contextlib.contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="mirage_", ignore_cleanup_errors=True) as directory:
-        yield Path(directory).resolve() / "arrays"
-
-
-def _copy(source: Path, target: Path) -> None:
-    """Copies contents alone, since an installed checkpoint may be read-only."""
-    for path in filter(Path.is_file, source.rglob("*")):
-        copy = target / path.relative_to(source)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, copy)
 
 
 def write(directory: Path, arrays: Mapping[str, np.ndarray]) -> None:
@@ -37,10 +22,11 @@ def write(directory: Path, arrays: Mapping[str, np.ndarray]) -> None:
         primary_host=process, active_processes={process}, barrier_sync_key_prefix="mirage"
     )
     handler = orbax.PyTreeCheckpointHandler(multiprocessing_options=options)
-    with _scratch() as scratch:
+    with tempfile.TemporaryDirectory(prefix="mirage_", ignore_cleanup_errors=True) as temporary:
+        scratch = Path(temporary).resolve() / "arrays"
         orbax.Checkpointer(handler, multiprocessing_options=options).save(scratch, arrays)
         (scratch / "commit_success.txt").unlink(missing_ok=True)  # It holds a local path.
-        _copy(scratch, directory)
+        shutil.copytree(scratch, directory, copy_function=shutil.copyfile)
 
 
 def read(directory: Path) -> dict[str, np.ndarray]:
@@ -49,6 +35,11 @@ def read(directory: Path) -> dict[str, np.ndarray]:
     if jax.process_count() > 1:
         context.multiprocessing.primary_host = process
         context.multiprocessing.active_processes = {process}
-    with _scratch() as scratch, context:
-        _copy(directory, scratch)
-        return ocp.load(scratch)
+    path = directory.resolve()
+    with context:
+        if "\\" not in path.as_posix():
+            return ocp.load(path)
+        # Orbax takes a backslash for a separator, so it gets a link with a plain name.
+        with tempfile.TemporaryDirectory(prefix="mirage_") as temporary:
+            (link := Path(temporary) / "arrays").symlink_to(path)
+            return ocp.load(link)

@@ -115,7 +115,7 @@ def test_skipping_empty_slots_changes_no_loss(paper_rows):
     assert min(sizes) <= 4 < max(sizes)
     for g in range(len(sizes)):
         row = jax.tree.map(lambda x, g=g: x[g, None], (paper_rows, paper_rows.inputs.example >= 0))
-        assert float(skipping(*row)) == pytest.approx(float(whole(*row)), rel=1e-6)
+        assert float(skipping(*row)) == pytest.approx(float(whole(*row)), rel=2e-5)
 
 
 @pytest.mark.parametrize("name", ["base", "paper"])

@@ -20,7 +20,8 @@ pytestmark = pytest.mark.slow
 STEPS = 120
 SMALL = ["--preset=tiny", "--width=16", "--layers=1", "--steps_per_dispatch=3", "--buffer_size=16"]
 RUN = [*SMALL, f"--steps={STEPS}", "--save_every=4", "--log_every=20"]
-CPU = {"JAX_PLATFORMS": "cpu"}
+# These networks are so small that compiling takes far longer than running.
+CPU = {"JAX_PLATFORMS": "cpu", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
 
 
 def wait_for(condition, process):
