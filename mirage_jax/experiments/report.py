@@ -115,13 +115,15 @@ _SECTIONS = (
         "ladder",
         "Each rung keeps the changes above it, except the random initial weights. Every rung has "
         "one seed, width 64, 4 layers and a short run, so none is fully trained. "
-        "The accuracy is of exact steps on unseen grammars, drawn as that rung's training data is: "
+        "Accuracy is exact steps on unseen grammars, drawn as that rung's training data is: "
         'from "inputs of any depth" on, the task is harder, and the run twice as long. '
         "The time to 99% is the first "
         "report, one every 100 steps, at which the run's held-out accuracy reaches it. Times "
-        "include compilation. SCAN is all of its commands, under the miner's grammar. Our "
+        "include any compilation. "
+        "SCAN is all of its commands, under the miner's grammar. Our "
         "structured initial weights already attend to the right positions and put the priorities "
-        "in order, so the two rows with random weights show how much is built in.",
+        "in order, so the two rows with random weights show how much is built in. "
+        "The structured weights depend on how a slot is laid out, so they change with that rung.",
         report_tables.ladder,
     ),
     _Section(

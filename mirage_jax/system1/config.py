@@ -179,13 +179,14 @@ PRESETS: Mapping[str, TrainConfig] = {
         decay_share=0.9,
     ),
     "paper": TrainConfig().replace(
-        width=128, layers=6, window=0, offset_reach=8, bias_scale=3.0,
-        flat_grammar=True, paper_layout=True,
-        causal_input=True, input_loss=False, two_deep=True,
-        distinct_priorities=True, fill_rows=True, max_length=25, row_length=80,
-        inputs_per_grammar=16, broken_share=0.0, small_share=0.5, curriculum=0.2,
-        modifier_weight=1.0, muon_rate=6e-3, adam_rate=4e-3, decay_share=0.5, microbatch=2,
-        steps=1_200, log_every=100, save_every=200,
+        # What the paper specifies.
+        width=128, layers=6, window=0, flat_grammar=True, paper_layout=True, causal_input=True,
+        input_loss=False, modifier_weight=1.0, two_deep=True, broken_share=0.0,
+        # What it leaves open.
+        offset_reach=8, bias_scale=3.0, distinct_priorities=True, small_share=0.5, curriculum=0.2,
+        fill_rows=True, max_length=25, row_length=80, inputs_per_grammar=16, steps=1_200,
+        muon_rate=6e-3, adam_rate=4e-3, decay_share=0.5, microbatch=2, log_every=100,
+        save_every=200,
     ),
 }  # fmt: skip
 
