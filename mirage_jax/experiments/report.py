@@ -147,7 +147,7 @@ _SECTIONS = (
         "keeps the tokens, but puts all schemas on one level that groups to the left.\n\n"
         "`one_step` can finish only what a single step names. `corrupt_schemas` leaves right the "
         "commands on which the errors cancel, such as `walk and walk`. The one-pass model has the "
-        "layout of `base`, reads the templates too, and must write the primitives in order. Its "
+        "slots of `base`, reads the templates too, and must write the primitives in order. Its "
         "accuracy on its own random grammars is under Training, and shows how much of its failure "
         "is a lack of training.",
         report_tables.ablations,
