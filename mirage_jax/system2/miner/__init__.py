@@ -24,6 +24,9 @@ class Miner:
       strategy: "anneal", or "greedy" for the paper's repair test.
       proposer: replaces the strategy's own source of edits.
       progress: whether to show progress on standard error.
+      start_from: a grammar whose rules and settings are kept, while the rest is learned.
+      split: the setting `@split`. By default the miner chooses.
+      case: the setting `@case`, likewise.
     """
 
     seed: int = 0
@@ -31,6 +34,9 @@ class Miner:
     strategy: str = "anneal"
     proposer: Proposer | None = None
     progress: bool = False
+    start_from: Grammar | None = None
+    split: str | None = None
+    case: str | None = None
 
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:
