@@ -66,6 +66,7 @@ class ModelConfig:
         "structured weights already attend to the right positions; random ones are plain noise.",
         choices=("structured", "random"),
     )
+    looped: bool = _field(False, "Tie the blocks: one block's matrices are applied `layers` times.")
 
     def __post_init__(self) -> None:
         _check_fields(self)
