@@ -7,6 +7,7 @@ from mirage_jax.grammar import stepper
 from mirage_jax.grammar.matches import Match, Shape
 from mirage_jax.grammar.tree import expand
 from mirage_jax.grammar.types import Grammar
+from mirage_jax.inference.shape_graph import Rewrite
 from mirage_jax.inference.trace import State, Step
 
 
@@ -22,8 +23,13 @@ def _extents(length: int, matches: Iterable[Match]) -> list[range]:
 class AnswerCheck:
     """Checks the commands of one shape. Whole trees are compared, since steps may be merged."""
 
-    def __init__(self, grammar: Grammar, shape: Shape, applied: Sequence[Match]) -> None:
-        self._grammar, self._shape, self._applied = grammar, shape, applied
+    def __init__(self, grammar: Grammar, shape: Shape, steps: Sequence[Rewrite]) -> None:
+        self._grammar, self._shape, self._steps = grammar, shape, steps
+
+    @property
+    def same_tree(self) -> bool:
+        """Whether finished steps built the stepper's tree. Its own steps need no second parse."""
+        return all(step.follows_rule for step in self._steps) or self._first_wrong is None
 
     @functools.cached_property
     def _parse(self) -> tuple[list[Match], str | None]:
@@ -33,12 +39,13 @@ class AnswerCheck:
     def _first_wrong(self) -> int | None:
         """The number of the first applied match that the stepper's tree lacks."""
         right = set(_extents(len(self._shape), self._parse[0]))
-        applied = enumerate(_extents(len(self._shape), self._applied))
+        matches = (match for step in self._steps for match in step.matches)
+        applied = enumerate(_extents(len(self._shape), matches))
         return next((i for i, extent in applied if extent not in right), None)
 
     def wrong_answer(self, trace: Sequence[Step]) -> str | None:
         """The error for a finished trace, unless its tree or its answer is the stepper's."""
-        if self._first_wrong is None:
+        if self.same_tree:
             return None
         if error := self._parse[1]:
             return f"{self._wrong_step(trace)}; by the grammar, the command has no answer: {error}"

@@ -35,24 +35,41 @@ class Decision(NamedTuple):
     confidence: float
 
 
-def read_names(inputs: Sequence[int], outputs: Sequence[int], confidence: float) -> Naming:
-    """Accepts a copy of the input in which some keywords are replaced by their slots' names."""
-    positions = []
-    for i, (given, written) in enumerate(zip(inputs, outputs, strict=True)):
-        if written != given:
-            if not vocab.MOD <= given < vocab.SC or written - vocab.SC != given - vocab.MOD:
-                name = vocab.NAMES[written] if written < vocab.SIZE else f"token {written}"
-                return Naming([], confidence, f"{name} for {vocab.NAMES[given]} at token {i + 1}")
-            positions.append(i)
-    return Naming(positions, confidence)
+def read_names(tokens: np.ndarray, sizes: np.ndarray, decoded: Decoded) -> list[Naming]:
+    """Accepts each output that copies its input, but for keywords replaced by their slots' names.
+
+    The inputs stand end to end in `tokens`, and are compared with the outputs all at once.
+    """
+    starts = np.cumsum(sizes) - sizes
+    changed = np.flatnonzero(decoded.tokens != tokens)
+    cuts = np.searchsorted(changed, np.append(starts, len(tokens)))
+    owners = np.repeat(np.arange(len(sizes)), np.diff(cuts))
+    positions = (changed - starts[owners]).tolist()
+    confidences = np.exp(np.add.reduceat(decoded.log_probs, starts)).tolist()
+    named = (positions[first:last] for first, last in itertools.pairwise(cuts.tolist()))
+    namings = list(map(Naming, named, confidences))
+
+    given, written = tokens[changed], decoded.tokens[changed]
+    is_keyword = (given >= vocab.MOD) & (given < vocab.SC)
+    wrong = ~is_keyword | (written != given - vocab.MOD + vocab.SC)
+    for i in reversed(np.flatnonzero(wrong)):  # An output's first fault is the one that stays.
+        fault = f"{_label(written[i])} for {_label(given[i])} at token {positions[i] + 1}"
+        namings[owners[i]] = Naming([], confidences[owners[i]], fault)
+    return namings
 
 
-def decide(grammar: Grammar, shape: Shape, naming: Naming) -> Decision:
-    """The step that the network named. Raises `StepError` if it is malformed or does nothing."""
+def _label(token: int) -> str:
+    return vocab.NAMES[token] if token < vocab.SIZE else f"token {token}"
+
+
+def named_matches(
+    grammar: Grammar, shape: Shape, positions: Sequence[int], fault: str | None
+) -> tuple[list[Match], Shape]:
+    """The named matches, and the shape that they leave. Raises `StepError` if there are none."""
     try:
-        if naming.fault:
-            raise StepError(naming.fault)
-        matches, after = find_matches(grammar, shape, naming.positions)
+        if fault:
+            raise StepError(fault)
+        matches, after = find_matches(grammar, shape, positions)
     except StepError as error:
         raise StepError(f"malformed network output: {error}") from None
     except InputError as error:
@@ -62,6 +79,12 @@ def decide(grammar: Grammar, shape: Shape, naming: Naming) -> Decision:
             f"stuck: the network fires none of {keyword_labels(shape)}; "
             "is an argument or a keyword missing?"
         )
+    return matches, after
+
+
+def decide(grammar: Grammar, shape: Shape, naming: Naming) -> Decision:
+    """The step that the network named. Raises `StepError` if it is malformed or does nothing."""
+    matches, after = named_matches(grammar, shape, naming.positions, naming.fault)
     return Decision(matches, after, naming.confidence)
 
 
@@ -100,10 +123,4 @@ class Network:
     def _decode(self, table: anonymize.Table, states: list[anonymize.Numbers]) -> list[Naming]:
         tokens, sizes = anonymize.input_tokens(states, self._rng)
         decoded = self._decoder(anonymize.grammar_tokens(table, self.config), tokens, sizes)
-        edges = [0, *np.cumsum(sizes).tolist()]
-        confidences = np.exp(np.add.reduceat(decoded.log_probs, edges[:-1])).tolist()
-        inputs, outputs = tokens.tolist(), decoded.tokens.tolist()
-        return [
-            read_names(inputs[start:end], outputs[start:end], confidence)
-            for (start, end), confidence in zip(itertools.pairwise(edges), confidences, strict=True)
-        ]
+        return read_names(tokens, sizes, decoded)

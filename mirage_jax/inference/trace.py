@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.matches import Match, Shape, reduce
@@ -110,8 +110,29 @@ class Step:
         return self.after.memory[len(self.before.memory) :]
 
 
+class History(NamedTuple):
+    """The fields of a solution that can wait until they are read."""
+
+    trace: tuple[Step, ...]
+    state: State
+
+
+class _Replayable:
+    """Fills in a `History` on first use. Python calls `__getattr__` only for an empty slot."""
+
+    __slots__ = ("_replay",)
+
+    if not TYPE_CHECKING:  # A type checker would otherwise accept any attribute.
+
+        def __getattr__(self, name: str) -> object:
+            if name in History._fields:
+                for field, value in self._replay()._asdict().items():
+                    object.__setattr__(self, field, value)
+            return object.__getattribute__(self, name)
+
+
 @dataclasses.dataclass(frozen=True, slots=True)
-class Solution:
+class Solution(_Replayable):
     """The answer to a command. Exactly one of `output` and `error` is None.
 
     Attributes:
@@ -143,3 +164,13 @@ class Solution:
                 "fold each of solution.state.atoms"
             )
         return atoms[0].fold(primitive, schema)
+
+
+def untraced_solution(command: str, output: Words, replay: Callable[[], History]) -> Solution:
+    """A solution that gets its trace and its state from `replay`, when one of them is read."""
+    solution, fill = object.__new__(Solution), object.__setattr__
+    fill(solution, "command", command)
+    fill(solution, "output", output)
+    fill(solution, "error", None)
+    fill(solution, "_replay", replay)
+    return solution

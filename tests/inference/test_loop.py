@@ -1,5 +1,8 @@
+import copy
+import dataclasses
 import itertools
 import operator
+import pickle
 import random
 import tracemalloc
 
@@ -12,6 +15,7 @@ from mirage_jax.grammar import stepper
 from mirage_jax.grammar.matches import shape_of
 from mirage_jax.inference import anonymize, decisions
 from mirage_jax.system1.data import vocab
+from mirage_jax.system1.network.decoder import Decoded
 
 SUMS = mirage.parse_grammar("""
     @split punctuation
@@ -87,10 +91,17 @@ def test_an_output_that_is_no_copy_is_refused_and_not_repaired():
     a, b, x, end = vocab.PRIM, vocab.PRIM + 1, vocab.MOD, vocab.EOS
     name, other = vocab.SC, vocab.SC + 1
     inputs = [a, x, a, x, a, end]
-    assert decisions.read_names(inputs, [a, x, a, name, a, end], 1) == ([3], 1, None)
-    for outputs in ([b, name, a, x, a, end], [a, other, a, x, a, end], [a, name, a, x, a, a]):
-        naming = decisions.read_names(inputs, outputs, 1)
-        with pytest.raises(mirage.StepError, match="malformed network output"):
+    outputs = {
+        "PRIM_1 for PRIM_0 at token 1": [b, name, b, x, a, end],
+        "SC_1 for MOD_0 at token 2": [a, other, a, x, a, end],
+        "PRIM_0 for EOS at token 6": [a, name, a, x, a, a],
+        None: [a, x, a, name, a, end],
+    }
+    decoded = Decoded(np.concatenate(list(outputs.values())), np.zeros(24))
+    *faulty, good = decisions.read_names(np.tile(inputs, 4), np.full(4, 6), decoded)
+    assert good == ([3], 1, None)
+    for naming, fault in zip(faulty, filter(None, outputs), strict=True):
+        with pytest.raises(mirage.StepError, match=f"malformed network output: {fault}"):
             decisions.decide(SUMS, (), naming)
 
 
@@ -210,3 +221,67 @@ def test_huge_answers_are_held_one_at_a_time(stand_in, scan_grammar):
     finally:
         tracemalloc.stop()
     assert score.misses[0].error == "got 131,072 actions, and not 1"
+
+
+def test_a_planned_answer_is_that_of_its_trace_and_of_the_stepper(stand_in):
+    """The grammar has slices, literals, empty and long primitives, and a word in two roles."""
+    grammar = mirage.parse_grammar(f"""
+        @unknown copy
+        a -> A B C
+        e ->
+        long -> {" ".join(f"L{i}" for i in range(40))}
+        both -> D E
+        @4 $1 both -> $1[::-2] M $1[1]
+        @3 $1 $2 -> $2 $1
+        @2 $1 x -> $1 $1 $1 $1 $1 $1[1:]
+        @1 $1 y $2 -> $2[-1] N $1[2:]
+    """)
+    rng, operands = random.Random(0), ["a", "e", "long", "both", "p", "q"]
+    tails = ["", "", " both", " x", " x x x"]
+    commands = [
+        " y ".join(
+            " ".join(rng.choices(operands, k=rng.randint(1, 3))) + rng.choice(tails)
+            for _ in range(rng.randint(1, 3))
+        )
+        for _ in range(300)
+    ]
+    for command, solution in zip(commands, stand_in().solve(grammar, commands), strict=True):
+        assert solution.output == mirage.interpret(grammar, command)
+        assert solution.output == solution.state.atoms[0].actions
+
+
+def test_each_shape_is_decoded_once_in_every_call(stand_in):
+    model, commands = stand_in(), ["a * b + c", "d * e + f", "a + b", "(a + b)"]
+    model.solve(SUMS, commands)
+    assert model.decoded == 4  # The first step on `a * b + c` leaves the shape of `a + b`.
+    model.solve(SUMS, commands)
+    assert model.decoded == 4 + 4
+    model.solve(SUMS, commands, merge=False)
+    assert model.decoded == 4 + 4 + 7
+
+
+def test_max_steps_counts_for_each_command_alone(stand_in):
+    cut, whole = stand_in().solve(SUMS, ["a * b + c", "a + b"], max_steps=1)
+    assert (cut.error, str(cut.state)) == ("unfinished after 1 step(s), at max_steps", "#1 + c")
+    assert whole.output == ("a", "b", "+")
+
+
+def test_a_trace_is_built_only_when_it_is_read(stand_in, monkeypatch):
+    model = stand_in()
+    with monkeypatch.context() as patch:
+        patch.delattr(mirage.State, "apply")
+        [solution] = model.solve(SUMS, "a * b + c")
+        assert repr(solution) == repr(mirage.Solution("a * b + c", tuple("ab*c+")))
+    assert solution.state is solution.trace[-1].after
+    assert [str(step.after) for step in solution.trace] == ["#1 + c", "#2"]
+    assert model.decoded == 2
+
+
+def test_a_solution_is_a_plain_dataclass_before_its_trace_is_read(stand_in):
+    replaced, copied, pickled, frozen = stand_in().solve(SUMS, ["a * b + c"] * 4)
+    assert {dataclasses.replace(replaced), copy.copy(copied)} == {replaced, copied}
+    loaded = pickle.loads(pickle.dumps(pickled))
+    assert (type(loaded), loaded.output, len(loaded.trace)) == (mirage.Solution, pickled.output, 2)
+    assert not hasattr(frozen, "steps")
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        frozen.trace = ()
