@@ -1,5 +1,6 @@
 """What every command does: parse flags, set up messages, and report errors without a traceback."""
 
+import atexit
 import contextlib
 import gc
 import logging
@@ -81,7 +82,7 @@ def _silence_output() -> None:
 
 
 def start_jax(cpu_devices: int = 0, join_cluster: Callable[[], None] | None = None) -> None:
-    """Starts JAX with a persistent compilation cache, and says what it runs on."""
+    """Starts JAX, on one host with a persistent compilation cache, and says what it runs on."""
     import jax
 
     from mirage_jax.system1 import backend
@@ -94,6 +95,10 @@ def start_jax(cpu_devices: int = 0, join_cluster: Callable[[], None] | None = No
         jax.config.update("jax_num_cpu_devices", cpu_devices)
     if join_cluster:
         join_cluster()
+    if jax.process_count() > 1:
+        # Only process 0 writes the cache. On a rerun it would skip a compilation in which the
+        # others wait for it, unless all hosts happened to share one cache.
+        jax.config.update("jax_enable_compilation_cache", False)
     backend.announce()
 
 
@@ -127,6 +132,7 @@ def run(main: Callable[[list[str]], int | None], usage: str | None) -> NoReturn:
 
     def guarded(argv: list[str]) -> int | None:
         gc.set_threshold(100_000)  # Pairs and traces are many small objects without cycles.
+        atexit.register(gc.freeze)  # Python would otherwise search all of JAX for cycles on exit.
         handler = logging.StreamHandler()
         handler.setFormatter(_FlagFormatter())
         log.addHandler(handler)

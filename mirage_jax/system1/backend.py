@@ -5,6 +5,7 @@ import functools
 import logging
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
@@ -15,15 +16,25 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
-def in_32_bits(function: Callable[P, T]) -> Callable[P, T]:
-    """Gives a function the same types, and so the same results, under `JAX_ENABLE_X64=1`."""
-
+def _under(
+    setting: Callable[[], AbstractContextManager], function: Callable[P, T]
+) -> Callable[P, T]:
     @functools.wraps(function)
     def wrapped(*args: P.args, **kwargs: P.kwargs) -> T:
-        with jax.enable_x64(False):
+        with setting():
             return function(*args, **kwargs)
 
     return wrapped
+
+
+def in_32_bits(function: Callable[P, T]) -> Callable[P, T]:
+    """Gives a function the same types, and so the same results, under `JAX_ENABLE_X64=1`."""
+    return _under(lambda: jax.enable_x64(False), function)
+
+
+def with_exact_products(function: Callable[P, T]) -> Callable[P, T]:
+    """Keeps float32 products in float32. By default a TPU uses bfloat16, and an H100 TF32."""
+    return _under(lambda: jax.default_matmul_precision("highest"), function)
 
 
 def on_accelerator() -> bool:

@@ -24,6 +24,10 @@ from mirage_jax.system1.network.transformer import Params, Transformer
 # The only row lengths that are compiled. The last holds the longest command and its EOS.
 ROW_LENGTHS = (64, 1024)
 
+# The tokens that a device gets in one call. A CPU is fastest with few, which stay in its cache.
+_CPU_CALL_SIZES = (1024,)
+_ACCELERATOR_CALL_SIZES = (1024, 4096, 16384, 65536)
+
 
 class _Pass(NamedTuple):
     tokens_GN: jax.Array
@@ -32,6 +36,7 @@ class _Pass(NamedTuple):
     number: jax.Array
 
 
+@backend.with_exact_products
 def greedy(
     network: Transformer, params: Params, grammar_GST: jax.Array, inputs: Packed
 ) -> tuple[jax.Array, jax.Array]:
@@ -110,7 +115,10 @@ class Decoder:
     def _shape(self, sizes: np.ndarray) -> tuple[int, int]:
         """Long rows waste the least padding, but only windowed attention is linear in them."""
         short, long = ROW_LENGTHS
-        few = sizes.sum() <= 4 * short
+        devices, few = jax.local_device_count(), sizes.sum() <= 4 * short
         length = short if sizes.max() <= short and (few or not self._windowed) else long
-        tokens_per_device = 64 * long if backend.on_accelerator() else long
-        return jax.local_device_count() * (1 if few else tokens_per_device // length), length
+        if few:
+            return devices, length
+        *smaller, largest = _ACCELERATOR_CALL_SIZES if backend.on_accelerator() else _CPU_CALL_SIZES
+        call_size = next((size for size in smaller if sizes.sum() <= devices * size), largest)
+        return devices * call_size // length, length

@@ -47,7 +47,8 @@ def _cudnn_works(head_size: int) -> bool:
 def training_network(config: TrainConfig, lengths: tuple[int, ...] = ()) -> Transformer:
     """The network in the precision, and with the attention, that suit these devices.
 
-    cuDNN needs bfloat16 and even `lengths`. Windowed attention has blocks too small to gain by it.
+    cuDNN needs bfloat16, and is used only if the `lengths` of the grammar, the input and the output
+    are given and even. Windowed attention has blocks too small to gain by it.
     """
     model: ModelConfig = config.model
     half = config.precision == "bfloat16" or (
@@ -57,7 +58,7 @@ def training_network(config: TrainConfig, lengths: tuple[int, ...] = ()) -> Tran
         half
         and jax.default_backend() == "gpu"
         and not model.window
-        and all(length % 2 == 0 for length in lengths)
+        and {length % 2 for length in lengths} == {0}
         and _cudnn_works(model.width // model.heads)
     )
     return Transformer(model, jnp.bfloat16 if half else jnp.float32, fused=fused)

@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.system1 import backend
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch, Packed
 from mirage_jax.system1.data.tasks import MetaTask
 from mirage_jax.system1.network import decoder
 from mirage_jax.system1.network.initializers import init_params
 from mirage_jax.system1.network.transformer import Transformer, param_shapes
-from mirage_jax.system1.training import devices, train_step
+from mirage_jax.system1.training import train_step
 
 SIZES = np.array([5, 21, 2, 4])
 
@@ -148,35 +147,3 @@ def test_packing_never_splits_an_example():
 def test_the_paper_preset_has_the_papers_size():
     leaves = jax.tree.leaves(param_shapes(mirage.preset("paper").model))
     assert round(sum(x.size for x in leaves) / 1e6, 2) == 1.19
-
-
-@pytest.mark.parametrize("name", ["base", "paper"])
-def test_the_train_step_and_the_decoder_lower_for_gpu_and_tpu(name):
-    config = mirage.preset(name, layers=1, precision="bfloat16", microbatch=0)
-    network, task = Transformer(config.model, jax.numpy.bfloat16), MetaTask(config)
-    state, row_G = train_step.init_state(config, task), np.arange(config.batch_size)
-    step = functools.partial(train_step.train_step, network, config, task)
-    mapped = jax.vmap(step, (None, 0), axis_name=train_step.AXIS)
-    row = np.zeros((1, 64), np.int32)
-    decode = functools.partial(decoder.greedy, Transformer(config.model))
-    for function, arguments in (
-        (mapped, (state, row_G[None])),
-        (decode, (state.params, np.zeros((1, 16, 10), np.int32), Packed(row, row))),
-    ):
-        exported = jax.export.export(jax.jit(function), platforms=("cuda", "tpu"))(*arguments)
-        assert exported.platforms == ("cuda", "tpu")
-        assert "callback" not in exported.mlir_module()
-
-
-def test_an_unused_gpu_is_warned_of(monkeypatch, caplog):
-    monkeypatch.setattr(backend, "_has_nvidia_gpu", lambda: True)
-    monkeypatch.setattr(backend, "on_accelerator", lambda: False)
-    backend.announce()
-    assert "JAX runs on the CPU" in caplog.text
-
-
-def test_an_accelerator_gets_large_batches_in_bfloat16(monkeypatch):
-    monkeypatch.setattr(backend, "on_accelerator", lambda: True)
-    config = mirage.preset("base")
-    assert config.replace(**devices.hardware_settings(config)).batch_size >= 256
-    assert devices.training_network(config).dtype == jax.numpy.bfloat16

@@ -1,0 +1,104 @@
+"""What would run on a GPU or a TPU. Programs are only lowered, so no such device is needed."""
+
+import re
+
+import jax
+import numpy as np
+import pytest
+from jax._src.cudnn import fused_attention_stablehlo
+
+import mirage_jax as mirage
+from mirage_jax.system1 import backend
+from mirage_jax.system1.data import vocab
+from mirage_jax.system1.data.tasks import MetaTask
+from mirage_jax.system1.network import decoder
+from mirage_jax.system1.network.initializers import init_params
+from mirage_jax.system1.training import devices, train_step
+
+GRAMMAR_ST = np.ones((vocab.SLOTS, 10), np.int32)
+
+
+@pytest.fixture
+def pretend(monkeypatch):
+    """Makes the product choose as it would on a backend, and cuDNN claim to be there."""
+
+    def use(name):
+        monkeypatch.setattr(jax, "default_backend", lambda: name)
+        monkeypatch.setattr(devices, "_cudnn_works", lambda head_size: True)
+        monkeypatch.setattr(fused_attention_stablehlo, "check_cudnn_version", lambda: 91100)
+
+    return use
+
+
+def lowered(program, arguments, *platforms):
+    text = program.trace(*arguments).lower(lowering_platforms=platforms).as_text()
+    assert "callback" not in text
+    return text
+
+
+def lowered_dispatch(config, platform):
+    task = MetaTask(config)
+    lengths = (GRAMMAR_ST.size, config.sampler.row_length)
+    dispatch = train_step.make_dispatch(devices.training_network(config, lengths), config, task)
+    state = jax.eval_shape(lambda: train_step.init_state(config, task))
+    return lowered(jax.jit(dispatch), (state, train_step.local_rows(config), np.int32(1)), platform)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "platform", "fused"),
+    [("base", "tpu", "tpu", False), ("paper", "gpu", "cuda", True)],
+)
+def test_the_dispatch_lowers_with_an_accelerators_settings(pretend, name, kind, platform, fused):
+    pretend(kind)
+    config = mirage.preset(name, layers=1)
+    config = config.replace(**devices.hardware_settings(config))
+    text = lowered_dispatch(config, platform)
+    assert config.batch_size > mirage.preset(name).batch_size
+    assert "bf16" in text
+    assert bool(re.search(r"__cudnn\$fmha\w*Backward", text)) == fused
+
+
+def test_cudnn_is_never_given_an_odd_length(pretend):
+    pretend("gpu")
+    config = mirage.preset("paper")
+    assert devices.training_network(config, (160, 80, 80)).fused
+    for lengths in ((1, 36, 64), (160, 81, 81), (160, 80, 63), ()):
+        assert not devices.training_network(config, lengths).fused
+
+
+def decoder_calls(name, sizes):
+    """The decoder's program, and the arguments with which it is called on inputs of these sizes."""
+    config, calls = mirage.preset(name, layers=1).model, []
+    decode = decoder.Decoder(config, init_params(config, 0))
+
+    def record(*arguments):
+        calls.append(arguments)
+        return arguments[-1]
+
+    program, decode._decode = decode._decode, record
+    decode(GRAMMAR_ST, np.ones(sum(sizes), np.int32), np.array(sizes))
+    return program, calls
+
+
+@pytest.mark.parametrize("name", ["base", "paper"])
+def test_the_decoder_lowers_with_products_in_float32(pretend, name):
+    pretend("tpu")
+    program, [arguments] = decoder_calls(name, [10] * 30)
+    products = re.findall("dot_general.*", lowered(program, arguments, "cuda", "tpu"))
+    assert len(products) > 10
+    assert all("[HIGHEST, HIGHEST]" in line and "bf16" not in line for line in products)
+
+
+@pytest.mark.parametrize("name", ["base", "paper"])
+@pytest.mark.parametrize(("tokens", "call_size"), [(304, 1024), (5120, 16384), (200_000, 65536)])
+def test_a_call_is_padded_in_proportion_to_its_size(pretend, name, tokens, call_size):
+    pretend("tpu")
+    calls = decoder_calls(name, [16] * (tokens // 16))[1]
+    assert {inputs.tokens.size for *_, inputs in calls} == {call_size}
+
+
+def test_an_unused_gpu_is_warned_of(monkeypatch, caplog):
+    monkeypatch.setattr(backend, "_has_nvidia_gpu", lambda: True)
+    monkeypatch.setattr(backend, "on_accelerator", lambda: False)
+    backend.announce()
+    assert "JAX runs on the CPU" in caplog.text
