@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
+from mirage_jax.data import pcfg_set
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.readers import read_pairs
 from mirage_jax.errors import InputError
@@ -145,8 +146,8 @@ def resolve(name: str, others: Collection[str] = ()) -> str:
         if full in SPLITS or full in others or _VARIATION.fullmatch(full):
             return full
     raise InputError(
-        f"unknown split {name!r}; choose from {', '.join(SPLITS)}, or give a SCAN folder as "
-        "`data_dir` and the NAME of one of its files tasks_train_NAME.txt"
+        f"unknown split {name!r}; choose from {', '.join(SPLITS + pcfg_set.SPLITS)}, or give a "
+        "SCAN folder as `data_dir` and the NAME of one of its files tasks_train_NAME.txt"
     )
 
 
@@ -173,19 +174,28 @@ def _splits_named(file_names: Iterable[str]) -> set[str]:
 
 
 def splits_in(data_dir: PathLike) -> list[str]:
-    """Every split whose files are in a folder, the main ones first."""
+    """Every split whose files are in a folder: SCAN's, the main ones first, or PCFG SET's."""
     found = _official_files(data_dir)
     whole = {name for name in _splits_named(found) if found.keys() >= set(_file_names(name))}
+    if not whole and (others := pcfg_set.splits_in(data_dir)):
+        return others
     if not whole:
         raise InputError(
             f"{data_dir}: this folder has no SCAN split, that is, neither tasks.txt nor both "
-            "tasks_train_NAME.txt and tasks_test_NAME.txt"
+            "tasks_train_NAME.txt and tasks_test_NAME.txt; nor has it PCFG SET's pcfgset/dev.src "
+            "and pcfgset/test.src with their .tgt files"
         )
     return [name for name in SPLITS if name in whole] + sorted(whole.difference(SPLITS))
 
 
 def load_split(name: str, data_dir: PathLike | None = None) -> Split:
-    """Reads a split from a folder of official SCAN files or, without one, generates it."""
+    """Reads a split from a folder of official SCAN files or, without one, generates it.
+
+    "pcfgset", "systematicity" and "productivity" are the test sets of PCFG SET. They are read from
+    its folder, or from a folder `pcfg_set` in or beside the given one.
+    """
+    if name in pcfg_set.SPLITS:
+        return Split(name, *pcfg_set.load(name, data_dir), pcfg_set.ORIGIN)
     if data_dir is None:
         if (name := resolve(name)) not in _RULES:
             raise InputError(f"no rule defines the split {name}; give a SCAN folder as `data_dir`")

@@ -56,3 +56,20 @@ def test_every_split_is_found_in_the_official_layout_or_a_flat_folder(tmp_path, 
         assert split.train + split.test == [mirage.Pair(name, "train"), mirage.Pair(name, "test")]
     with pytest.raises(mirage.InputError, match="tasks_test_half"):
         scan.load_split("half", tmp_path)
+
+
+def test_pcfg_set_trains_on_the_filtered_development_pairs(public_data):
+    names = scan.splits_in(public_data / "pcfg_set")
+    splits = [mirage.load_split(name, public_data / "scan") for name in names]
+    assert {split.name: (len(split.train), len(split.test)) for split in splits} == {
+        "pcfgset": (4_860, 9_721),
+        "systematicity": (4_339, 10_175),
+        "productivity": (4_249, 11_333),
+    }
+
+
+def test_pcfg_set_says_which_files_it_needs(tmp_path):
+    with pytest.raises(mirage.InputError, match="give a PCFG SET folder"):
+        mirage.load_split("productivity")
+    with pytest.raises(mirage.InputError, match=r"productivity/test\.src"):
+        mirage.load_split("productivity", tmp_path)
