@@ -13,17 +13,20 @@ from absl import flags
 
 import mirage_jax as mirage
 from mirage_jax import files
-from mirage_jax.data import scan
+from mirage_jax.data import pcfg_set, scan
 from mirage_jax.experiments import ablations, published
+from mirage_jax.system2.verdict import Verdict, judge
 from mirage_jax.views import scores
 
 from . import common, inputs
 
 _SPLITS = flags.DEFINE_list(
-    "splits", None, f"Of {', '.join(scan.SPLITS)}; any other in --data_dir; or all."
+    "splits",
+    None,
+    f"Of {', '.join(scan.SPLITS + pcfg_set.SPLITS)}; any other in --data_dir; or all.",
 )
 _DATA_DIR = flags.DEFINE_string(
-    "data_dir", None, "A folder of official SCAN files, plain or gzipped."
+    "data_dir", None, "A folder of official SCAN or PCFG SET files, plain or gzipped."
 )
 _TEST = inputs.PairsFile("test", "Your own test pairs.")
 _GRAMMAR = flags.DEFINE_string("grammar", None, "A grammar file, in place of inducing one.")
@@ -44,7 +47,7 @@ def _split_names() -> Sequence[str]:
     if not folder:
         return scan.GENERATED_SPLITS if names else scan.PAPER_SPLITS
     found = scan.splits_in(folder)
-    if names:
+    if names or found[0] in pcfg_set.SPLITS:
         return found
     if missing := [name for name in scan.PAPER_SPLITS if name not in found]:
         common.log.info("%s lacks the files of: %s.", folder, ", ".join(missing))
@@ -70,10 +73,21 @@ def _checkpoints() -> Sequence[str | None]:
     return list(scores.NETWORK_TITLES)
 
 
+def _verdict(split: scan.Split, given: mirage.Grammar | None) -> Verdict | None:
+    """Induces a split's grammar, or judges the given one on --train, and says the verdict."""
+    if given and not inputs.TRAIN.value:
+        return None
+    source = inputs.TRAIN.value or split.name
+    common.log.info("Training pairs: %s", source)
+    verdict = judge(given, split.train) if given else inputs.induce(split.train, source)
+    inputs.describe(verdict)
+    return verdict
+
+
 def _score(model: "mirage.Model", split: scan.Split, grammar: mirage.Grammar) -> scores.Result:
     grammar, max_steps = ablations.ablate(_ABLATION.value, grammar)
     score = mirage.evaluate(model, grammar, split.test, split.train, max_steps=max_steps)
-    return scores.Result(split, score, published.figure("mirage", split.name))
+    return scores.Result(split, score, published.for_split(split.name), grammar.settings)
 
 
 def _warn_of_overlap(result: scores.Result) -> None:
@@ -86,8 +100,9 @@ def _warn_of_overlap(result: scores.Result) -> None:
 
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
-    common.check_outputs([_PREDICTIONS.value], [*inputs.TRAIN.paths, *_TEST.paths, _GRAMMAR.value])
-    given = mirage.read_grammar(_GRAMMAR.value) if _GRAMMAR.value else None
+    sources = [*inputs.TRAIN.paths, *_TEST.paths, _GRAMMAR.value, inputs.START_FROM.value]
+    common.check_outputs([_PREDICTIONS.value], sources)
+    given = inputs.read_given_grammar(_GRAMMAR.value) if _GRAMMAR.value else None
     names, splits = _checkpoints(), _splits()
     common.start_jax()
     models = {name: ablations.ablate_model(_ABLATION.value, mirage.load(name)) for name in names}
@@ -95,12 +110,15 @@ def main(arguments: list[str]) -> None:
     results: dict[str | None, list[scores.Result]] = {name: [] for name in names}
     with common.printing(files_follow=bool(_PREDICTIONS.value)) as show:
         for split in splits:
-            grammar = given or inputs.induce(split.train, inputs.TRAIN.value or split.name)
+            verdict = _verdict(split, given)
+            grammar = verdict.grammar if verdict else given
+            assert grammar is not None
+            training = scores.training_summary(verdict) if verdict else {}
             for name, model in models.items():
                 results[name].append(result := _score(model, split, grammar))
                 if _FORMAT.value == "jsonl":
                     settings = {"ablation": _ABLATION.value, "checkpoint": name or "base"}
-                    show(json.dumps(scores.summary(result) | settings))
+                    show(json.dumps(scores.summary(result) | training | settings))
             _warn_of_overlap(result)
         first = results[names[0]]
         if _FORMAT.value == "text":

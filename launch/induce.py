@@ -1,6 +1,6 @@
 """Induces a grammar from example pairs, and says what it explains and what it had to guess.
 
-mirage induce --train=FILE [--output=FILE] [--extractor=miner|cscg] [--graph=FILE]
+mirage induce --train=FILE [--output=FILE] [--extractor=miner|cscg] [--start_from=GRAMMAR]
 mirage induce --train=FILE --suggest=N [--pool=FILE]
 """
 
@@ -8,6 +8,7 @@ from absl import flags
 
 import mirage_jax as mirage
 from mirage_jax import files
+from mirage_jax.system2.verdict import Verdict
 from mirage_jax.views import canvas, html
 
 from . import common, inputs
@@ -15,14 +16,15 @@ from . import common, inputs
 _OUTPUT = flags.DEFINE_string("output", None, "Save the grammar here, in place of printing it.")
 _GRAPH = flags.DEFINE_string("graph", None, "Draw the schemas: a .svg, .png or .dot file.")
 _TRANSITIONS = flags.DEFINE_string("transitions", None, "Likewise, draw the CSCG's learned graph.")
-_HTML = flags.DEFINE_string("html", None, "Write the grammar as a web page.")
+_HTML = flags.DEFINE_string("html", None, "Write the verdict and the grammar as a web page.")
 _SUGGEST = flags.DEFINE_integer("suggest", None, "Print up to N commands to label.", lower_bound=1)
 _POOL = flags.DEFINE_string("pool", None, "Commands for --suggest to choose from, one a line.")
 
 
-def _draw(grammar: mirage.Grammar, pairs: list[mirage.Pair]) -> None:
+def _draw(verdict: Verdict) -> None:
+    grammar, pairs = verdict.grammar, verdict.pairs
     if _HTML.value:
-        files.write_atomically(_HTML.value, html.page(grammar))
+        files.write_atomically(_HTML.value, html.page(grammar, [html.verdict_section(verdict)]))
     if _GRAPH.value:
         mirage.draw_schemas(grammar, _GRAPH.value)
     if _TRANSITIONS.value:
@@ -38,9 +40,8 @@ def main(arguments: list[str]) -> None:
     if _POOL.value and not _SUGGEST.value:
         raise mirage.InputError("--pool goes with --suggest=N")
     pictures = [_GRAPH.value, _TRANSITIONS.value]
-    common.check_outputs(
-        [_OUTPUT.value, _HTML.value, *pictures], [*inputs.TRAIN.paths, _POOL.value]
-    )
+    sources = [*inputs.TRAIN.paths, _POOL.value, inputs.START_FROM.value]
+    common.check_outputs([_OUTPUT.value, _HTML.value, *pictures], sources)
     for path in filter(None, pictures):
         canvas.file_format(path)
     pairs = inputs.TRAIN.read()
@@ -48,7 +49,8 @@ def main(arguments: list[str]) -> None:
 
     # More labels are the cure for a poor fit, so that must not stop the suggestions.
     only_suggest = _SUGGEST.value and not _OUTPUT.value
-    grammar = inputs.induce(pairs, inputs.TRAIN.value, must_fit=not only_suggest)
+    verdict = inputs.induce(pairs, inputs.TRAIN.value, must_fit=not only_suggest)
+    grammar = verdict.grammar
     if _OUTPUT.value:
         mirage.write_grammar(grammar, _OUTPUT.value)
     with common.printing(files_follow=any([_HTML.value, *pictures])) as show:
@@ -60,8 +62,8 @@ def main(arguments: list[str]) -> None:
                 common.log.info("No command was found whose answer would settle anything.")
         elif not _OUTPUT.value:
             show(str(grammar).removesuffix("\n"))
-        inputs.describe(grammar, pairs)
-        _draw(grammar, pairs)
+        inputs.describe(verdict)
+        _draw(verdict)
 
 
 if __name__ == "__main__":

@@ -2,18 +2,22 @@
 
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from absl import flags
 
 from mirage_jax.data import readers
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InductionError, InputError
+from mirage_jax.grammar.text import read_grammar
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.system2 import ambiguity, budget, fit, induction
+from mirage_jax.grammar.words import SETTING_VALUES
+from mirage_jax.system2 import budget, extractors
 
 from . import common
 
-_MOST_OPEN = 8
+if TYPE_CHECKING:
+    from mirage_jax.system2.verdict import Verdict
 
 
 class PairsFile:
@@ -65,46 +69,79 @@ _OUTPUT_COLUMN = flags.DEFINE_string(
 _DELIMITER = flags.DEFINE_string("delimiter", None, "A table's separator, such as ';' or tab.")
 _HEADER = flags.DEFINE_bool("header", None, "Whether a table's first row holds names.")
 _ENCODING = flags.DEFINE_string("encoding", None, "Of pairs and commands, such as cp1251.")
-EXTRACTOR = flags.DEFINE_enum(
-    "extractor", "miner", induction.EXTRACTORS, "greedy is the miner with the paper's repair test."
+_EXTRACTOR = flags.DEFINE_enum(
+    "extractor", "miner", extractors.EXTRACTORS, "greedy is the miner with the paper's repair test."
 )
 SEED = flags.DEFINE_integer("seed", 0, "The extractor's seed.", lower_bound=0)
-TIME_BUDGET = flags.DEFINE_float(
-    "time_budget", budget.DEFAULT_SECONDS, "Seconds for the extractor.", lower_bound=0
+_TIME_BUDGET = flags.DEFINE_float(
+    "time_budget", budget.DEFAULT_SECONDS, "The most seconds for the extractor.", lower_bound=0
 )
 _MIN_FIT = flags.DEFINE_float(
-    "min_fit", 0.5, "Fail if a smaller share of pairs is explained.", lower_bound=0, upper_bound=1
+    "min_fit",
+    extractors.DEFAULT_MIN_FIT,
+    "Fail if a smaller share of pairs is explained. 0 accepts any grammar.",
+    lower_bound=0,
+    upper_bound=1,
 )
+START_FROM = flags.DEFINE_string("start_from", None, "A grammar file whose rules the miner keeps.")
+_SPLIT = flags.DEFINE_string(
+    "split", None, "Part commands at spaces, punctuation or characters. Default: the miner chooses."
+)
+flags.register_validator(
+    _SPLIT,
+    lambda value: value in (None, *SETTING_VALUES["split"]),
+    "it takes spaces, punctuation or characters. A benchmark's splits go in evaluate --splits",
+)
+_CASE = flags.DEFINE_enum(
+    "case", None, SETTING_VALUES["case"], "Of the letters in commands. Default: the miner chooses."
+)
+_ALL_MISSES = flags.DEFINE_bool("all_misses", False, "List every unexplained training pair.")
 
 
 def read_commands(path: str) -> list[tuple[int, str]]:
     return readers.read_commands(path, encoding=_ENCODING.value)
 
 
-def induce(pairs: Sequence[Pair], source: str, must_fit: bool = True) -> Grammar:
-    try:
-        return induction.induce(
-            pairs,
-            EXTRACTOR.value,
-            seed=SEED.value,
-            min_fit=_MIN_FIT.value if must_fit else 0,
-            time_budget=TIME_BUDGET.value,
-            progress=sys.stderr.isatty(),
-        )
-    except InductionError as error:
-        raise InductionError(f"{source}: {error}") from None
+def read_given_grammar(path: str) -> Grammar:
+    """Reads the file of --grammar, which takes the place of a search."""
+    for flag in (START_FROM, _SPLIT, _CASE):
+        if flag.value:
+            raise InputError(f"--{flag.name} guides the miner, so it goes without --grammar")
+    return read_grammar(path)
 
 
-def describe(grammar: Grammar, pairs: Sequence[Pair]) -> None:
-    """Says what a grammar from --train explains, and what the pairs leave open."""
-    result = fit.check(grammar, pairs)
-    common.log.info("The grammar explains %s.", result)
-    for pair in result.unexplained:
-        common.log.info("%s:%d: not explained: %.200s", TRAIN.value, pair.line, pair)
-    questions = ambiguity.open_priorities(grammar, pairs)
-    for question in questions[:_MOST_OPEN]:
-        common.log.info("Open: no pair decides %s.", question)
-    if len(questions) > _MOST_OPEN:
-        common.log.info("Open: %d more priorities.", len(questions) - _MOST_OPEN)
-    if words := ambiguity.thin_evidence(grammar, pairs):
-        common.log.info("Open: only one pair shows %.200s.", ", ".join(map(repr, words)))
+def induce(pairs: Sequence[Pair], source: str, must_fit: bool = True) -> "Verdict":
+    """Induces a grammar. If it is refused, its misses are shown before the error."""
+    from mirage_jax.system2 import induction
+
+    verdict = induction.induce_with_verdict(
+        pairs,
+        _EXTRACTOR.value,
+        seed=SEED.value,
+        time_budget=_TIME_BUDGET.value,
+        progress=sys.stderr.isatty(),
+        start_from=read_grammar(START_FROM.value) if START_FROM.value else None,
+        split=_SPLIT.value,
+        case=_CASE.value,
+    )
+    if must_fit and (refusal := verdict.refusal(_MIN_FIT.value)):
+        if verdict.fit.explained and not verdict.ran_out_at:
+            _describe_misses(verdict)
+        raise InductionError(f"{source}: {refusal}")
+    return verdict
+
+
+def _describe_misses(verdict: "Verdict") -> None:
+    for line in verdict.miss_lines(TRAIN.value, _ALL_MISSES.value):
+        common.log.info(line)
+    if not _ALL_MISSES.value and any(len(x.examples) < len(x.pairs) for x in verdict.miss_groups):
+        common.log.info("--all_misses lists them all.")
+
+
+def describe(verdict: "Verdict") -> None:
+    """Says what a grammar explains, what the pairs leave open, and why not to rely on it."""
+    common.log.info("\n".join(verdict.summary()))
+    _describe_misses(verdict)
+    common.log.info("\n".join(verdict.open_questions()))
+    for warning in verdict.warnings:
+        common.log.warning(warning)

@@ -6,15 +6,17 @@ Each command gets one line of output, in order. The line of one that fails is em
 """
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
 import mirage_jax as mirage
 from mirage_jax import files
-from mirage_jax.views import html, text
 
 from . import common, inputs
+
+if TYPE_CHECKING:
+    from mirage_jax.system2.verdict import Verdict
 
 _GRAMMAR = flags.DEFINE_string("grammar", None, "The grammar file.")
 _INPUT = flags.DEFINE_string("input", None, "A file with one command a line.")
@@ -25,21 +27,22 @@ _FORMAT = flags.DEFINE_enum("format", "text", ["text", "jsonl"], "How to print."
 _HTML = flags.DEFINE_string("html", None, "Write the derivations and the grammar as a web page.")
 
 
-def _grammar() -> mirage.Grammar:
+def _grammar() -> tuple[mirage.Grammar, "Verdict | None"]:
     if bool(_GRAMMAR.value) == bool(inputs.TRAIN.value):
         raise mirage.InputError("give either --grammar=FILE or --train=FILE")
     if _GRAMMAR.value:
-        return mirage.read_grammar(_GRAMMAR.value)
+        return inputs.read_given_grammar(_GRAMMAR.value), None
     assert inputs.TRAIN.value
-    pairs = inputs.TRAIN.read()
-    grammar = inputs.induce(pairs, inputs.TRAIN.value)
-    inputs.describe(grammar, pairs)
-    return grammar
+    verdict = inputs.induce(inputs.TRAIN.read(), inputs.TRAIN.value)
+    inputs.describe(verdict)
+    return verdict.grammar, verdict
 
 
 def _json(solution: mirage.Solution) -> str:
     line: dict[str, Any] = {key: getattr(solution, key) for key in ("command", "output", "error")}
     if _TRACE.value:
+        from mirage_jax.views import text
+
         line["trace"] = [
             {
                 "state": str(step.after),
@@ -63,14 +66,19 @@ def _line(solution: mirage.Solution) -> str:
 def main(arguments: list[str]) -> int:
     if bool(arguments) == bool(_INPUT.value):
         raise mirage.InputError("give either commands, each in quotes, or --input=FILE")
-    common.check_outputs([_HTML.value], [_GRAMMAR.value, *inputs.TRAIN.paths, _INPUT.value])
+    sources = [_GRAMMAR.value, *inputs.TRAIN.paths, inputs.START_FROM.value, _INPUT.value]
+    common.check_outputs([_HTML.value], sources)
     commands = inputs.read_commands(_INPUT.value) if _INPUT.value else [*enumerate(arguments, 1)]
-    grammar = _grammar()
+    grammar, verdict = _grammar()
     common.start_jax()
     model = mirage.load(_CHECKPOINT.value)
     solutions = model.solve_lazily(grammar, (c for _, c in commands), check=_CHECK.value)
 
     failed, sections = False, []  # No solution is kept, since an answer may be huge.
+    if _HTML.value:
+        from mirage_jax.views import html
+
+        sections = [html.verdict_section(verdict)] if verdict else []
     with common.printing(files_follow=bool(_HTML.value)) as show:
         for (number, _), solution in zip(commands, solutions, strict=True):
             show(_line(solution))

@@ -1,6 +1,9 @@
-"""The paper's figures: exact match in percent, as mean and SEM over four runs."""
+"""Published exact match in percent. The paper's figures are mean and SEM over four runs."""
 
 from mirage_jax.data.scan import PAPER_SPLITS
+
+TABLE_SPLITS = (*PAPER_SPLITS, "template_jump_around_right")
+"""The paper does not say which template split it used, so our table 1 has two."""
 
 _TABLE_1 = {
     "plain": (None, (99.85, 0.00), (13.58, 0.01), (0.40, 0.13), (3.09, 3.01)),
@@ -14,8 +17,16 @@ ABLATIONS = {
     "corrupt_schemas": "nearly 0",
 }
 
+PCFG_TRANSFORMER = {"pcfgset": "91.7", "systematicity": "71.9", "productivity": "50.0"}
+"""The Transformer of Hupkes et al. (2020): means of three runs, from their predictions."""
+
+
+def for_split(split: str) -> str:
+    """What `mirage evaluate` shows beside its own score."""
+    return PCFG_TRANSFORMER.get(split) or figure("mirage", split)
+
 
 def figure(model: str, split: str) -> str:
-    """A cell of table 1. The paper does not say which template split it used."""
+    """A cell of the paper's table 1, with its template figure under `around right`."""
     cell = dict(zip(PAPER_SPLITS, _TABLE_1[model], strict=True)).get(split)
     return f"{cell[0]:.2f} ± {cell[1]:.2f}" if cell else "n/a"

@@ -1,41 +1,71 @@
-"""The protocol of extractors, and the checks that every extractor's grammar goes through."""
+"""Runs an extractor, and puts its grammar through the checks that every grammar gets."""
 
+import dataclasses
+import logging
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from mirage_jax.data.pairs import Pair, as_pairs
 from mirage_jax.errors import InductionError, InputError
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.system2 import fit
+from mirage_jax.system2 import budget, extractors, held_out
 from mirage_jax.system2.budget import DEFAULT_SECONDS
-from mirage_jax.system2.miner import Miner
+from mirage_jax.system2.extractors import DEFAULT_MIN_FIT, Extractor
+from mirage_jax.system2.held_out import Constant
+from mirage_jax.system2.memorized import without_memorized
+from mirage_jax.system2.verdict import Verdict
 
-EXTRACTORS = ("miner", "greedy", "cscg")
-
-
-class Extractor(Protocol):
-    """Anything that turns training pairs into a grammar. A plain function will do."""
-
-    def __call__(self, pairs: Sequence[Pair], /) -> Grammar: ...
+_log = logging.getLogger(__name__)
 
 
-def make_extractor(
-    extractor: str | Extractor,
+def _search_with_estimate(extractor: Any, pairs: Sequence[Pair]) -> Verdict:
+    """Runs a built-in extractor without some of the pairs, and again if those might teach it."""
+    start_from, split = (getattr(extractor, name, None) for name in ("start_from", "split"))
+    split = split or (start_from or Grammar({})).settings.split
+    seen, held = held_out.hold_out(pairs, extractor.seed, split)
+    constant = Constant.of(seen)
+    with budget.shared_deadline() as deadline:
+        grammar, fit = without_memorized(extractor(seen), pairs, start_from)
+        estimate = held_out.estimate(held, fit, constant) if held else None
+        if (
+            estimate
+            and not deadline.reached
+            and held_out.might_teach(estimate.held_out, seen, fit, grammar.settings)
+        ):
+            second, second_fit = without_memorized(extractor(pairs), pairs, start_from)
+            if second_fit.explained > fit.explained:
+                grammar, fit = second, second_fit
+                estimate = dataclasses.replace(estimate, of_final_grammar=False)
+    ran_out_at = deadline.seconds if deadline.reached else None
+    return Verdict(grammar, pairs, fit, constant, estimate, ran_out_at)
+
+
+def induce_with_verdict(
+    pairs: Iterable[Any],
+    extractor: str | Extractor = "miner",
+    *,
     seed: int = 0,
     time_budget: float = DEFAULT_SECONDS,
     progress: bool = False,
-) -> Extractor:
-    """The built-in extractor of a name. Anything else is returned as it is."""
-    if not isinstance(extractor, str):
-        return extractor
-    if extractor not in EXTRACTORS:
-        raise InputError(f"unknown extractor {extractor!r}; choose {', '.join(EXTRACTORS)}")
-    if extractor == "cscg":
-        from mirage_jax.system2.cscg.extractor import CSCG  # It starts JAX.
+    start_from: Grammar | None = None,
+    split: str | None = None,
+    case: str | None = None,
+) -> Verdict:
+    """Like `induce`, but refuses no grammar, and returns it with all that is known about it.
 
-        return CSCG(seed=seed, time_budget=time_budget, progress=progress)
-    strategy = "greedy" if extractor == "greedy" else "anneal"
-    return Miner(seed=seed, time_budget=time_budget, strategy=strategy, progress=progress)
+    Where there are enough commands, a built-in extractor searches without a few of them, which
+    gives the estimate. An extractor of your own is called once, on all pairs, and gets none.
+    """
+    examples = as_pairs(pairs)
+    if not examples:
+        raise InputError("there are no pairs to induce a grammar from")
+    search = extractors.make_extractor(extractor, seed, time_budget, progress)
+    search = extractors.with_guidance(search, start_from, split, case)
+    if extractors.is_built_in(search):
+        return _search_with_estimate(search, examples)
+    given = getattr(search, "start_from", None)  # A subclass of `Miner` has one.
+    grammar, fit = without_memorized(search(examples), examples, given)
+    return Verdict(grammar, examples, fit, Constant.of(examples))
 
 
 def induce(
@@ -43,19 +73,26 @@ def induce(
     extractor: str | Extractor = "miner",
     *,
     seed: int = 0,
-    min_fit: float = 0.5,
+    min_fit: float = DEFAULT_MIN_FIT,
     time_budget: float = DEFAULT_SECONDS,
     progress: bool = False,
+    start_from: Grammar | None = None,
+    split: str | None = None,
+    case: str | None = None,
 ) -> Grammar:
-    """Induces a grammar from examples. `check` lists the pairs that it leaves unexplained.
+    """Induces a grammar from examples, and logs a warning if it should not be relied on.
 
     Args:
       pairs: pairs, (command, actions) sequences or mappings, as `as_pairs` takes them.
       extractor: "miner", "greedy" (the paper's repair test), "cscg", or an `Extractor`.
       seed: the seed of a built-in extractor.
-      min_fit: below this share of explained pairs, raises `InductionError`.
-      time_budget: the seconds that a built-in extractor may take.
+      min_fit: below this share of explained pairs, raises `InductionError`. So it does for a
+        grammar that is no better than a constant answer, unless this is 0.
+      time_budget: the seconds that all searches of a built-in extractor may take together.
       progress: whether a built-in extractor shows progress on standard error.
+      start_from: a grammar whose rules the miner keeps, while it learns the rest.
+      split: the setting `@split`. By default the miner chooses.
+      case: the setting `@case`, likewise.
 
     >>> print(induce([("dax", "RED"), ("lug", "BLUE"), ("dax fep", "RED RED RED")]), end="")
     # mirage grammar 1
@@ -63,15 +100,12 @@ def induce(
     lug -> BLUE
     @1  $1 fep -> $1 $1 $1
     """
-    examples = as_pairs(pairs)
-    if not examples:
-        raise InputError("there are no pairs to induce a grammar from")
-    found = make_extractor(extractor, seed, time_budget, progress)(examples)
-    grammar = fit.without_memorized(found, examples)
-    if min_fit > 0 and (result := fit.check(grammar, examples)).share < min_fit:
-        raise InductionError(
-            f"no grammar was found for this data: the best explains {result}, below min_fit "
-            f"{min_fit:g}. Mirage learns languages in which each word is a fixed list of actions "
-            "or rearranges its neighbours; a memorized pair does not count as explained"
-        )
-    return grammar
+    verdict = induce_with_verdict(
+        pairs, extractor, seed=seed, time_budget=time_budget, progress=progress,
+        start_from=start_from, split=split, case=case,
+    )  # fmt: skip
+    if refusal := verdict.refusal(min_fit):
+        raise InductionError(refusal)
+    for warning in verdict.warnings:
+        _log.warning(warning)
+    return verdict.grammar

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
+from typing import TYPE_CHECKING
 
 from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference.trace import Solution
 from mirage_jax.views import text
+
+if TYPE_CHECKING:
+    from mirage_jax.system2.misses import Miss
+    from mirage_jax.system2.verdict import Verdict
 
 # Browsers stop nesting at a few hundred elements, and nobody reads a tree that deep.
 _DEEPEST_TREE = 40
@@ -76,17 +81,18 @@ def _grammar(grammar: Grammar) -> str:
     )
 
 
+def _shortened(actions: Sequence[str]) -> str:
+    more = len(actions) - _MOST_ACTIONS_SHOWN
+    return " ".join(actions[:_MOST_ACTIONS_SHOWN]) + f" and {more:,} more" * (more > 0)
+
+
 def section(solution: Solution) -> str:
     """A solution's part of a `page`. It is small even where the answer is huge."""
     body = f"<h3>{escape(solution.command)}</h3>"
     if solution.output is None:
         body += f'<p class="error">Failed: {escape(str(solution.error))}</p>'
     else:
-        shown, more = (
-            solution.output[:_MOST_ACTIONS_SHOWN],
-            len(solution.output) - _MOST_ACTIONS_SHOWN,
-        )
-        body += f"<p><code>{escape(' '.join(shown))}</code>{f' and {more:,} more' * (more > 0)}</p>"
+        body += f"<p><code>{escape(_shortened(solution.output))}</code></p>"
     if solution.state:
         body += f"<ul>{''.join(map(_tree, solution.state.atoms))}</ul>"
     rows = []
@@ -97,6 +103,35 @@ def section(solution: Solution) -> str:
             lead = ("", "", "")
     header = ("Step", "Confidence", "State", "Memory", "Schema")
     return _box(body + (_table(header, rows) if rows else ""))
+
+
+def _paragraphs(lines: Iterable[str], style: str = "") -> str:
+    return "".join(f'<p class="{style}">{escape(line)}</p>' for line in lines)
+
+
+def _misses(misses: Iterable["Miss"]) -> str:
+    rows = (
+        (
+            str(pair.line),
+            " ".join(pair.command),
+            _shortened(pair.actions),
+            error or _shortened(output or ()),
+        )
+        for pair, output, error in misses
+    )
+    return _table(("Line", "Command", "Expected", "Got"), rows)
+
+
+def verdict_section(verdict: "Verdict") -> str:
+    """A verdict's part of a `page`. Each full list of misses is folded away."""
+    body = "<h3>Verdict</h3>" + _paragraphs(verdict.warnings, "error")
+    body += _paragraphs([*verdict.summary(), *verdict.open_questions()])
+    for group in verdict.miss_groups:
+        body += _paragraphs([group.heading]) + _misses(verdict.misses(group.examples))
+        if len(group.examples) < len(group.pairs):
+            everything = _misses(verdict.misses(group.pairs))
+            body += f"<details><summary>All {len(group.pairs):,}</summary>{everything}</details>"
+    return _box(body)
 
 
 def grammar_html(grammar: Grammar) -> str:

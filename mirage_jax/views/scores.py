@@ -4,8 +4,12 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from mirage_jax.data import pcfg_set
 from mirage_jax.data.scan import Split
+from mirage_jax.grammar.words import Settings
 from mirage_jax.inference.scoring import Prediction, Score
+from mirage_jax.system2 import misses
+from mirage_jax.system2.verdict import Verdict
 from mirage_jax.views import text
 
 NETWORK_TITLES = {"paper": "as the paper describes it", "base": "our variant"}
@@ -13,21 +17,28 @@ NETWORK_TITLES = {"paper": "as the paper describes it", "base": "our variant"}
 _DIFFERENCE = (
     "The paper's network (1.19M parameters) reads flat grammar tokens under one causal mask and\n"
     "trains on two-deep inputs; ours (203k) reads a position per keyword, sees four tokens to\n"
-    "each side, and trains on any depth."
+    "each side, and trains on any depth. Both rows use one grammar: --extractor=greedy takes it\n"
+    "from the paper's miner too."
 )
-_MOST_MISSES = 20
 _NOTES = {
     "full": "full: the grammar is induced from the same 20,910 pairs that it is tested on.",
     "own draw": "own draw: our own seeded 80/20 draw. --data_dir reads the official one.",
+    pcfg_set.ORIGIN: (
+        f"{pcfg_set.ORIGIN}: we train on PCFG SET's development pairs, filtered as the official "
+        "training sets are.\nThe published figure is the Transformer of Hupkes et al. (2020), "
+        "trained on those much larger sets.\nThe Neural-Symbolic Recursive Machine (Li et al.) "
+        "reports 100."
+    ),
 }
 
 
 class Result(NamedTuple):
-    """A split's score, and the paper's figure for it."""
+    """A split's score, and the published figure, and how the grammar reads commands."""
 
     split: Split
     score: Score
     published: str
+    settings: Settings
 
 
 def summary(result: Result) -> dict[str, Any]:
@@ -38,6 +49,22 @@ def summary(result: Result) -> dict[str, Any]:
         "split": result.split.name,
         "data": result.split.origin,
         **{name: getattr(result.score, name) for name in fields + lengths},
+    }
+
+
+def training_summary(verdict: Verdict) -> dict[str, Any]:
+    """What a split's line in `--format=jsonl` says of the training pairs."""
+    estimate = verdict.estimate
+    return {
+        "explained": verdict.fit.explained,
+        "train_total": verdict.fit.total,
+        "held_out": estimate
+        and {
+            "correct": estimate.held_out.explained,
+            "total": estimate.held_out.total,
+            "constant_correct": estimate.constant.explained,
+            "of_final_grammar": estimate.of_final_grammar,
+        },
     }
 
 
@@ -54,7 +81,7 @@ def predictions(results: Sequence[Result]) -> Iterator[str]:
             "fault": fault,
             "error": error,
         }
-        for split, score, _ in results
+        for split, score, *_ in results
         for pair, output, error, fault in score.predictions
     )
     return (json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
@@ -70,8 +97,23 @@ def _miss(miss: Prediction) -> str:
     return f"  line {miss.pair.line}, {miss.fault} at fault: {miss.pair!s:.200}; {got}"
 
 
+def _misses(result: Result) -> str:
+    """The misses by fault, and then by the words that they share, with examples."""
+    split, score = result.split, result.score
+    blame = ", ".join(f"{fault} {count}" for fault, count in score.faults.items())
+    lines = [f"{split.name}: misses by fault: {blame}"]
+    by_pair = {(miss.pair, miss.pair.line): miss for miss in score.misses}
+    missed = [miss.pair for miss in score.misses]
+    groups = misses.by_shared_words(missed, split.test, result.settings)
+    for group in groups:
+        lines += [group.heading, *(_miss(by_pair[pair, pair.line]) for pair in group.examples)]
+    if any(len(group.examples) < len(group.pairs) for group in groups):
+        lines.append("--predictions writes all.")
+    return "\n".join(lines)
+
+
 def _notes(results: Sequence[Result]) -> str:
-    keys = {key for split, _, _ in results for key in (split.name, split.origin)}
+    keys = {key for split, *_ in results for key in (split.name, split.origin)}
     return "\n".join(note for key, note in _NOTES.items() if key in keys)
 
 
@@ -88,21 +130,18 @@ def comparison(results: Mapping[Any, Sequence[Result]]) -> str:
 
 def report(results: Sequence[Result], by_length: bool | None) -> str:
     """The table of splits, then the misses and the accuracy by length of each."""
-    rows = [("split", "data", "correct", "total", "accuracy", "paper")]
-    for split, score, published in results:
+    rows = [("split", "data", "correct", "total", "accuracy", "published")]
+    for split, score, published, _ in results:
         accuracy = text.percent(score.correct, score.total) + "%"
         rows.append(
             (split.name, split.origin, str(score.correct), str(score.total), accuracy, published)
         )
     parts = [text.table(rows, text_columns=2), _notes(results)]
-    for split, score, _ in results:
-        if misses := score.misses:
-            blame = ", ".join(f"{fault} {count}" for fault, count in score.faults.items())
-            lines = [f"{split.name}: misses by fault: {blame}", *map(_miss, misses[:_MOST_MISSES])]
-            if len(misses) > _MOST_MISSES:
-                lines.append(f"  and {len(misses) - _MOST_MISSES} more; --predictions writes all")
-            parts.append("\n".join(lines))
-        if by_length or (by_length is None and (misses or split.origin == "file")):
+    for result in results:
+        split, score = result.split, result.score
+        if missed := score.correct < score.total:
+            parts.append(_misses(result))
+        if by_length or (by_length is None and (missed or split.origin == "file")):
             parts.append(
                 f"{split.name}, by length:\n" + _lengths("command length", score.by_command_length)
             )

@@ -1,18 +1,67 @@
+import contextlib
+import gc
 import json
+import logging
 import os
+import sys
 
 import pytest
+from absl import app, flags
 
 import mirage_jax as mirage
+from launch import cli as entry_point
 
 PAIRS = "input,output\na,A\nb,B\na x,A A\nb x,B B\na y b,B A\nb y a,A B\nb x x,B B B B\na y a,B\n"
 
 
+@contextlib.contextmanager
+def as_a_new_process(argv):
+    """Undoes what a command does to the interpreter, above all the global flags that it defines."""
+    log, thresholds = logging.getLogger("mirage_jax"), gc.get_threshold()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", argv)
+        patch.setattr(sys, "unraisablehook", sys.unraisablehook)
+        patch.setattr(app, "run", lambda main, flags_parser: sys.exit(main(flags_parser(sys.argv))))
+        patch.setenv("JAX_COMPILATION_CACHE_DIR", os.environ.get("JAX_COMPILATION_CACHE_DIR", ""))
+        patch.setattr(log, "handlers", [])
+        patch.setattr(log, "propagate", True)
+        try:
+            yield
+        finally:
+            log.setLevel(logging.NOTSET)
+            gc.set_threshold(*thresholds)
+            sys.modules.pop("launch.inputs", None)
+            vars(sys.modules["launch"]).pop("inputs", None)
+            for module, defined in list(flags.FLAGS.flags_by_module_dict().items()):
+                for flag in list(defined) if "launch" in module else ():
+                    delattr(flags.FLAGS, flag.name)
+
+
 @pytest.fixture
-def run(cli, tmp_path, scan_grammar):
+def folder(tmp_path, scan_grammar, monkeypatch):
     (tmp_path / "pairs.csv").write_text(PAIRS)
     mirage.write_grammar(scan_grammar, tmp_path / "scan.txt")
-    return lambda *arguments, **options: cli(*arguments, cwd=tmp_path, **options)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(folder, capsys):
+    """Runs a command in this process, and returns what it printed."""
+
+    def run(*arguments, status=0):
+        with as_a_new_process(["mirage", *arguments]), pytest.raises(SystemExit) as ending:
+            sys.exit(entry_point.main())
+        out, err = capsys.readouterr()
+        assert (ending.value.code or 0) == status, err
+        return out, err
+
+    return run
+
+
+@pytest.fixture
+def spawn(folder, cli):
+    """Runs a command in a new process, for what depends on its environment or its pipes."""
+    return cli
 
 
 def test_evaluate_scores_100_on_the_official_files(run, public_data):
@@ -20,7 +69,39 @@ def test_evaluate_scores_100_on_the_official_files(run, public_data):
     lines = [json.loads(line) for line in out.splitlines()]
     assert [line["total"] for line in lines] == [20_910, 4_182, 3_920, 7_706, 4_476]
     assert all(line["correct"] == line["total"] for line in lines)
+    assert all(line["held_out"]["correct"] == line["held_out"]["total"] == 300 for line in lines)
+    assert err.count("The grammar explains") == 5
     assert "Warning" not in err
+
+
+def test_evaluate_knows_pcfg_set_and_its_published_figures(run, root, tmp_path):
+    (tmp_path / "pcfgset").mkdir()
+    for name in ("dev", "test"):
+        (tmp_path / f"pcfgset/{name}.src").write_text("reverse A1 B2\n")
+        (tmp_path / f"pcfgset/{name}.tgt").write_text("B2 A1\n")
+    out, _ = run("evaluate", "--data_dir=.", f"--grammar={root}/tests/grammars/pcfg_set.grammar")
+    assert out.splitlines()[1].split() == ["pcfgset", "dev", "pairs", "1", "1", "100.00%", "91.7"]
+    assert "Hupkes" in out
+
+
+@pytest.mark.parametrize(("ablation", "fault"), [("one_step", "max_steps"), ("none", None)])
+def test_evaluate_applies_an_ablation(run, tmp_path, ablation, fault):
+    (tmp_path / "test.tsv").write_text("walk\tI_WALK\nwalk twice and run\tI_WALK I_WALK I_RUN\n")
+    given = ("--grammar=scan.txt", "--test=test.tsv", "--format=jsonl")
+    line = json.loads(run("evaluate", *given, f"--ablation={ablation}")[0])
+    assert (line["ablation"], line["correct"]) == (ablation, 1 if fault else 2)
+    assert [name for name, count in line["faults"].items() if count] == [fault] * bool(fault)
+
+
+def test_evaluate_sums_up_the_misses_of_a_given_grammar(run, tmp_path):
+    rows = ["walk\tI_WALK", "run\tI_RUN", *(f"walk back w{i}\tI_WALK" for i in range(25))]
+    (tmp_path / "t.tsv").write_text("\n".join(rows))
+    given = ("evaluate", "--grammar=scan.txt", "--train=t.tsv", "--test=t.tsv")
+    out, err = run(*given)
+    for text in (out, err):
+        assert "All 25 misses contain 'back'" in text
+        assert text.count("unknown word 'back'") == 3
+    assert run(*given, "--all_misses")[1].count("not explained") == 25
 
 
 def test_compare_shows_a_row_for_each_shipped_network(run):
@@ -39,9 +120,9 @@ def test_untrained_weights_solve_at_most_one_percent(run):
     assert json.loads(out)["accuracy"] <= 0.01
 
 
-def test_evaluate_uses_several_devices(run):
+def test_evaluate_uses_several_devices(spawn):
     four = {"XLA_FLAGS": "--xla_force_host_platform_device_count=4", "JAX_PLATFORMS": "cpu"}
-    out, err = run("evaluate", "--splits=simple", "--grammar=scan.txt", env=four)
+    out, err = spawn("evaluate", "--splits=simple", "--grammar=scan.txt", env=four)
     assert "4 x cpu" in err
     assert "100.00%" in out
     assert "own draw" in out
@@ -57,13 +138,40 @@ def test_evaluate_explains_misses_and_warns_of_overlap(run, tmp_path):
 
 
 def test_induce_lists_unexplained_lines_and_open_priorities(run, tmp_path):
-    out, err = run("induce", "--train=pairs.csv", "--graph=g.dot")
+    out, err = run("induce", "--train=pairs.csv", "--graph=g.dot", "--html=page.html")
     assert mirage.interpret(mirage.parse_grammar(out), "a x y b") == ("B", "A", "A")
     assert "7 of 8 pairs" in err
-    assert "pairs.csv:9: not explained" in err
+    assert "7 of 8 pairs" in (tmp_path / "page.html").read_text()
+    assert "pairs.csv:9: not explained: a y a -> B; got A A" in err
     assert "no pair decides whether 'y' or 'x' goes first" in err
     (tmp_path / "pool").write_text("a x\na x x\na y b x\n")
     assert run("induce", "--train=pairs.csv", "--suggest=2", "--pool=pool")[0] == "a y b x\n"
+
+
+def test_induce_draws_the_transitions_of_the_cscg(run, tmp_path):
+    run("induce", "--train=pairs.csv", "--transitions=t.dot")
+    dot = (tmp_path / "t.dot").read_text()
+    assert dot.startswith("digraph")
+    assert all(f'"{word} ' in dot for word in "abxyAB")
+
+
+def test_induce_hands_the_start_and_the_settings_to_the_miner(run, monkeypatch, scan_grammar):
+    miners = []
+    monkeypatch.setattr(mirage.Miner, "__call__", lambda x, _: miners.append(x) or x.start_from)
+    guidance = ("--start_from=scan.txt", "--split=characters", "--case=ignore")
+    out, _ = run("induce", "--train=pairs.csv", "--min_fit=0", *guidance)
+    assert mirage.parse_grammar(out) == scan_grammar
+    assert [(miner.split, miner.case) for miner in miners] == [("characters", "ignore")]
+
+
+def test_solve_prints_a_trace_as_json_lines(run):
+    out, _ = run("solve", "--grammar=scan.txt", "--trace", "--format=jsonl", "walk twice and run")
+    first, second = json.loads(out)["trace"]
+    assert (first["state"], second["state"]) == ("#1 and run", "#2")
+    assert first["bindings"] == [
+        {"name": "#1", "value": "walk twice", "schema": "$1 twice -> $1 $1"}
+    ]
+    assert 0.5 < first["confidence"] <= 1
 
 
 def test_a_poor_fit_fails_and_saves_nothing(run, tmp_path):
@@ -92,26 +200,27 @@ def test_solve_answers_every_command_in_order(run, tmp_path):
     ],
     ids=["induce", "solve", "evaluate"],
 )
-def test_files_are_written_when_nobody_reads_the_output(run, tmp_path, arguments, content):
+def test_files_are_written_when_nobody_reads_the_output(spawn, tmp_path, arguments, content):
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "wb") as broken:
-        run(*arguments, stdout=broken, status=1)
+        spawn(*arguments, stdout=broken, status=1)
     assert content in (tmp_path / "made").read_text()
 
 
 def test_solve_learns_from_parallel_files_and_says_what_is_open(run, tmp_path):
     (tmp_path / "src").write_text("a\nb\na x\nb x\na y b\nb y a\n")
     (tmp_path / "tgt").write_text("A\nB\nA A\nB B\nB A\nA B\n")
-    out, err = run("solve", "--train=src", "--train_targets=tgt", "b y b")
+    out, err = run("solve", "--train=src", "--train_targets=tgt", "--html=page", "b y b")
+    assert "no pair decides" in (tmp_path / "page").read_text()
     assert out == "B B\n"
     assert "no pair decides whether 'y' or 'x' goes first" in err
 
 
-def test_other_scripts_work_under_an_ascii_locale(run, tmp_path):
+def test_other_scripts_work_under_an_ascii_locale(spawn, tmp_path):
     (tmp_path / "g").write_text("跳 -> É\n@1 $1 x -> $1 $1\n", encoding="utf-8")
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    assert run("solve", "--grammar=g", "跳 x", env=ascii_only)[0] == "É É\n"
+    assert spawn("solve", "--grammar=g", "跳 x", env=ascii_only)[0] == "É É\n"
 
 
 @pytest.mark.parametrize(
@@ -128,6 +237,10 @@ def test_other_scripts_work_under_an_ascii_locale(run, tmp_path):
             "--delimiter, or a file of outputs with --train_targets",
         ),
         (["solve", "--grammar=pairs.csv", "a"], 1, "pairs.csv:1: expected"),
+        (["induce", "--train=pairs.csv", "--start_from=pairs.csv"], 1, "pairs.csv:1: expected"),
+        (["induce", "--train=pairs.csv", "--extractor=cscg", "--case=ignore"], 1, "--case goes"),
+        (["solve", "--grammar=scan.txt", "--split=spaces", "a"], 1, "without --grammar"),
+        (["evaluate", "--split=length"], 2, "evaluate --splits"),
         (["solve", "a"], 1, "--grammar"),
         (["evaluate", "--splits=lenght"], 1, "unknown split"),
         (["train", "--workdir=w", "--steps=-1"], 2, "--steps"),

@@ -1,4 +1,39 @@
+import random
+
+import pytest
+
 import mirage_jax as mirage
+from mirage_jax.grammar import stepper
+from mirage_jax.system2.memorized import without_memorized
+
+COMPOSING = "a -> A\nb -> B\n@2 $1 x -> $1 $1\n"
+COMPOSED = [("a", "A"), ("b", "B"), ("a x", "A A"), ("b x", "B B")]
+
+
+@pytest.mark.parametrize("name", ["arithmetic", "knitting", "music", "pcfg_set", "robot", "scan"])
+def test_check_agrees_with_interpret_on_random_strings_of_a_grammars_words(root, name):
+    grammar, rng = mirage.read_grammar(root / f"tests/grammars/{name}.grammar"), random.Random(0)
+    atoms, keywords = [*grammar.primitives] or ["p", "q"], [*grammar.lexicon.readings, "new"]
+    right, wrong = [], []
+    for _ in range(500):
+        command = " ".join(
+            rng.choice(rng.choice([atoms, keywords])) for _ in range(rng.randint(1, 6))
+        )
+        try:
+            right.append(mirage.Pair(command, mirage.interpret(grammar, command)))
+            wrong.append(mirage.Pair(command, (*right[-1].actions[1:], "OTHER")))
+        except mirage.InputError:
+            wrong.append(mirage.Pair(command, ""))
+    assert len(right) > 50
+    assert list(mirage.check(grammar, right + wrong).unexplained) == wrong
+
+
+def test_check_parses_each_shape_once(monkeypatch):
+    grammar = mirage.parse_grammar("@unknown copy\n( $1 ) -> $1[::-1]\n@1 $1 $2 -> $1 $2")
+    parse, calls = stepper.parse, []
+    monkeypatch.setattr(stepper, "parse", lambda *given: calls.append(given) or parse(*given))
+    assert mirage.check(grammar, [(f"( p{i} q )", f"q p{i}") for i in range(50)]).share == 1
+    assert len(calls) == 1
 
 
 def test_check_agrees_with_interpret_when_a_large_argument_is_dropped():
@@ -19,3 +54,39 @@ def test_an_extractor_may_return_patterns_and_loses_only_unused_rules():
     offered = mirage.parse_grammar(used + "\n[ $1 ) -> $1\nrest -> REST")
     pairs = [("pick up", "GRAB"), ("(pick up) x", "GRAB GRAB")]
     assert mirage.induce(pairs, lambda pairs: offered) == mirage.parse_grammar(used)
+
+
+@pytest.mark.parametrize(
+    ("rule", "pairs", "kept"),
+    [
+        ("pick up -> GRAB", [("pick up", "GRAB")], True),
+        ("the cat sleeps -> Z", [("the cat sleeps", "Z")], False),
+        ("the cat sleeps -> Z", [("the cat sleeps x", "Z Z")], False),
+        ("the cat sleeps -> Z", [("the cat sleeps", "Z"), ("the cat sleeps x", "Z Z")], True),
+        ("@1 if $1 then $2 else $3 -> $1 $2 $3 IF", [("if a then b else a", "A B A IF")], True),
+        ("@1 who $1 is $2 -> P Q R $1 $2", [("who a is b", "P Q R A B")], False),
+        ("@1 is it so that $1 -> Q $1", [("is it so that a x", "Q A A")], False),
+        ("@1 say $1 three times -> $1 $1 $1", [("say a three times", "A A A")], True),
+        ("@3 x $1 -> $1 NEG", [], False),
+    ],
+)
+def test_a_rule_that_only_stores_one_pair_is_dropped_unless_it_was_given(rule, pairs, kept):
+    offered, pairs = mirage.parse_grammar(COMPOSING + rule), mirage.as_pairs(COMPOSED + pairs)
+    grammar, fit = without_memorized(offered, pairs)
+    assert grammar == (offered if kept else mirage.parse_grammar(COMPOSING))
+    assert fit == mirage.check(grammar, pairs)
+    assert without_memorized(offered, pairs, start_from=offered)[0] == offered
+
+
+def test_a_lone_word_stays_a_definition_when_commands_are_split_into_characters():
+    offered = mirage.parse_grammar("@split characters\nwalk -> W\njump -> J\n@1 $1 ! -> $1 $1")
+    pairs = mirage.as_pairs([("walk", "W"), ("walk!", "W W"), ("jump", "J")])
+    assert without_memorized(offered, pairs)[0] == offered
+
+
+def test_copied_words_store_nothing_and_stored_sentences_are_no_word_list():
+    copying = mirage.parse_grammar("@unknown copy\n@1 $1 to $2 -> $2 $1")
+    assert mirage.induce([("Ann to Bob", "Bob Ann")], lambda _: copying) == copying
+    sentences = {"dogs bark": "chiens aboient", "good night": "bonne nuit"}
+    with pytest.raises(mirage.InductionError, match="explains 0 of 2"):
+        mirage.induce(sentences, lambda _: mirage.Grammar(sentences))

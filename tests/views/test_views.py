@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import mirage_jax as mirage
+from mirage_jax.system2.verdict import judge
 from mirage_jax.views import html
 from mirage_jax.views.tables import Table
 
@@ -21,6 +22,17 @@ def test_words_stay_text_in_html(model):
     ):
         assert "&lt;script&gt;" in page
         assert not re.search(r"<script|<u>|<b><b>|<i>\\|&x|https?:", page)
+
+
+def test_a_verdict_shows_a_few_misses_and_folds_all_away_as_text():
+    pairs = mirage.as_pairs(
+        [("<b>", "<script>")] + [(f"<u> <b>{i}", "<script>") for i in range(30)]
+    )
+    shown, folded = html.verdict_section(judge(HOSTILE, pairs)).split("<details>")
+    assert "All 30 misses contain &#x27;&lt;u&gt;&#x27;" in shown
+    assert "Warning" in shown
+    assert [part.count("<td>&lt;script&gt;</td>") for part in (shown, folded)] == [3, 30]
+    assert not re.search("<script|<u>|<b>", shown + folded)
 
 
 def test_a_very_deep_or_large_derivation_is_shown_without_expanding_it(model, scan_grammar):

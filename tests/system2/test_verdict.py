@@ -1,0 +1,184 @@
+"""The searches here are stand-ins that return given grammars, so only the verdict is tested."""
+
+import dataclasses
+import itertools
+import random
+import types
+
+import pytest
+
+import mirage_jax as mirage
+from mirage_jax.data import languages, scan
+from mirage_jax.system2 import budget, held_out
+from mirage_jax.system2.induction import induce_with_verdict
+from mirage_jax.system2.verdict import judge
+
+PAIRS = [*random.Random(0).sample(scan.all_pairs()[102:], 400), mirage.Pair("jump", "I_JUMP")]
+ALWAYS_TRUE = mirage.parse_grammar("@unknown copy\n@1 $1 or $2 -> T\n@1 $1 xor $2 -> T")
+
+
+@pytest.fixture
+def searches(monkeypatch):
+    """Makes the miner return the given grammars in turn, each after `seconds` on a false clock."""
+    clock = types.SimpleNamespace(now=0.0)
+    monkeypatch.setattr(budget, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
+
+    def install(*grammars, seconds=1):
+        calls = []
+
+        def search(miner, pairs):
+            calls.append(types.SimpleNamespace(miner=miner, pairs=pairs))
+            with budget.Budget(miner.time_budget) as time:
+                clock.now += seconds
+                time.spent()
+            return grammars[len(calls) - 1]
+
+        monkeypatch.setattr(mirage.Miner, "__call__", search)
+        return calls
+
+    return install
+
+
+def without(grammar, modifier):
+    schemas = [schema for schema in grammar.schemas if schema.modifier != modifier]
+    return dataclasses.replace(grammar, schemas=schemas)
+
+
+def with_new_word(grammar):
+    """Pairs, a seed that holds out the only one with `again`, and a grammar that knows the word."""
+    pairs = [*PAIRS, mirage.Pair("jump again", "I_JUMP I_JUMP")]
+    seed = next(i for i in range(999) if pairs[-1] in held_out.hold_out(pairs, i, "spaces")[1])
+    return pairs, seed, mirage.parse_grammar(f"{grammar}@2 $1 again -> $1 $1")
+
+
+def parities(count):
+    """Half of the outputs are T and half are F, but for a few more T."""
+    rng = random.Random(0)
+    return [(f"p{i} {rng.choice(['or', 'xor'])} q{i}", "TF"[i % 15 < 7]) for i in range(count)]
+
+
+def test_a_tenth_is_held_out_by_command_in_any_order_and_never_a_definition():
+    words = [mirage.Pair(f"w{i}", "W") for i in range(400)]
+    pairs = [*PAIRS, *words, *(mirage.Pair(pair.command, "OTHER") for pair in PAIRS)]
+    seen, held = held_out.hold_out(pairs, 3, "spaces")
+    commands = {pair.command for pair in held}
+    assert (len(commands), len(held), len(seen)) == (40, 80, len(pairs) - 80)
+    assert min(map(len, commands)) > 1
+    assert held_out.hold_out(pairs[::-1], 3, "spaces")[1] == held[::-1]
+    assert held_out.hold_out(pairs, 4, "spaces")[1] != held
+    assert len(held_out.hold_out(scan.all_pairs(), 0, "spaces")[1]) == 300
+    assert not held_out.hold_out(PAIRS[:99] * 5 + words, 0, "spaces")[1]
+    assert len(held_out.hold_out(words, 0, "spaces")[1]) == 40  # This is text without spaces.
+
+
+def test_a_grammar_that_lacks_nothing_is_kept_after_one_search(searches, scan_grammar):
+    calls = searches(scan_grammar)
+    verdict = induce_with_verdict(PAIRS)
+    assert [len(call.pairs) for call in calls] == [361]
+    assert (verdict.grammar, verdict.fit.share, verdict.warnings) == (scan_grammar, 1, [])
+    assert "held out from its search, it gets 40 of 40 pairs" in str(verdict)
+    assert verdict.estimate.constant.explained == 0
+
+
+def test_wrong_labels_bring_a_warning_but_no_second_search(searches, scan_grammar, caplog):
+    calls = searches(scan_grammar)
+    assert mirage.induce(languages.with_wrong_outputs(PAIRS, 0.2, seed=0)) == scan_grammar
+    assert len(calls) == 1
+    assert "the task is not learned" in caplog.text
+
+
+def test_a_held_out_miss_leads_to_a_second_search_and_the_estimate_says_so(searches, scan_grammar):
+    pairs, seed, better = with_new_word(scan_grammar)
+    calls = searches(scan_grammar, better)
+    verdict = induce_with_verdict(pairs, seed=seed)
+    assert (len(calls), verdict.grammar) == (2, better)
+    assert (verdict.fit.share, verdict.estimate.held_out.explained) == (1, 39)
+    assert "held out from the first search" in str(verdict)
+
+
+def test_a_second_search_that_does_no_better_is_set_aside(searches, scan_grammar):
+    pairs, seed, _ = with_new_word(scan_grammar)
+    calls = searches(scan_grammar, without(scan_grammar, "twice"))
+    verdict = induce_with_verdict(pairs, seed=seed)
+    assert (len(calls), verdict.grammar) == (2, scan_grammar)
+    assert verdict.estimate.of_final_grammar
+
+
+@pytest.mark.parametrize(
+    ("seconds", "count", "ran_out_at"), [(4, 2, None), (6, 2, 10), (11, 1, 10)]
+)
+def test_the_time_budget_caps_both_searches(searches, scan_grammar, seconds, count, ran_out_at):
+    pairs, seed, better = with_new_word(scan_grammar)
+    calls = searches(scan_grammar, better, seconds=seconds)
+    verdict = induce_with_verdict(pairs, seed=seed, time_budget=10)
+    assert (len(calls), verdict.ran_out_at) == (count, ran_out_at)
+    assert ("time budget of 10 s" in str(verdict)) == bool(ran_out_at)
+
+
+@pytest.mark.parametrize(("seconds", "blames_the_language"), [(1, True), (31, False)])
+def test_a_refusal_blames_the_time_if_it_ran_out(searches, seconds, blames_the_language):
+    searches(mirage.Grammar({}), seconds=seconds)
+    with pytest.raises(mirage.InductionError, match="explains 0 of 401 pairs") as error:
+        mirage.induce(PAIRS)
+    assert ("Mirage learns" in str(error.value)) == blames_the_language
+    assert ("time budget of 30 s ran out" in str(error.value)) != blames_the_language
+
+
+@pytest.mark.parametrize("count", [60, 300])
+def test_a_grammar_at_chance_is_refused_unless_min_fit_is_0(searches, count):
+    searches(ALWAYS_TRUE, ALWAYS_TRUE, ALWAYS_TRUE, ALWAYS_TRUE)
+    with pytest.raises(mirage.InductionError, match="not clearly better than always answering 'T'"):
+        mirage.induce(parities(count))
+    assert mirage.induce(parities(count), min_fit=0) == ALWAYS_TRUE
+
+
+def test_a_flawless_grammar_is_not_refused_beside_a_strong_constant(searches):
+    grammar = mirage.parse_grammar("@unknown copy\n@1 $1 or $2 -> T\n@1 $1 nor $2 -> F")
+    searches(grammar, grammar)
+    pairs = [(f"p{i} or q", "T") if i % 10 else (f"p{i} nor q", "F") for i in range(100)]
+    assert mirage.induce(pairs) == grammar
+    assert mirage.induce(pairs[1:4]).schemas == grammar.schemas[1:]
+
+
+def test_an_extractor_of_your_own_is_called_once_on_all_pairs(scan_grammar):
+    calls = []
+    verdict = induce_with_verdict(PAIRS, lambda pairs: calls.append(pairs) or scan_grammar)
+    assert (calls, verdict.estimate) == ([PAIRS], None)
+
+
+def test_misses_are_summed_up_by_the_words_that_they_share(scan_grammar):
+    verdict = induce_with_verdict(PAIRS, lambda _: without(scan_grammar, "opposite"))
+    count = sum("opposite" in pair.command for pair in PAIRS)
+    heading, *examples = verdict.miss_lines("f.tsv")
+    assert heading == f"All {count} misses contain 'opposite'; no right answer does. For example:"
+    assert len(examples) == 3
+    assert all(x.startswith("  f.tsv:") and "unknown word 'opposite'" in x for x in examples)
+    assert len([*verdict.miss_lines(all_misses=True)]) == 1 + count
+
+
+def test_two_words_can_be_to_blame_and_wrong_labels_share_none(scan_grammar):
+    phrase = ("run", "around")
+    pairs = [
+        (command, "X" if phrase in itertools.pairwise(command) else actions)
+        for command, actions in languages.with_wrong_outputs(PAIRS, 0.01, seed=0)
+    ]
+    verdict = induce_with_verdict(pairs, lambda _: scan_grammar)
+    assert [group.words for group in verdict.miss_groups] == [phrase, ()]
+    noisy = languages.with_wrong_outputs(PAIRS, 0.1, seed=0)
+    assert [group.words for group in judge(scan_grammar, noisy).miss_groups] == [()]
+    miss = next(verdict.misses())
+    assert miss.output == mirage.interpret(scan_grammar, miss.pair.command) != miss.pair.actions
+
+
+def test_the_start_and_the_settings_reach_the_miner_and_no_other(searches, scan_grammar):
+    given = {"start_from": scan_grammar, "split": "punctuation", "case": "ignore"}
+    for extractor in ("miner", "greedy", mirage.Miner(seed=5)):
+        calls = searches(scan_grammar)
+        assert mirage.induce(PAIRS[:2], extractor, **given) == scan_grammar
+        assert {name: getattr(calls[0].miner, name) for name in given} == given
+    for extractor, name in itertools.product(("cscg", lambda _: scan_grammar), given):
+        with pytest.raises(mirage.InputError, match=f"`{name}` goes with the extractors miner"):
+            mirage.induce(PAIRS, extractor, **{name: given[name]})
+    for name, cause in (("start_from", "read_grammar"), ("split", "@split"), ("case", "@case")):
+        with pytest.raises(mirage.InputError, match=cause):
+            mirage.induce(PAIRS, **{name: "other"})
