@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from mirage_jax.errors import CheckpointError, StepError
 from mirage_jax.files import PathLike
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.inference import anonymize, decisions, loop, probing
+from mirage_jax.inference import anonymize, decisions, loop
 from mirage_jax.inference.loop import Command
 from mirage_jax.inference.trace import Solution, State, Step
 from mirage_jax.system1.config import ModelConfig
@@ -14,6 +15,10 @@ from mirage_jax.system1.data import tasks
 from mirage_jax.system1.network.decoder import Decoder
 from mirage_jax.system1.network.transformer import Params
 from mirage_jax.system1.training import checkpoints
+
+if TYPE_CHECKING:  # These are imported where they are used, so that solving starts without them.
+    from mirage_jax.inference.probing import Probe, Probes
+    from mirage_jax.inference.recording import Intervention, Recorder
 
 _COMMANDS_PER_ROUND = 4096  # Bounds the memory of `solve_lazily`.
 
@@ -32,8 +37,15 @@ class Model:
 
     decoder: decisions.Decode
 
-    def __init__(self, config: ModelConfig, params: Params) -> None:
-        self.config, self.params = config, params
+    def __init__(
+        self, config: ModelConfig, params: Params, interventions: Iterable["Intervention"] = ()
+    ) -> None:
+        self.config, self._interventions = config, tuple(interventions)
+        self.params = params
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A decoder belongs to the devices of one process, so a copy makes its own."""
+        return type(self), (self.config, self.params, self._interventions)
 
     @property
     def params(self) -> Params:
@@ -42,7 +54,8 @@ class Model:
 
     @params.setter
     def params(self, params: Params) -> None:
-        self._params, self.decoder = params, Decoder(self.config, params)
+        self._params = params
+        self.decoder = self._recorder() if self._interventions else Decoder(self.config, params)
 
     def solve(
         self,
@@ -98,9 +111,68 @@ class Model:
         """Goes on from a state to the end. The check covers the steps from that state on."""
         return self.solve(state.grammar, [state], check=check)[0]
 
-    def probe(self, state: State) -> probing.Probe:
+    def probe(self, state: State) -> "Probe":
         """The attention weights and hidden states of the step from `state`, with token labels."""
-        return probing.probe(self.config, self.params, self.decoder, state)
+        from mirage_jax.inference import probing
+
+        return probing.probe(self._recorder(), state)
+
+    def probe_many(self, states: Iterable[State], *kinds: str, part: str | None = None) -> "Probes":
+        """Takes a step from each state, and returns it with the stepper's labels, as arrays.
+
+        Args:
+          states: any number of states, under any grammars.
+          *kinds: the activations to keep: "attention", "residual", "heads", "mixed", "mlp" or
+            "logits". `docs/inside.md` gives their shapes.
+          part: keeps only the positions of the "grammar", the "input" or the "output".
+        """
+        from mirage_jax.inference import probing
+
+        return probing.probe_many(self._recorder(), states, kinds, part)
+
+    def ablate(
+        self,
+        *sites: str,
+        mean_over: Iterable[State] | None = None,
+        part: str | None = None,
+        positions: Iterable[int] | None = None,
+    ) -> "Model":
+        """Returns a model in which some activations are zero, in every step and every probe.
+
+        Args:
+          *sites: names such as "L0.H2" (layer 0, head 2), "L0.attention" (all its heads),
+            "L0.mlp", "L0.residual_in" and "L0.residual_out".
+          mean_over: in place of zero, uses the mean over these states. Each part has one mean,
+            unless there are `positions`, which have one each.
+          part: changes only the "grammar", the "input" or the "output".
+          positions: changes only these positions, counted from the start of `part`.
+        """
+        from mirage_jax.inference import interventions
+
+        added = interventions.ablations(self._recorder(), sites, mean_over, part, positions)
+        return type(self)(self.config, self.params, (*self._interventions, *added))
+
+    def patch(
+        self,
+        *sites: str,
+        source: State,
+        part: str | None = None,
+        positions: Iterable[int] | None = None,
+    ) -> "Model":
+        """Returns a model in which some activations are those of this model's step from `source`.
+
+        Each position of a part gets the value of the same position in the source, if the source
+        has one. The other arguments are those of `ablate`.
+        """
+        from mirage_jax.inference import interventions
+
+        added = interventions.patches(self._recorder(), sites, source, part, positions)
+        return type(self)(self.config, self.params, (*self._interventions, *added))
+
+    def _recorder(self) -> "Recorder":
+        from mirage_jax.inference.recording import Recorder
+
+        return Recorder(self.config, self.params, self._interventions)
 
 
 def load(path: PathLike | None = None) -> Model:

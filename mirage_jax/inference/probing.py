@@ -1,23 +1,16 @@
-"""A look inside one step: attention weights and hidden states, with a label for each position."""
+"""A look inside steps: activations, with a label for each position and the stepper's verdict."""
 
 import dataclasses
-import functools
-from typing import Any
+from collections.abc import Iterable, Mapping
 
-import jax
 import numpy as np
 
-from mirage_jax.grammar.tree import Atom
-from mirage_jax.inference import anonymize
-from mirage_jax.inference.decisions import Decode
+from mirage_jax.errors import InputError
+from mirage_jax.inference import activations, anonymize
+from mirage_jax.inference.probe_inputs import ProbeInputs
+from mirage_jax.inference.recording import Recorder
 from mirage_jax.inference.trace import State
-from mirage_jax.system1 import backend
-from mirage_jax.system1.config import ModelConfig
-from mirage_jax.system1.data import vocab
-from mirage_jax.system1.data.sequences import Batch, Packed
-from mirage_jax.system1.network.transformer import Params, Transformer
-
-_MOST_NAMED = 3
+from mirage_jax.system1.network.transformer import GRAMMAR, INPUT, OUTPUT
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,51 +30,117 @@ class Probe:
     hidden: np.ndarray
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _intermediates(config: ModelConfig, params: Params, batch: Batch) -> Any:
-    network = Transformer(config, blocked=False)
-    return network.apply({"params": params}, batch, mutable="intermediates")[1]["intermediates"]
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Probes:
+    """The steps from many states, as arrays whose first axis is the state.
+
+    A step is a sequence of P positions: grammar, input, output. Each part is padded with zeros to
+    the longest of its kind, so the input and the output both have L positions.
+
+    Attributes:
+      states: the states, in the order of the first axis.
+      grammar: the grammar's positions, as a slice of the P.
+      input: the input's positions.
+      output: the output's positions.
+      labels: the word at each position, and "" at padding: [states, P].
+      inputs: the tokens that the network read, as indices of `config.vocabulary`: [states, L].
+      outputs: the tokens that it wrote: [states, L].
+      targets: the tokens that the stepper would write: [states, L].
+      margins: the logit of a keyword's name minus that of its copy, and 0 elsewhere: [states, L].
+      slots: the position in the grammar that holds a keyword, and -1 elsewhere: [states, L].
+      activations: those that were asked for, by name. `probes[name]` gives one.
+    """
+
+    states: tuple[State, ...]
+    grammar: slice
+    input: slice
+    output: slice
+    labels: np.ndarray
+    inputs: np.ndarray
+    outputs: np.ndarray
+    targets: np.ndarray
+    margins: np.ndarray
+    slots: np.ndarray
+    activations: Mapping[str, np.ndarray]
+
+    @property
+    def settled(self) -> np.ndarray:
+        """Marks the keywords that the stepper names: [states, L]."""
+        return self.targets != self.inputs
+
+    @property
+    def correct(self) -> np.ndarray:
+        """Marks the states on which the network wrote exactly what the stepper would."""
+        return (self.outputs == self.targets).all(axis=-1)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self.activations:
+            raise InputError(f"{name!r} was not recorded; name it in the call of probe_many")
+        return self.activations[name]
+
+    def __repr__(self) -> str:
+        shapes = (f", {name}={list(x.shape)}" for name, x in self.activations.items())
+        return f"Probes({len(self.states)} states{''.join(shapes)})"
 
 
-def _token_names(slots: anonymize.Slots) -> dict[int, str]:
-    """The label of each token. A slot goes by its keyword, or by the first few that share it."""
-    names = dict(enumerate(vocab.NAMES))
-    for i in range(len(slots.table)):
-        words = [k.modifier for k, slot in slots.slot_of.items() if k and slot == i]
-        shown = words if len(words) <= _MOST_NAMED else [*words[:_MOST_NAMED], "..."]
-        names[vocab.MOD + i] = "/".join(word or "(join)" for word in shown)
-        names[vocab.SC + i] = f"[{'/'.join(word or 'join' for word in shown)}]"
-    return names
+def _checked(states: Iterable[State] | State) -> tuple[State, ...]:
+    listed = (states,) if isinstance(states, str | State) else tuple(states)
+    if not listed:
+        raise InputError("there are no states to probe")
+    for state in listed:
+        if not isinstance(state, State):
+            raise InputError(f"{state!r:.80} is no State; make one with model.start")
+    return listed
 
 
-@backend.in_32_bits
-def probe(config: ModelConfig, params: Params, decoder: Decode, state: State) -> Probe:
-    """Decodes a step, and runs the network once more on its own output to record it."""
-    assigned = anonymize.Anonymizer(state.grammar, config).slots(state.shape)
-    grammar_ST = anonymize.grammar_tokens(assigned.table, config)
-    inputs, sizes = anonymize.input_tokens([assigned.numbers(state.shape)])
-    outputs = decoder(grammar_ST, inputs, sizes).tokens
-    example = np.zeros_like(inputs)
-    row = Batch._make(
-        (grammar_ST, Packed._make((inputs, example)), Packed._make((outputs, example)))
+def _margins(logits_GNV: np.ndarray, names_GL: np.ndarray, copies_GL: np.ndarray) -> np.ndarray:
+    rows, length = logits_GNV.shape[:2]
+    place = np.arange(rows)[:, None], np.arange(length)
+    return logits_GNV[*place, names_GL[:, :length]] - logits_GNV[*place, copies_GL[:, :length]]
+
+
+def probe_many(
+    recorder: Recorder, states: Iterable[State] | State, kinds: Iterable[str], part: str | None
+) -> Probes:
+    """Takes a step from each state, and keeps these kinds of activation, in one part or in all."""
+    states = _checked(states)
+    inputs = ProbeInputs(states, recorder.config)
+    present, tokens_GL = inputs.present(), inputs.tokens_GL
+    gatherer = activations.Gatherer(recorder, kinds, activations.part_numbers(part), present)
+    outputs_GL, margins_GL = np.zeros_like(tokens_GL), np.zeros(tokens_GL.shape, np.float32)
+    for table, rows in inputs.rows.items():
+        grammar_ST = anonymize.grammar_tokens(table, recorder.config)
+        for recording in recorder.record(grammar_ST, tokens_GL[rows]):
+            row_G, used = rows[recording.row_G], recording.in_use[OUTPUT]
+            gatherer.add(row_G, recording)
+            outputs_GL[row_G, used] = recording.outputs_GN
+            margins_GL[row_G, used] = _margins(
+                recording.activations("logits", OUTPUT), inputs.names_GL[row_G], tokens_GL[row_G]
+            )
+
+    def by_state(by_row: np.ndarray) -> np.ndarray:
+        return by_row if len(by_row) == len(states) else by_row[inputs.row_of_state]
+
+    spans = activations.spans(x.shape[1] for x in present)
+    return Probes(
+        states=states,
+        grammar=spans[GRAMMAR],
+        input=spans[INPUT],
+        output=spans[OUTPUT],
+        labels=inputs.labels(outputs_GL, spans),
+        inputs=by_state(tokens_GL),
+        outputs=by_state(outputs_GL),
+        targets=by_state(inputs.targets()),
+        margins=by_state(margins_GL),
+        slots=by_state(inputs.slot_positions()),
+        activations={kind: by_state(array) for kind, array in gatherer.arrays().items()},
     )
-    found = jax.device_get(_intermediates(config, params, jax.tree.map(lambda x: x[None], row)))
 
-    names = _token_names(assigned)
-    # A summed slot goes by its first token, the schema's name.
-    slots = grammar_ST.ravel() if config.flat_grammar else grammar_ST[:, 0]
-    words = [x.name if isinstance(x, Atom) else x.modifier or "(join)" for x in state.items]
-    words.append("EOS")
-    written = [w if o == i else names[o] for w, i, o in zip(words, inputs, outputs, strict=True)]
-    prefix = [names[token] for token in slots if token != vocab.PAD]
-    kept = np.flatnonzero(np.concatenate([slots != vocab.PAD, np.ones(2 * len(inputs), bool)]))
 
-    size = len(slots) + 2 * len(inputs)
-    attention, hidden = [], []
-    for layer in (found[f"blocks_{i}"] for i in range(config.layers)):
-        passes = [weights[0, :, 0] for weights in layer["attention"]]
-        square = [np.pad(x, ((0, 0), (0, 0), (0, size - x.shape[-1]))) for x in passes]
-        attention.append(np.concatenate(square, axis=1)[:, kept][:, :, kept])
-        hidden.append(np.concatenate(layer["hidden"], axis=1)[0, kept])
-    parts = ("grammar",) * len(prefix) + ("input",) * len(words) + ("output",) * len(words)
-    return Probe((*prefix, *words, *written), parts, np.stack(attention), np.stack(hidden))
+def probe(recorder: Recorder, state: State) -> Probe:
+    """The step from one state, which needs no padding."""
+    found = probe_many(recorder, [state], ("attention", "residual"), part=None)
+    [labels], [attention], [residual] = found.labels, found["attention"], found["residual"]
+    spans = zip(activations.PARTS, (found.grammar, found.input, found.output), strict=True)
+    parts = tuple(name for name, span in spans for _ in labels[span])
+    return Probe(tuple(labels), parts, attention, residual[1:])

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -86,20 +87,10 @@ def test_assigned_weights_take_effect(model, scan_grammar):
     other = mirage.Model(model.config, model.params)
     other.params = jax.tree.map(np.zeros_like, model.params)
     assert other.solve(scan_grammar, "walk twice")[0].output is None
+    assert not other.probe(other.start(scan_grammar, "walk twice")).hidden.any()
 
 
-def test_a_probe_labels_attention_and_hidden_states(model, scan_grammar):
-    probe = model.probe(model.start(scan_grammar, "jump twice"))
-    assert probe.labels[7:] == ("jump", "twice", "EOS", "jump", "[twice]", "EOS")
-    assert (probe.attention.shape, probe.hidden.shape) == ((4, 4, 13, 13), (4, 13, 64))
-    np.testing.assert_allclose(probe.attention.sum(-1), 1, rtol=1e-4)
-    assert not probe.attention[:, :, :10, 10:].any()
-    assert len(mirage.plot_attention(probe).axes) == 4 + 1
-
-
-def test_a_probe_labels_keywords_and_the_slots_that_they_share(model):
-    postfixes = "".join(f"@1 $1 m{i} -> $1\n" for i in range(20))
-    grammar = mirage.parse_grammar(f"a -> A\n( $1 ) -> $1\n{postfixes}")
-    labels = model.probe(model.start(grammar, "( a ) m3")).labels
-    assert labels[:3] == ("[(]", "[)]", "[m0/m1/m10/...]")
-    assert labels[3:] == ("(", "a", ")", "m3", "EOS", "[(]", "a", "[)]", "m3", "EOS")
+def test_a_pickled_model_keeps_its_weights_and_interventions(model, scan_grammar):
+    intact, ablated = pickle.loads(pickle.dumps([model, model.ablate("L0.attention")]))
+    assert intact.solve(scan_grammar, "walk twice")[0].output == ("I_WALK", "I_WALK")
+    assert ablated.solve(scan_grammar, "walk twice")[0].output is None

@@ -98,11 +98,20 @@ def _structured_layer(
     }
 
 
+def _structured_blocks(
+    rng: np.random.Generator, config: ModelConfig
+) -> dict[str, dict[str, np.ndarray]]:
+    """A looped network's one block has the first layer's matrices, and the biases of all."""
+    layers = [_structured_layer(rng, config, i) for i in range(config.layers)]
+    if config.looped:
+        layers = [layers[0] | {"offset_bias": np.stack([x["offset_bias"] for x in layers])}]
+    return {f"blocks_{i}": layer for i, layer in enumerate(layers)}
+
+
 def init_params(config: ModelConfig, seed: int) -> Params:
     """Untrained weights."""
     rng, structured = np.random.default_rng(seed), config.initial_weights == "structured"
-    layers = range(config.layers if structured else 0)
-    blocks = {f"blocks_{i}": _structured_layer(rng, config, i) for i in layers}
+    blocks = _structured_blocks(rng, config) if structured else {}
 
     def draw(path: tuple[jax.tree_util.DictKey, ...], like: jax.ShapeDtypeStruct) -> np.ndarray:
         names = [part.key for part in path if part.key != "kernel"]

@@ -5,7 +5,7 @@ one, so each is a pass of its own, and leaves keys and values for the next. That
 examples share a grammar, and lets the decoder repeat only the last pass.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import chex
@@ -24,6 +24,13 @@ Params = Any
 KeysValues = tuple[jax.Array, jax.Array]
 GRAMMAR, INPUT, OUTPUT = range(3)
 
+Tap = Callable[[str, int, Any], Any]
+"""Is given the kind, the layer and the value of each activation, and returns the value to use.
+
+The kinds are "residual" (what enters a layer, or leaves the last), "mixed" (the values that the
+heads gathered, side by side), "mlp" (the MLP's output) and "attention", which can only be read.
+"""
+
 
 class Context(NamedTuple):
     """What the earlier passes leave: per layer, the keys and values of each part."""
@@ -31,6 +38,10 @@ class Context(NamedTuple):
     layers: tuple[tuple[KeysValues, ...], ...]
     grammar_present_GM: jax.Array
     input_example_GN: jax.Array | None = None
+
+
+def _untouched(kind: str, layer: int, activation: Any) -> Any:
+    return activation
 
 
 def _norm(x_GND: jax.Array) -> jax.Array:
@@ -43,15 +54,24 @@ def _sinusoids(position_GN: jax.Array, width: int) -> jax.Array:
 
 
 class Block(nn.Module):
-    """Attention and a squared-ReLU MLP, each behind an RMS norm."""
+    """Attention and a squared-ReLU MLP, each behind an RMS norm.
+
+    A looped network has one block, which serves as every layer. Only its offset biases are kept
+    per layer, so that the same heads can look at the grammar first and at their neighbours later.
+    """
 
     config: ModelConfig
     dtype: Any
     fused: bool
+    tap: Tap
 
     @nn.compact
     def __call__(
-        self, x_GND: jax.Array, earlier: tuple[KeysValues, ...], views: Sequence[attention.View]
+        self,
+        layer: int,
+        x_GND: jax.Array,
+        earlier: tuple[KeysValues, ...],
+        views: Sequence[attention.View],
     ) -> tuple[jax.Array, KeysValues]:
         config = self.config
         rows, length, width = x_GND.shape
@@ -62,21 +82,24 @@ class Block(nn.Module):
         x = x_GND.reshape(-1, width)
         qkv = dense("qkv", 3 * width, _norm(x))
         query_GHNE, *own = qkv.reshape(rows, length, 3, config.heads, -1).transpose(2, 0, 3, 1, 4)
-        tables = None
-        if config.reach:
-            shape = (3, 3, config.heads, 2 * config.reach + 1)  # Query's part, key's part.
-            stored = self.param("offset_bias", nn.initializers.zeros, shape)
-            tables = config.bias_scale * stored[len(earlier)]
+        tables = config.bias_scale * self._biases(layer)[len(earlier)] if config.reach else None
         mixed_GHNE, weights = attention.attend(
             query_GHNE, (*earlier, (own[0], own[1])), views, tables, self.fused
         )
-        x += dense("out", width, mixed_GHNE.swapaxes(1, 2).reshape(-1, width))
+        self.tap("attention", layer, weights)
+        mixed = self.tap("mixed", layer, mixed_GHNE.swapaxes(1, 2).reshape(-1, width))
+        x += dense("out", width, mixed)
         neurons = nn.relu(dense("up", 4 * width, _norm(x))) ** 2
-        x += dense("down", width, neurons)
-        x_GND = x.reshape(x_GND.shape)
-        self.sow("intermediates", "attention", weights)
-        self.sow("intermediates", "hidden", x_GND)
-        return x_GND, (own[0], own[1])
+        x += self.tap("mlp", layer, dense("down", width, neurons))
+        return x.reshape(x_GND.shape), (own[0], own[1])
+
+    def _biases(self, layer: int) -> jax.Array:
+        """A layer's stored offset biases: [query's part, key's part, heads, offsets]."""
+        config, zeros = self.config, nn.initializers.zeros
+        shape = (3, 3, config.heads, 2 * config.reach + 1)
+        if config.looped:
+            return self.param("offset_bias", zeros, (config.layers, *shape))[layer]
+        return self.param("offset_bias", zeros, shape)
 
 
 class Transformer(nn.Module):
@@ -87,12 +110,14 @@ class Transformer(nn.Module):
       dtype: the type of the matrix products. Weights, residuals and logits stay float32.
       blocked: whether windowed attention runs in blocks. The result is the same either way.
       fused: whether attention calls cuDNN.
+      tap: reads or replaces activations, for probes and interventions.
     """
 
     config: ModelConfig
     dtype: Any = jnp.float32
     blocked: bool = True
     fused: bool = False
+    tap: Tap = _untouched
 
     def setup(self) -> None:
         config = self.config
@@ -100,7 +125,8 @@ class Transformer(nn.Module):
         self.embedding = self.param("embedding", zeros, (config.vocab_size, config.width))
         self.part_embedding = self.param("part_embedding", zeros, (3, config.width))
         self.gain = self.param("gain", zeros, (config.width,))
-        self.blocks = [Block(config, self.dtype, self.fused) for _ in range(config.layers)]
+        blocks = range(1 if config.looped else config.layers)
+        self.blocks = [Block(config, self.dtype, self.fused, self.tap) for _ in blocks]
 
     def __call__(self, batch: Batch) -> tuple[jax.Array, jax.Array]:
         """Returns the logits at the input and at the output positions, given the true targets."""
@@ -156,10 +182,11 @@ class Transformer(nn.Module):
         if not self.config.reach:
             x_GND += _sinusoids(position_GN, self.config.width)
         layers = []
-        for block, earlier in zip(self.blocks, context.layers, strict=True):
-            x_GND, own = block(x_GND, earlier, views)
+        for layer, earlier in enumerate(context.layers):
+            block = self.blocks[0 if self.config.looped else layer]
+            x_GND, own = block(layer, self.tap("residual", layer, x_GND), earlier, views)
             layers.append((*earlier, own))
-        return context._replace(layers=tuple(layers)), x_GND
+        return context._replace(layers=tuple(layers)), self.tap("residual", len(layers), x_GND)
 
     def _positions(self, context: Context, example_GN: jax.Array) -> jax.Array:
         """Where each token would stand in `grammar, input, output` if its example were alone."""
