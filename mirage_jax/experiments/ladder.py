@@ -49,7 +49,7 @@ def _with_random_weights(rung: Rung) -> Rung:
 
 
 def rungs(steps: int, seed: int) -> Iterator[Rung]:
-    """From the paper's recipe at the size of `base` to `base` itself.
+    """From the paper's recipe at the size of `base` to `base` itself, and two steps aside.
 
     The rungs with two-deep inputs have the easier task, and get half of the `steps`.
     """
@@ -63,3 +63,4 @@ def rungs(steps: int, seed: int) -> Iterator[Rung]:
         config = config if config.sampler.two_deep else config.replace(steps=steps)
         yield (rung := Rung(name, f"+ {change}", config))
     yield _with_random_weights(rung)
+    yield Rung("looped", "base, with one block looped", config.replace(looped=True))
