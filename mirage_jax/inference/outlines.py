@@ -18,7 +18,6 @@ from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
-from mirage_jax.inference.shape_graph import Rewrite
 
 _LONGEST_BLANK = 16  # A primitive with more actions stays in the outline, so fillings are small.
 _LONGEST_PLAN = 1000  # Longer results are left to `tree`, which need not write them out.
@@ -56,20 +55,13 @@ class Outline:
         self._edges = list(itertools.accumulate(sizes, initial=0))
         phrases = [_BLANK if isinstance(mark, int) else mark for mark in marks]
         self._tokens = tokens.read_phrases(grammar, phrases)
-        self._plans: dict[tuple[Rewrite, ...], AnswerPlan | None] = {}
         self.shape = shape_of(self._tokens)
 
-    def plan(self, steps: tuple[Rewrite, ...]) -> AnswerPlan | None:
-        """The answer after these steps, or None if it, or a result on the way, is long."""
-        if steps not in self._plans:
-            try:
-                self._plans[steps] = self._plan(match for step in steps for match in step.matches)
-            except OverflowError:
-                self._plans[steps] = None
-        return self._plans[steps]
+    def plan(self, matches: Iterable[Match]) -> AnswerPlan | None:
+        """The answer after these matches, or None if it, or a result on the way, is long.
 
-    def _plan(self, matches: Iterable[Match]) -> AnswerPlan:
-        """Evaluates the templates on the places of actions, and not on the actions themselves."""
+        The templates are evaluated on the places of actions, and not on the actions themselves.
+        """
         literals: dict[str, int] = {}
         blanks = itertools.starmap(range, itertools.pairwise(self._edges))
 
@@ -84,7 +76,10 @@ class Outline:
         def result(schema: Schema, arguments: list[Sequence[int]]) -> Sequence[int]:
             return _concatenate(schema.template.evaluate(arguments, literal))
 
-        places = _concatenate(reduce(map(value, self._tokens), matches, result))
+        try:
+            places = _concatenate(reduce(map(value, self._tokens), matches, result))
+        except OverflowError:
+            return None
         return AnswerPlan(places, tuple(literals))
 
 

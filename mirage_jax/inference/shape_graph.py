@@ -7,7 +7,6 @@ shape once. Nothing is kept from one call to the next.
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from mirage_jax.errors import StepError
@@ -15,6 +14,7 @@ from mirage_jax.grammar import stepper
 from mirage_jax.grammar.matches import Shape
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize, decisions
+from mirage_jax.inference.trace import History, State, Step
 
 
 class Rewrite:
@@ -39,34 +39,43 @@ class Rewrite:
 
 @dataclasses.dataclass(eq=False, slots=True)
 class Node:
-    """A shape and, once the network was asked about it, the step or the error that came of it."""
+    """A shape and, once the network was asked about it, the step or the error that came of it.
+
+    Attributes:
+      confidence: the probability that the network gave to the step.
+      target: the node that the step leads to.
+    """
 
     slots: anonymize.Slots
     shape: Shape
-    step: "Edge | None" = None
+    rewrite: Rewrite | None = None
+    confidence: float = 0.0
+    target: "Node | None" = None
     error: str | None = None
 
-    def path(self) -> Iterator["Edge"]:
-        """The steps from here on."""
-        step = self.step
-        while step:
-            yield step
-            step = step.target.step
 
+class Path(NamedTuple):
+    """The steps of one command, and the node at which they end."""
 
-class Edge(NamedTuple):
-    """A step, the probability that the network gave it, and where it leads."""
+    grammar: Grammar
+    rewrites: tuple[Rewrite, ...]
+    confidences: tuple[float, ...]
+    end: Node
 
-    rewrite: Rewrite
-    confidence: float
-    target: Node
+    def replay(self, command: str | State) -> History:
+        """Carries the steps out on a command of their shape."""
+        state = command if isinstance(command, State) else State.start(self.grammar, command)
+        trace = []
+        for rewrite, confidence in zip(self.rewrites, self.confidences, strict=True):
+            trace.append(Step(state, state := state.apply(rewrite.matches), confidence))
+        return History(tuple(trace), state)
 
 
 class ShapeGraph:
     """Takes the shapes of the commands, and then lets the network take them apart."""
 
-    def __init__(self, network: decisions.Network, grammar: Grammar) -> None:
-        self._network = network
+    def __init__(self, network: decisions.Network, grammar: Grammar, max_steps: int | None) -> None:
+        self._network, self._grammar, self._max_steps = network, grammar, max_steps
         self._slots = functools.cache(anonymize.Anonymizer(grammar, network.config).slots)
         self._rewrite = functools.cache(functools.partial(Rewrite, grammar))
         self._nodes: dict[tuple[int, Shape], Node] = {}
@@ -76,19 +85,30 @@ class ShapeGraph:
         """The node at which a command starts. Raises `LimitError` if the network cannot read it."""
         return self._node(self._slots(shape), shape)
 
-    def grow(self, max_steps: int | None) -> None:
+    def grow(self) -> None:
         """Asks about all new shapes at once, until none is left or `max_steps` is reached."""
-        for _ in itertools.islice(itertools.count(), max_steps):
+        for _ in itertools.islice(itertools.count(), self._max_steps):
             asked, self._waiting = self._waiting, []
             if not asked:
                 break
             namings = self._network.name([(node.slots, node.shape) for node in asked])
             for node, (named, confidence, fault) in zip(asked, namings, strict=True):
+                node.confidence = confidence
                 try:
-                    rewrite = self._rewrite(node.shape, tuple(named), fault)
-                    node.step = Edge(rewrite, confidence, self._node(node.slots, rewrite.after))
+                    node.rewrite = self._rewrite(node.shape, tuple(named), fault)
+                    node.target = self._node(node.slots, node.rewrite.after)
                 except StepError as error:
                     node.error = str(error)
+
+    def path(self, node: Node) -> Path:
+        """The steps from a node on, up to `max_steps`, even if another command went further."""
+        rewrites: list[Rewrite] = []
+        confidences = []
+        while node.rewrite and node.target and len(rewrites) != self._max_steps:
+            rewrites.append(node.rewrite)
+            confidences.append(node.confidence)
+            node = node.target
+        return Path(self._grammar, tuple(rewrites), tuple(confidences), node)
 
     def _node(self, slots: anonymize.Slots, shape: Shape) -> Node:
         """Without merging, every command has nodes of its own, and the network decodes them all."""

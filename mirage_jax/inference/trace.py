@@ -126,7 +126,7 @@ class _Replayable:
 
         def __getattr__(self, name: str) -> object:
             if name in History._fields:
-                for field, value in self._replay()._asdict().items():
+                for field, value in self._replay(self.command)._asdict().items():
                     object.__setattr__(self, field, value)
             return object.__getattribute__(self, name)
 
@@ -166,8 +166,8 @@ class Solution(_Replayable):
         return atoms[0].fold(primitive, schema)
 
 
-def untraced_solution(command: str, output: Words, replay: Callable[[], History]) -> Solution:
-    """A solution that gets its trace and its state from `replay`, when one of them is read."""
+def untraced_solution(command: str, output: Words, replay: Callable[[str], History]) -> Solution:
+    """A solution that gets its trace and its state from `replay(command)`, once one is read."""
     solution, fill = object.__new__(Solution), object.__setattr__
     fill(solution, "command", command)
     fill(solution, "output", output)

@@ -1,5 +1,6 @@
 import copy
 import dataclasses
+import gc
 import itertools
 import operator
 import pickle
@@ -285,3 +286,12 @@ def test_a_solution_is_a_plain_dataclass_before_its_trace_is_read(stand_in):
     assert not hasattr(frozen, "steps")
     with pytest.raises(dataclasses.FrozenInstanceError):
         frozen.trace = ()
+
+
+def test_the_garbage_collector_runs_again_after_an_interruption(stand_in):
+    def interrupt(grammar_ST, tokens):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        stand_in(interrupt).solve(SUMS, "a + b")
+    assert gc.isenabled()
