@@ -17,7 +17,7 @@ lint: .venv/.installed
 wheel-check: .venv/.installed
 	bash .ci/check_wheel
 
-benchmark: .venv/.torch
+benchmark: .venv/.peers
 	@$(BIN)/python -m benchmarks.run
 
 results: .venv/.installed
@@ -28,6 +28,6 @@ results: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 
-.venv/.torch: .venv/.installed
-	$(BIN)/python -m pip install --quiet torch==2.13.0
+.venv/.peers: .venv/.installed
+	$(BIN)/python -m pip install --quiet torch==2.13.0 lark==1.3.1
 	touch $@

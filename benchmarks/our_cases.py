@@ -1,6 +1,10 @@
 """Mirage's side of each measurement."""
 
 import functools
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -15,6 +19,7 @@ from mirage_jax.inference import anonymize
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch
 from mirage_jax.system1.data.tasks import MetaTask
+from mirage_jax.system1.network.decoder import Decoded
 from mirage_jax.system1.training import devices, train_step
 
 
@@ -43,7 +48,8 @@ def _training(config: mirage.TrainConfig, describe: bool = False) -> Case:
     start = train_step.init_state(config, task)
     facts: dict[str, Any] = {"parameters": sum(x.size for x in jax.tree.leaves(start.params))}
     state, rows = train_step.replicate(start), train_step.local_rows(config)
-    dispatch = train_step.make_dispatch(devices.training_network(config), config, task)
+    lengths = (vocab.SLOTS, config.sampler.row_length)
+    dispatch = train_step.make_dispatch(devices.training_network(config, lengths), config, task)
     if describe:
         sample = task.held_out()
         facts["flops_per_example"] = _useful_flops(config, sample)
@@ -142,11 +148,58 @@ def decode_chains(states: int, length: int) -> Case:
     return Case(lambda: len(_model().decoder(grammar_ST, *inputs).tokens))
 
 
+def _loop(grammar: mirage.Grammar, pairs: Sequence[mirage.Pair], merge: bool = True) -> Case:
+    """The whole loop with its check on. `host_share` is its share of time outside decoding."""
+    model = mirage.Model(_model().config, _model().params)
+    decoder, decoding, facts = model.decoder, [], {}
+
+    def timed_decoder(*inputs: np.ndarray) -> Decoded:
+        started = time.perf_counter()
+        decoded = decoder(*inputs)
+        decoding.append(time.perf_counter() - started)
+        return decoded
+
+    def solve(commands: list[str]) -> list[Any]:
+        decoding.clear()
+        started = time.perf_counter()
+        outputs = [solution.output for solution in model.solve(grammar, commands, merge=merge)]
+        facts["host_share"] = 1 - sum(decoding) / (time.perf_counter() - started)
+        return outputs
+
+    model.decoder = timed_decoder
+    return Case(workloads.answering(pairs, solve).run, facts)
+
+
 def loop(merge: bool) -> Case:
-    commands = [pair.command for pair in scan.all_pairs()]
-    return Case(lambda: len(_model().solve(SCAN_GRAMMAR, commands, merge=merge)))
+    return _loop(SCAN_GRAMMAR, scan.all_pairs(), merge)
+
+
+def loop_pcfg_set() -> Case:
+    commands, targets = (workloads.PCFG_SET / f"pcfgset/test.{side}.gz" for side in ("src", "tgt"))
+    pairs = mirage.read_pairs(commands, targets=targets)
+    return _loop(mirage.read_grammar(workloads.GRAMMARS / "pcfg_set.grammar"), pairs)
 
 
 def one_command() -> Case:
     command = ["jump around right twice after walk left"]
     return Case(lambda: sum(len(_model().solve(SCAN_GRAMMAR, command)) for _ in range(50)))
+
+
+def _process(*arguments: str) -> Case:
+    """A new Python, from its start to its exit. The warm-up fills the compilation cache."""
+
+    def run() -> float:
+        command = [sys.executable, *arguments]
+        subprocess.run(command, cwd=workloads.ROOT, check=True, capture_output=True)
+        return 1
+
+    return Case(run)
+
+
+def start_solve() -> Case:
+    grammar = workloads.GRAMMARS / "scan.grammar"
+    return _process("-m", "launch.cli", "solve", f"--grammar={grammar}", "jump around right twice")
+
+
+def start_jax() -> Case:
+    return _process("-c", "import jax; jax.devices()")

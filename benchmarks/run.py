@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 
+from benchmarks import workloads
 from benchmarks.workers import Worker
 from mirage_jax.experiments.reproduce import environment
 from mirage_jax.views.text import table
@@ -22,9 +23,13 @@ CASES: tuple[tuple[Any, ...], ...] = (
     ("flat, peer", "peer", "examples", 3, "train_flat"),
     ("decode", "decode", "states", 5, "decode"),
     ("decode, peer", "peer", "states", 5, "decode"),
-    ("loop, merged", "decode", "commands", 3, "loop", True),
+    ("loop", "decode", "commands", 5, "loop", True),
+    ("loop, Lark", "parser", "commands", 5, "loop"),
     ("loop, unmerged", "decode", "commands", 2, "loop", False),
+    *[("loop, PCFG SET", "decode", "commands", 2, "loop_pcfg_set")] * workloads.PCFG_SET.is_dir(),
     ("one command", "decode", "commands", 3, "one_command"),
+    ("start mirage solve", "other", "processes", 3, "start_solve"),
+    ("start JAX alone", "other", "processes", 3, "start_jax"),
     *((f"base, {8 * n} examples a step", "other", "examples", 3, "train_base", n) for n in (8, 32)),
     *(
         (f"decode {states} x {length}", "decode", "tokens", 3, "decode_chains", states, length)
@@ -32,14 +37,16 @@ CASES: tuple[tuple[Any, ...], ...] = (
     ),
 )
 
+Facts = dict[str, Any]
 
-def measure() -> tuple[dict[str, list[float]], dict[str, dict[str, Any]]]:
+
+def measure() -> tuple[dict[str, list[Facts]], dict[str, Facts]]:
     """Warms every case up, and then goes round them all, so that drift hits each alike."""
     workers = {name: Worker("our_cases") for name in ("train", "decode", "other")}
-    workers["peer"] = Worker("peer_cases")
+    workers |= {"peer": Worker("peer_cases"), "parser": Worker("peer_parser")}
     try:
         facts = {}
-        rates: dict[str, list[float]] = {name: [] for name, *_ in CASES}
+        timed: dict[str, list[Facts]] = {name: [] for name, *_ in CASES}
         for name, worker, _, _, *builder in CASES:
             print(f"warming up: {name}", file=sys.stderr)
             facts[name] = workers[worker].build(name, *builder)
@@ -47,14 +54,14 @@ def measure() -> tuple[dict[str, list[float]], dict[str, dict[str, Any]]]:
             print(f"round {turn + 1}", file=sys.stderr)
             for name, worker, _, rounds, *_ in CASES:
                 if turn < rounds:
-                    rates[name].append(workers[worker].time(name))
-        return rates, facts
+                    timed[name].append(workers[worker].time(name))
+        return timed, facts
     finally:
         for process in workers.values():
             process.close()
 
 
-def check_fairness(facts: dict[str, dict[str, Any]]) -> None:
+def check_fairness(facts: dict[str, Facts]) -> None:
     if facts["decode"]["answers"] != facts["decode, peer"]["answers"]:
         sys.exit("the two decoders give different answers")
     for fact, tolerance in (("parameters", 0.01), ("tokens_per_input", 0.03)):
@@ -63,16 +70,23 @@ def check_fairness(facts: dict[str, dict[str, Any]]) -> None:
             sys.exit(f"the sides differ in {fact}: {ours} against {theirs}")
 
 
+def _figure(rate: float) -> str:
+    if rate > 1e9:
+        return f"{rate / 1e9:.1f}G"
+    return f"{rate:,.0f}" if rate >= 10 else f"{rate:.2f}"
+
+
 def main() -> None:
-    rates, facts = measure()
+    timed, facts = measure()
     check_fairness(facts)
+    rates = {name: [turn["rate"] for turn in turns] for name, turns in timed.items()}
     median = {name: statistics.median(values) for name, values in rates.items()}
     rows: list[tuple[str, ...]] = [
         ("case", "per second", "median", "min", "max", "warm-up s", "peer runs")
     ]
     for name, _, unit, *_ in CASES:
         figures = (median[name], min(rates[name]), max(rates[name]))
-        shown = (f"{x / 1e9:.1f}G" if x > 1e9 else f"{x:,.0f}" for x in figures)
+        shown = map(_figure, figures)
         rows.append(
             (name, unit, *shown, f"{facts[name]['seconds']:.1f}", facts[name].get("chosen", ""))
         )
@@ -83,6 +97,8 @@ def main() -> None:
     summary = {
         "train_vs_pytorch": median["train"] / best_peer,
         "decode_vs_pytorch": median["decode"] / median["decode, peer"],
+        "loop_vs_lark": median["loop"] / median["loop, Lark"],
+        "solve_vs_jax_start": median["start JAX alone"] / median["start mirage solve"],
         "matmul_fraction": useful / median["matmuls"],
         "sampling_fraction": median["train"] / median["sampling"],
         "train_vs_pytorch_float32": median["train"] / median["train, peer"],
@@ -93,6 +109,9 @@ def main() -> None:
         "decode_peak_mb": facts["decode"]["peak_mb"],
         "peer_train_peak_mb": facts["train, peer"]["peak_mb"],
     }
+    for key, name in (("unmerged", "loop, unmerged"), ("pcfg_set", "loop, PCFG SET")):
+        if name in timed:
+            summary[f"host_share_{key}"] = statistics.median(x["host_share"] for x in timed[name])
     summary = {key: round(value, 3) for key, value in summary.items()}
     print(json.dumps({**summary, "backend": jax.default_backend(), **environment()}))
 

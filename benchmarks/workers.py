@@ -13,8 +13,8 @@ from typing import Any
 def _serve(pipe: Connection, module: str) -> None:
     import jax
 
-    if module == "peer_cases":
-        jax.config.update("jax_platforms", "cpu")  # It only loads the weights.
+    if module.startswith("peer"):
+        jax.config.update("jax_platforms", "cpu")  # A peer at most loads the weights with JAX.
     else:
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The peer shares the GPU.
         jax.config.update("jax_num_cpu_devices", min(2, len(os.sched_getaffinity(0))))
@@ -48,10 +48,10 @@ class Worker:
         self._pipe.send((name, builder, arguments))
         return self._pipe.recv()
 
-    def time(self, name: str) -> float:
-        """Units per second in one more round."""
+    def time(self, name: str) -> dict[str, Any]:
+        """The facts of one more round. `rate` is its units per second."""
         self._pipe.send((name, None, ()))
-        return self._pipe.recv()["rate"]
+        return self._pipe.recv()
 
     def close(self) -> None:
         with contextlib.suppress(OSError):

@@ -2,7 +2,9 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,10 @@ from mirage_jax.grammar import stepper
 from mirage_jax.inference import anonymize
 from mirage_jax.system1 import backend
 from mirage_jax.system1.training import devices
+
+ROOT = Path(__file__).parents[1]
+GRAMMARS = ROOT / "tests/grammars"
+PCFG_SET = Path(os.environ.get("MIRAGE_TEST_DATA", ROOT.parent / "shared/data")) / "pcfg_set"
 
 WIDE = mirage.preset(
     "base", width=128, layers=6, reads_patterns=False, batch_size=32, curriculum=0.0,
@@ -49,10 +55,25 @@ SCAN_SLOTS = anonymize.assign_slots(SCAN_GRAMMAR.lexicon.keywords)
 
 @dataclasses.dataclass(frozen=True)
 class Case:
-    """A thing to time. `run` does one round, waits for it, and returns how many units it did."""
+    """A thing to time. `run` does one round, waits for it, and returns how many units it did.
+
+    It may also put what it measured in that round into `facts`.
+    """
 
     run: Callable[[], float]
     facts: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+
+def answering(pairs: Sequence[mirage.Pair], solve: Callable[[list[str]], list[Any]]) -> Case:
+    """Goes from commands as text to tuples of actions. Every round must get all of them right."""
+    commands = [" ".join(pair.command) for pair in pairs]
+    answers = [pair.actions for pair in pairs]
+
+    def run() -> float:
+        assert solve(commands) == answers, "some answers are wrong"
+        return len(commands)
+
+    return Case(run)
 
 
 def sized(config: mirage.TrainConfig) -> mirage.TrainConfig:
