@@ -3,6 +3,7 @@
   induce      learn a grammar from example pairs
   solve       answer commands with a grammar
   evaluate    score on SCAN or on your own test file
+  sample      write new pairs from a grammar
   train       meta-train System 1, or resume
   reproduce   run the paper's experiments
 
@@ -13,7 +14,7 @@ import sys
 
 import mirage_jax
 
-COMMANDS = ("induce", "solve", "evaluate", "train", "reproduce")
+COMMANDS = ("induce", "solve", "evaluate", "sample", "train", "reproduce")
 
 
 def main() -> int:

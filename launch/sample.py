@@ -1,0 +1,56 @@
+"""Writes new pairs from a grammar to standard output, as TSV without a header.
+
+  mirage sample --grammar=FILE [--count=N] [--depth=D] [--seed=N]
+
+The status is 1 if fewer than --count commands turn up.
+"""
+
+from absl import flags
+
+from mirage_jax.data import sampling
+from mirage_jax.grammar.text import read_grammar
+from mirage_jax.grammar.words import Words
+
+from . import common
+
+_DEPTHS = {"lower_bound": 0, "upper_bound": sampling.MAX_DEPTH}
+
+_GRAMMAR = flags.DEFINE_string("grammar", None, "The grammar file.", required=True)
+_COUNT = flags.DEFINE_integer("count", None, "Pairs to write; by default, no end.", lower_bound=0)
+_DEPTH = flags.DEFINE_integer(
+    "depth", sampling.DEFAULT_DEPTH, "The most schemas that nest in a command.", **_DEPTHS
+)
+_MIN_DEPTH = flags.DEFINE_integer("min_depth", 0, "The fewest schemas that nest.", **_DEPTHS)
+_SEED = flags.DEFINE_integer("seed", 0, "The same seed gives the same pairs.", lower_bound=0)
+_DISTINCT = flags.DEFINE_bool("distinct", True, "Write no command twice.")
+_MAX_ACTIONS = flags.DEFINE_integer(
+    "max_actions", sampling.DEFAULT_MAX_ACTIONS, "Leave out longer outputs.", lower_bound=0
+)
+
+
+def _cell(words: Words) -> str:
+    """Quotes a cell whose own quotes would be dropped, or that would start a comment."""
+    text = " ".join(words)
+    return '"' + text.replace('"', '""') + '"' if text.startswith(('"', "#")) else text
+
+
+def main(arguments: list[str]) -> int:
+    common.no_arguments(arguments)
+    pairs = sampling.sample_pairs(
+        read_grammar(_GRAMMAR.value),
+        _COUNT.value,
+        _DEPTH.value,
+        min_depth=_MIN_DEPTH.value,
+        seed=_SEED.value,
+        distinct=_DISTINCT.value,
+        max_actions=_MAX_ACTIONS.value,
+    )
+    written = 0
+    for pair in pairs:
+        print(f"{_cell(pair.command)}\t{_cell(pair.actions)}", flush=True)
+        written += 1
+    return int(written < (_COUNT.value or 0))
+
+
+if __name__ == "__main__":
+    common.run(main, __doc__)
