@@ -1,11 +1,14 @@
 """Meta-trains System 1 on random grammars, or resumes the run in a work directory.
 
-  mirage train --workdir=DIR [--preset=tiny|base|paper] [--steps=N] [--seed=N]
+  mirage train --workdir=DIR [--preset=tiny|base|paper] [--init_from=NAME_OR_DIR] [--steps=N]
 
-Every field of the config has a flag, which overrides the preset.
+Every field of the config has a flag, which overrides the preset. Its value in each preset stands
+below it. The batch size and a few others are then fitted to the devices.
 """
 
 import dataclasses
+import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 from absl import flags
@@ -14,37 +17,76 @@ from mirage_jax.system1 import config
 
 from . import common
 
-_WORKDIR = flags.DEFINE_string("workdir", None, "Where checkpoints and metrics go.", required=True)
+# absl lists flags by the module that defined them. Here a group's title takes that place.
+_RUN: dict[str, Any] = {"module_name": "The run"}
+_DEVICES: dict[str, Any] = {"module_name": "Devices and hosts"}
+_CONFIG_GROUPS = {
+    "The schedule": config.TrainConfig,
+    "The network": config.ModelConfig,
+    "The random grammars and inputs": config.SamplerConfig,
+}
+
+_WORKDIR = flags.DEFINE_string(
+    "workdir", None, "Where checkpoints and metrics go.", required=True, **_RUN
+)
 _PRESET = flags.DEFINE_enum(
-    "preset", None, list(config.PRESETS), "Default: the work directory's own config, or base."
+    "preset",
+    None,
+    list(config.PRESETS),
+    "The default is the config of the work directory, or of --init_from, or else base.",
+    **_RUN,
 )
-_EXPORT = flags.DEFINE_string("export", None, "At the end, copy the weights alone to this place.")
-_PROFILE = flags.DEFINE_bool("profile", False, "Trace one dispatch into WORKDIR/profile.")
+_INIT_FROM = flags.DEFINE_string(
+    "init_from", None, "Begin a new run from these weights: base, paper, or a directory.", **_RUN
+)
+_EXPORT = flags.DEFINE_string(
+    "export", None, "At the end, copy the weights alone to this place.", **_RUN
+)
+_PROFILE = flags.DEFINE_bool("profile", False, "Trace one dispatch into WORKDIR/profile.", **_RUN)
 _CPU_DEVICES = flags.DEFINE_integer(
-    "cpu_devices", 0, "Split the CPU into this many devices; 0 leaves it to JAX.", lower_bound=0
+    "cpu_devices", 0, "Split the CPU into this many devices.", lower_bound=0, **_DEVICES
 )
-_DISTRIBUTED = flags.DEFINE_bool("distributed", False, "Join a Slurm job or a TPU pod.")
-_COORDINATOR = flags.DEFINE_string("coordinator", None, "HOST:PORT of process 0, to join by hand.")
-_PROCESSES = flags.DEFINE_integer("num_processes", 1, "With --coordinator.", lower_bound=1)
-_PROCESS_ID = flags.DEFINE_integer("process_id", 0, "With --coordinator.", lower_bound=0)
+_DISTRIBUTED = flags.DEFINE_bool("distributed", False, "Join a Slurm job or a TPU pod.", **_DEVICES)
+_COORDINATOR = flags.DEFINE_string(
+    "coordinator", None, "HOST:PORT of process 0, to join a cluster by hand.", **_DEVICES
+)
+_PROCESSES = flags.DEFINE_integer(
+    "num_processes", 1, "With --coordinator, how many processes join.", lower_bound=1, **_DEVICES
+)
+_PROCESS_ID = flags.DEFINE_integer(
+    "process_id", 0, "With --coordinator, the number of this one.", lower_bound=0, **_DEVICES
+)
 
 
-def _define(field: dataclasses.Field) -> flags.FlagHolder:
+def _define(field: dataclasses.Field, group: str) -> flags.FlagHolder:
     name, rules = field.name, field.metadata
     if "choices" in rules:
-        return flags.DEFINE_enum(name, None, rules["choices"], rules["help"])
+        return flags.DEFINE_enum(name, None, rules["choices"], rules["help"], module_name=group)
     if field.type is bool:
-        return flags.DEFINE_bool(name, None, rules["help"])
+        return flags.DEFINE_bool(name, None, rules["help"], module_name=group)
     define: Any = flags.DEFINE_integer if field.type is int else flags.DEFINE_float
-    return define(name, None, rules["help"], rules["low"], rules.get("high"))
+    return define(name, None, rules["help"], rules["low"], rules.get("high"), module_name=group)
 
 
 _SETTINGS = [
-    _define(field)
-    for part in (config.TrainConfig, config.ModelConfig, config.SamplerConfig)
+    _define(field, group)
+    for group, part in _CONFIG_GROUPS.items()
     for field in dataclasses.fields(part)
     if field.metadata
 ]
+
+
+def _help() -> Iterator[str]:
+    """The lines of --help: the flags group by group, each setting with the presets' values."""
+    presets = {name: preset.settings() for name, preset in config.PRESETS.items()}
+    yield (__doc__ or "").rstrip()
+    for group in (_RUN["module_name"], *_CONFIG_GROUPS, _DEVICES["module_name"]):
+        yield f"\n{group}"
+        for flag in flags.FLAGS.flags_by_module_dict()[group]:
+            text = f"  --{'[no]' * flag.boolean}{flag.name}: {flag.help}"
+            yield textwrap.fill(text, 100, subsequent_indent=" " * 6)
+            if group in _CONFIG_GROUPS:
+                yield " " * 6 + ", ".join(f"{x}: {presets[x][flag.name]}" for x in presets)
 
 
 def _join_cluster() -> None:
@@ -70,8 +112,8 @@ def main(arguments: list[str]) -> None:
     if _EXPORT.value:
         checkpoints.check_exportable(_EXPORT.value)
     settings = {flag.name: flag.value for flag in _SETTINGS if flag.value is not None}
-    run = loop.configure(_WORKDIR.value, _PRESET.value, **settings)
-    metrics = loop.train(_WORKDIR.value, run, profile=_PROFILE.value)
+    run = loop.configure(_WORKDIR.value, _PRESET.value, init_from=_INIT_FROM.value, **settings)
+    metrics = loop.train(_WORKDIR.value, run, init_from=_INIT_FROM.value, profile=_PROFILE.value)
     if target := _EXPORT.value:
         hosts.on_first_host(lambda: checkpoints.export(checkpoints.load(_WORKDIR.value), target))
     if metrics:
@@ -80,4 +122,4 @@ def main(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    common.run(main, __doc__)
+    common.run(main, "\n".join(_help()))

@@ -13,11 +13,9 @@ from mirage_jax.inference import anonymize, decisions
 from mirage_jax.inference.model import Model
 from mirage_jax.inference.scoring import evaluate
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.data.tasks import MetaTask
-from mirage_jax.system1.network import accuracy
-from mirage_jax.system1.network.transformer import Params, Transformer
-
-UNSEEN_SEED = 2**31 + 1  # No run can have it, and no run reports on it.
+from mirage_jax.system1.data.tasks import UNSEEN_SEED
+from mirage_jax.system1.network.transformer import Params
+from mirage_jax.system1.training import comparison
 
 _LENGTHS = (16, 32, 64, 128)
 _KEYWORDS = (4, 8, 12, 16)
@@ -71,9 +69,7 @@ def pattern_steps(
 
 def own_steps(config: TrainConfig, params: Params, grammars: int) -> list[int]:
     """Counts [right, total] steps on unseen grammars, drawn as the run's training data is."""
-    rows = MetaTask(config).unseen_rows(UNSEEN_SEED, grammars)
-    right = accuracy.score(Transformer(config.model), params, rows)[0]
-    return [int(right.sum()), len(right)]
+    return list(comparison.score_steps(config.model, params, config, grammars))
 
 
 def commands_by_depth(model: Model, depths: Sequence[int], grammars: int) -> dict[str, list[int]]:

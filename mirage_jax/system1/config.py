@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mirage_jax.errors import InputError
@@ -149,20 +149,33 @@ class TrainConfig:
         if self.sampler.two_deep:  # Such inputs hold no pattern, so none would be learned.
             object.__setattr__(self, "model", dataclasses.replace(self.model, reads_patterns=False))
 
+    @property
+    def from_preset(self) -> frozenset[str]:
+        """The names of the settings that were left to a preset. Equality ignores this."""
+        return vars(self).get("_from_preset", frozenset())
+
+    def as_preset(self, but: Iterable[str] = ()) -> "TrainConfig":
+        """Returns a copy whose settings count as left to a preset, except the named ones."""
+        copy = dataclasses.replace(self)
+        vars(copy)["_from_preset"] = frozenset(self.settings()).difference(but)
+        return copy
+
     def replace(self, **settings: Any) -> "TrainConfig":
         """Returns a copy with fields set by name, those of `model` and `sampler` included.
 
         >>> TrainConfig().replace(width=128, steps=10).model.width
         128
         """
+        chosen = {*settings, *(self.settings().keys() - self.from_preset)}
         for part in ("model", "sampler"):
             current = settings.get(part, getattr(self, part))
+            chosen.update(vars(current) if part in settings else ())
             names = {field.name for field in dataclasses.fields(current)} & settings.keys()
             settings[part] = dataclasses.replace(current, **{n: settings.pop(n) for n in names})
         unknown = settings.keys() - {field.name for field in dataclasses.fields(self)}
         if unknown:
             raise InputError(f"unknown setting {min(unknown)!r}")
-        return dataclasses.replace(self, **settings)
+        return dataclasses.replace(self, **settings).as_preset(but=chosen)
 
     def settings(self) -> dict[str, Any]:
         """Every field by name, as `replace` takes them."""
@@ -196,4 +209,4 @@ def preset(name: str, **settings: Any) -> TrainConfig:
     """The preset `tiny`, `base` or `paper`, with any fields changed by name."""
     if name not in PRESETS:
         raise InputError(f"unknown preset {name!r}; choose {', '.join(PRESETS)}")
-    return PRESETS[name].replace(**settings)
+    return PRESETS[name].as_preset().replace(**settings)

@@ -16,6 +16,9 @@ META_TASK = "random grammars"
 _HELD_OUT_ROWS = 64
 _HELD_OUT_SEED = 2**31  # One more than the largest seed of a run.
 
+UNSEEN_SEED = _HELD_OUT_SEED + 1
+"""No run trains on the grammars of this seed, and none reports on them."""
+
 
 class Task(Protocol):
     """A source of batches. `batch` runs inside the compiled step."""

@@ -1,18 +1,32 @@
-"""Named NumPy arrays in a directory, in orbax's format.
+"""Named NumPy arrays in a directory, in orbax's format."""
 
-As it saves, orbax reads its path as a pattern: under a name with `[`, it reports success and leaves
-files out. So it saves into a scratch directory, and the files are copied from there.
-"""
-
-import shutil
+import contextlib
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import jax
 import numpy as np
 from orbax import checkpoint as orbax
 from orbax.checkpoint import v1 as ocp
+
+_MISREAD_CHARACTERS = frozenset("[]*?\\")
+
+
+@contextlib.contextmanager
+def _plainly_named(directory: Path) -> Iterator[Path]:
+    """Gives orbax a path that it takes literally, through a link if need be.
+
+    Orbax reads a path as a pattern, and a backslash as a separator. Under a name with `[`, it
+    reports success and leaves files out.
+    """
+    parent = directory.parent.resolve()
+    if _MISREAD_CHARACTERS.isdisjoint(parent.as_posix()):
+        yield parent / directory.name
+        return
+    with tempfile.TemporaryDirectory(prefix="mirage_") as temporary:
+        (link := Path(temporary) / "checkpoint").symlink_to(parent)
+        yield link / directory.name
 
 
 def write(directory: Path, arrays: Mapping[str, np.ndarray]) -> None:
@@ -22,11 +36,9 @@ def write(directory: Path, arrays: Mapping[str, np.ndarray]) -> None:
         primary_host=process, active_processes={process}, barrier_sync_key_prefix="mirage"
     )
     handler = orbax.PyTreeCheckpointHandler(multiprocessing_options=options)
-    with tempfile.TemporaryDirectory(prefix="mirage_", ignore_cleanup_errors=True) as temporary:
-        scratch = Path(temporary).resolve() / "arrays"
-        orbax.Checkpointer(handler, multiprocessing_options=options).save(scratch, arrays)
-        (scratch / "commit_success.txt").unlink(missing_ok=True)  # It holds a local path.
-        shutil.copytree(scratch, directory, copy_function=shutil.copyfile)
+    with _plainly_named(directory) as path:
+        orbax.Checkpointer(handler, multiprocessing_options=options).save(path, arrays)
+    (directory / "commit_success.txt").unlink(missing_ok=True)  # It holds a local path.
 
 
 def read(directory: Path) -> dict[str, np.ndarray]:
@@ -35,11 +47,5 @@ def read(directory: Path) -> dict[str, np.ndarray]:
     if jax.process_count() > 1:
         context.multiprocessing.primary_host = process
         context.multiprocessing.active_processes = {process}
-    path = directory.resolve()
-    with context:
-        if "\\" not in path.as_posix():
-            return ocp.load(path)
-        # Orbax takes a backslash for a separator, so it gets a link with a plain name.
-        with tempfile.TemporaryDirectory(prefix="mirage_") as temporary:
-            (link := Path(temporary) / "arrays").symlink_to(path)
-            return ocp.load(link)
+    with context, _plainly_named(directory) as path:
+        return ocp.load(path)

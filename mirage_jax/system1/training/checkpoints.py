@@ -11,9 +11,9 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -28,7 +28,15 @@ FORMAT_VERSION = 2
 SHIPPED = ("base", "paper")
 MANIFEST = "mirage.json"
 
+T = TypeVar("T")
 _STEP_DIRECTORY = re.compile(r"step_([0-9]+)")
+
+
+class Origin(NamedTuple):
+    """How a run began: in which checkpoint format, and from which checkpoint's weights, if any."""
+
+    format: int = FORMAT_VERSION
+    init_from: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,6 +49,7 @@ class Checkpoint:
     task: str
     config: TrainConfig
     arrays: Mapping[str, np.ndarray]
+    origin: Origin
 
     def restore(self, like: Any) -> Any:
         """Fills a tree with the stored arrays of the same names, shapes and types."""
@@ -105,6 +114,7 @@ def _write(checkpoint: Checkpoint) -> Path:
         "step": checkpoint.step,
         "seconds": round(checkpoint.seconds, 1),
         "task": checkpoint.task,
+        "origin": checkpoint.origin._asdict(),
         "config": checkpoint.config.settings(),
         "vocabulary": checkpoint.config.model.vocabulary,
     }
@@ -126,11 +136,14 @@ def _write(checkpoint: Checkpoint) -> Path:
     return final
 
 
-def save(workdir: Path, state: Any, config: TrainConfig, task: str, seconds: float) -> Path:
+def save(
+    workdir: Path, state: Any, config: TrainConfig, task: str, seconds: float, origin: Origin
+) -> Path:
     """Writes a training state into `workdir`."""
     arrays = {_name(path): np.asarray(x) for path, x in jax.tree.leaves_with_path(state)}
     step = int(state.step)
-    return _write(Checkpoint(workdir / f"step_{step:08d}", step, seconds, task, config, arrays))
+    path = workdir / f"step_{step:08d}"
+    return _write(Checkpoint(path, step, seconds, task, config, arrays, origin))
 
 
 def check_exportable(target: PathLike) -> Path:
@@ -178,15 +191,25 @@ def _read_manifest(path: Path) -> dict[str, Any]:
     return migrations.upgraded(manifest)
 
 
-def read(path: Path) -> Checkpoint:
-    """Reads and verifies one step's directory."""
-    manifest = _read_manifest(path)
+def _config_in(manifest: Mapping[str, Any], path: Path) -> TrainConfig:
     try:
         config = TrainConfig().replace(**manifest["config"])
     except InputError as error:
         raise NewerFormatError(f"{path}: {error}; upgrade mirage_jax") from None
     if tuple(manifest["vocabulary"]) != config.model.vocabulary:
         raise NewerFormatError(f"{path}: this release has other tokens; upgrade mirage_jax")
+    return config
+
+
+def read_config(path: Path) -> TrainConfig:
+    """Reads the config of one step's directory, and leaves the arrays alone."""
+    return _config_in(_read_manifest(path), path)
+
+
+def read(path: Path) -> Checkpoint:
+    """Reads and verifies one step's directory."""
+    manifest = _read_manifest(path)
+    config = _config_in(manifest, path)
     for name, digest in manifest["files"].items():
         if _file_digest(path / name) != digest:
             raise CheckpointError(f"{path}: the arrays are truncated or corrupt, at {name}")
@@ -194,15 +217,19 @@ def read(path: Path) -> Checkpoint:
         arrays = array_store.read(path / "arrays")
     except Exception as error:  # Orbax raises bare Exceptions.
         raise CheckpointError(f"{path}: orbax cannot read the arrays: {error}") from None
-    return Checkpoint(path, manifest["step"], manifest["seconds"], manifest["task"], config, arrays)
+    facts = {name: manifest[name] for name in ("step", "seconds", "task")}
+    origin = Origin(**manifest["origin"])
+    return Checkpoint(path, config=config, arrays=arrays, origin=origin, **facts)
 
 
-def newest_whole(workdir: Path) -> tuple[Checkpoint | None, list[CheckpointError]]:
-    """The checkpoint to resume from, and what is wrong with each newer one."""
+def newest_whole(
+    workdir: Path, reader: Callable[[Path], T]
+) -> tuple[T | None, list[CheckpointError]]:
+    """Reads a run's newest checkpoint that `reader` accepts, and says what ails each newer one."""
     faults: list[CheckpointError] = []
     for path in steps_in(workdir):
         try:
-            return read(path), faults
+            return reader(path), faults
         except NewerFormatError:
             raise
         except CheckpointError as fault:
@@ -225,18 +252,23 @@ def _newest_in(directory: Path) -> Path | None:
     return next(iter(steps_in(directory)), None)
 
 
-def load(path: PathLike | None = None) -> Checkpoint:
-    """Reads a step's directory, or the newest one in a run's, or shipped weights by name.
+def locate(path: PathLike | None = None) -> Path:
+    """Finds a step's directory, or the newest one in a run's, or shipped weights by name.
 
     A directory that bears one of those names wins, if it holds a checkpoint.
     """
     directory = shipped() if path is None else local_path(path)
     if found := _newest_in(directory):
-        return read(found)
+        return found
     if isinstance(path, str) and path in SHIPPED:
-        return read(shipped(path))
+        return shipped(path)
     if directory.is_dir():
         raise CheckpointError(f"{directory}: there is no checkpoint in this directory")
     raise CheckpointError(
         f"{directory}: no such checkpoint directory; the shipped ones are {' and '.join(SHIPPED)}"
     )
+
+
+def load(path: PathLike | None = None) -> Checkpoint:
+    """Reads the checkpoint that `locate` finds."""
+    return read(locate(path))

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import signal
 import threading
 import time
@@ -20,31 +21,33 @@ from mirage_jax.system1 import config as configs
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.tasks import MetaTask, Task
 from mirage_jax.system1.network import accuracy
-from mirage_jax.system1.training import checkpoints, devices, hosts, migrations, train_step, workdir
+from mirage_jax.system1.training import checkpoints, devices, hosts, train_step, warm_start, workdir
+from mirage_jax.system1.training.train_step import TrainState
 
 _log = logging.getLogger(__name__)
 
 
-def configure(path: PathLike, preset: str | None = None, **settings: Any) -> TrainConfig:
+def configure(
+    path: PathLike, preset: str | None = None, *, init_from: PathLike | None = None, **settings: Any
+) -> TrainConfig:
     """The config of a run in `path`: a preset fitted to the devices, with `settings` on top.
 
     If `path` already holds a run, that run's config stands in for a missing preset and for
-    whatever the devices would decide.
+    whatever the devices would decide. For a new run, the config of the checkpoint `init_from`
+    stands in for a missing preset.
     """
-    found = checkpoints.newest_whole(local_path(path))[0] if jax.process_count() == 1 else None
-    if found and preset is None:
-        return found.config.replace(**settings)
+    stored = None
+    if jax.process_count() == 1:  # In a cluster, not every host may see the directory.
+        stored = checkpoints.newest_whole(local_path(path), checkpoints.read_config)[0]
+    if stored and preset is None:
+        return stored.replace(**settings)
+    if init_from is not None and preset is None:
+        return checkpoints.read_config(checkpoints.locate(init_from)).replace(**settings)
     config = configs.preset(preset or "base")
     fitted = devices.hardware_settings(config)
-    if found:
-        fitted = {name: found.config.settings()[name] for name in fitted}
-    return config.replace(**{**fitted, **settings})
-
-
-def _config_to_resume(path: Path, config: TrainConfig) -> TrainConfig:
-    if found := hosts.on_first_host(lambda: checkpoints.newest_whole(path)[0]):
-        config = migrations.config_to_resume(config, found.config)
-    return config.replace(**hosts.settings_from_first_host(config.settings()))
+    if stored:
+        fitted = {name: stored.settings()[name] for name in fitted}
+    return config.replace(**fitted).as_preset().replace(**settings)
 
 
 @contextlib.contextmanager
@@ -66,21 +69,38 @@ def _next_multiple(step: int, interval: int) -> int:
 class _Run:
     """A run in progress. Every host has one; only the first touches the disk."""
 
-    def __init__(self, path: Path, config: TrainConfig, task: Task) -> None:
-        self.config, self.task = config, task
-        self.disk = workdir.Workdir(path, config, task.name)
-        state, seconds, resumed = train_step.init_state(config, task), 0.0, False
-        if found := hosts.on_first_host(self.disk.resume):
-            state, seconds, resumed = found.restore(state), found.seconds, True
-        state, resumed = hosts.from_first_host((state, resumed))
+    def __init__(
+        self, path: Path, config: TrainConfig, task: Task | None, init_from: str | None
+    ) -> None:
+        task_name = (task or MetaTask(config)).name
+        self.disk = workdir.Workdir(path, config, task_name, init_from)
+        found = hosts.on_first_host(self.disk.resume)
+        # Only the first host can know whether this is a run of an earlier release.
+        self.config = config.replace(**hosts.settings_by_host(self.disk.config.settings())[0])
+        self.task = task or MetaTask(self.config)
+        untrained = train_step.init_state(self.config, self.task)
+        state = hosts.on_first_host(lambda: self._first_state(untrained, found, init_from))
+        state, resumed = hosts.from_first_host((state or untrained, found is not None))
         self.step = int(state.step)
         self.saved_step = self.step if resumed else None
         self.state = train_step.replicate(state)
-        self.began = time.monotonic() - seconds
-        earlier = hosts.on_first_host(lambda: workdir.read_metrics(path)) or [{}]
-        self.cpu_began = time.process_time() - earlier[-1].get("cpu_seconds", 0)
+        self.began = time.monotonic() - (found.seconds if found else 0)
+        earlier = self.disk.metrics[-1] if found and self.disk.metrics else {}
+        self.cpu_began = time.process_time() - earlier.get("cpu_seconds", 0)
         self.losses: list[np.ndarray] = []
         self.busy = 0.0
+
+    def _first_state(
+        self, untrained: TrainState, found: checkpoints.Checkpoint | None, init_from: str | None
+    ) -> TrainState:
+        if found:
+            return found.restore(untrained)
+        if init_from is None:
+            return untrained
+        source = checkpoints.load(init_from)
+        _log.info("Starting from the weights of %s.", source.path)
+        params = warm_start.params_from(source, self.config.model, untrained.params)
+        return untrained._replace(params=params)
 
     def prepare(self) -> None:
         """Builds what only a run with steps left needs."""
@@ -95,9 +115,14 @@ class _Run:
         self.rows = train_step.local_rows(self.config)
 
     def advance(self, stop: int, asked: threading.Event, bar: tqdm) -> None:
-        """Trains up to `stop`. A dispatch is queued before the one ahead of it is waited for."""
+        """Trains up to `stop`, or until any host is asked to stop.
+
+        A dispatch is queued before anything ahead of it is waited for, so the devices stay busy.
+        """
         started, queued = time.monotonic(), []
-        while self.step < stop and not hosts.any_host(asked.is_set()):
+        stopping: jax.Array | bool = False
+        while self.step < stop and not stopping:
+            stopping = hosts.vote(asked.is_set())
             count = min(self.config.steps_per_dispatch, stop - self.step)
             self.state, losses = self.dispatch(self.state, self.rows, np.int32(stop))
             self.step += count
@@ -127,17 +152,17 @@ class _Run:
         losses = np.concatenate(self.losses) if self.losses else np.zeros(0)
         examples_per_row = len(right) / len(self.held_out.inputs.tokens)
         examples = len(losses) * self.config.batch_size * examples_per_row
-        metrics = {
-            "step": self.step,
-            "loss": float(losses.mean()) if len(losses) else held_out_loss,
-            "accuracy": float(right.mean()),
-            "examples_per_second": examples / self.busy if examples else 0.0,
-            "devices": jax.device_count(),
-            "seconds": time.monotonic() - self.began,
-            "cpu_seconds": time.process_time() - self.cpu_began,
-        }
+        metrics = workdir.Metrics(
+            step=self.step,
+            loss=float(losses.mean()) if len(losses) else held_out_loss,
+            accuracy=float(right.mean()),
+            examples_per_second=examples / self.busy if examples else 0.0,
+            devices=jax.device_count(),
+            seconds=time.monotonic() - self.began,
+            cpu_seconds=time.process_time() - self.cpu_began,
+        )
         hosts.on_first_host(lambda: self.disk.log(metrics))
-        bar.set_postfix_str(f"loss {metrics['loss']:.4f}, unseen accuracy {right.mean():.2%}")
+        bar.set_postfix_str(f"loss {metrics.loss:.4f}, unseen accuracy {metrics.accuracy:.2%}")
         self.losses, self.busy = [], 0.0
 
     def save(self) -> None:
@@ -154,6 +179,7 @@ def train(
     config: TrainConfig | None = None,
     *,
     task: Task | None = None,
+    init_from: PathLike | None = None,
     profile: bool = False,
     progress: bool = True,
 ) -> list[dict[str, Any]]:
@@ -161,13 +187,18 @@ def train(
 
     Args:
       path: the work directory. `mirage_jax.load(path)` gives the trained model.
-      config: the run. The default is `configure(path)`.
+      config: the run. The default is `configure(path, init_from=init_from)`.
       task: what to train on. The default is System 1's task, random grammars.
+      init_from: a checkpoint, as `load` takes it, from whose weights a new run begins. The
+        optimizer, the schedule and the data start afresh.
       profile: whether to trace one dispatch into `path/profile`.
       progress: whether to show a progress bar on standard error.
     """
     path = local_path(path)
-    config = config or configure(path)
+    config = config or configure(path, init_from=init_from)
+    origin = None if init_from is None else os.fsdecode(init_from)
+    options = {"task": task and task.name, "init_from": origin, "profile": profile}
+    hosts.check_agreement(config.settings() | options)
     if config.batch_size % jax.device_count():
         raise InputError(
             f"batch_size {config.batch_size} is not a multiple of the {jax.device_count()} devices"
@@ -175,11 +206,11 @@ def train(
     with contextlib.ExitStack() as stack:
         asked = stack.enter_context(_stop_requests())
         hosts.on_first_host(lambda: stack.enter_context(workdir.lock(path)))
-        config = _config_to_resume(path, config)
-        run = _Run(path, config, task or MetaTask(config))
+        run = _Run(path, config, task, origin)
+        config = run.config
         if run.saved_step == config.steps:
             _log.info("The run is complete at step %d.", run.step)
-            return workdir.read_metrics(path)
+            return run.disk.metrics
         run.prepare()
         hidden = not progress or jax.process_index() > 0
         bar = stack.enter_context(
@@ -191,17 +222,17 @@ def train(
         if profile and run.step < config.steps:
             _profile(run, path / "profile")
         while run.step < config.steps:
+            if hosts.vote(asked.is_set()):
+                run.save()
+                raise TrainingError(f"interrupted; step {run.step} is saved. Run again to resume")
             log_at = min(_next_multiple(run.step, config.log_every), config.steps)
             save_at = min(_next_multiple(run.step, config.save_every), config.steps)
             run.advance(min(log_at, save_at), asked, bar)
-            stopping = hosts.any_host(asked.is_set())
             if run.step == log_at:
                 run.report(bar)
-            if run.step == save_at or stopping:
+            if run.step == save_at:
                 run.save()
-            if stopping and run.step < config.steps:
-                raise TrainingError(f"interrupted; step {run.step} is saved. Run again to resume")
-    return workdir.read_metrics(path)
+    return run.disk.metrics
 
 
 def _profile(run: _Run, directory: Path) -> None:

@@ -1,44 +1,36 @@
 """Keeps the checkpoints and the unfinished runs of earlier releases usable.
 
-A config field that a format does not store takes its default. So the default of a new field must
-always give what earlier releases did, and only the presets move on.
+A config field that a checkpoint does not store takes its default. So the default of a new field
+must always give what earlier releases did, and only the presets move on.
 """
 
 import logging
 from typing import Any
 
-from mirage_jax.system1.config import PRESETS, TrainConfig
+from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data import vocab
 
 _log = logging.getLogger(__name__)
 
-_ADDED_IN_FORMAT_2 = (
-    "offset_reach", "paper_layout", "reads_patterns", "initial_weights", "distinct_priorities",
-    "small_share", "fill_rows", "blank_priorities", "bias_scale",
-)  # fmt: skip
-
 
 def upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
     """A manifest of any earlier format, with the keys of the current one."""
-    if manifest["format"] == 1:
-        return {**manifest, "vocabulary": list(vocab.NAMES[: vocab.CORE_SIZE])}
-    return manifest
+    implied = {
+        "vocabulary": vocab.NAMES[: vocab.CORE_SIZE],
+        "origin": {"format": manifest["format"], "init_from": None},
+    }
+    return implied | manifest
 
 
-def _fits_format_1(config: TrainConfig) -> bool:
-    settings, defaults = config.settings(), TrainConfig().settings()
-    return all(settings[name] == defaults[name] for name in _ADDED_IN_FORMAT_2)
-
-
-def config_to_resume(asked: TrainConfig, stored: TrainConfig) -> TrainConfig:
+def config_to_resume(asked: TrainConfig, stored: TrainConfig, first_format: int) -> TrainConfig:
     """Lets the command that began a run resume it, although its preset has changed since.
 
-    For such a run, a value that merely comes from today's preset gives way to the stored one.
+    If the run began in format 1, the values that were left to the preset give way to stored ones.
     """
-    if not _fits_format_1(stored) or _fits_format_1(asked):
+    if first_format > 1:
         return asked
-    settings, old = asked.settings(), stored.settings()
-    changed = (preset.settings() for preset in PRESETS.values() if not _fits_format_1(preset))
-    from_preset = max((preset.items() & settings.items() for preset in changed), key=len)
-    _log.info("The run began under an earlier version of its preset, and keeps that.")
-    return asked.replace(**{name: old[name] for name, _ in from_preset if name != "seed"})
+    old = stored.settings()
+    resumed = asked.replace(**{name: old[name] for name in asked.from_preset - {"seed"}})
+    if resumed != asked:
+        _log.info("The run began under an earlier version of its preset, and keeps that.")
+    return resumed

@@ -1,13 +1,14 @@
 """A run's directory: its lock, its checkpoints, and its metrics."""
 
 import contextlib
+import functools
 import json
 import logging
 import time
 import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 from tensorboard.compat.proto.event_pb2 import Event
@@ -16,14 +17,28 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from mirage_jax import files
 from mirage_jax.errors import CheckpointError, TrainingError
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.training import checkpoints
+from mirage_jax.system1.training import checkpoints, migrations
 
 METRICS = "metrics.jsonl"
 
-_METRIC_NAMES = {"step", "loss", "accuracy", "examples_per_second", "devices", "seconds"}
-_LINE_START = '{"step": '
 _KEPT_CHECKPOINTS = 3
 _log = logging.getLogger(__name__)
+
+
+class Metrics(NamedTuple):
+    """A line of `metrics.jsonl`. The first release did not write the fields that have defaults."""
+
+    step: int
+    loss: float
+    accuracy: float
+    examples_per_second: float
+    devices: int
+    seconds: float
+    cpu_seconds: float = 0.0
+
+
+_REQUIRED_KEYS = set(Metrics._fields) - Metrics._field_defaults.keys()
+_LINE_START = f'{{"{Metrics._fields[0]}": '
 
 
 @contextlib.contextmanager
@@ -57,7 +72,7 @@ def read_metrics(workdir: files.PathLike) -> list[dict[str, Any]]:
             if line.isspace() or (not line.endswith("\n") and _starts_like_ours(line)):
                 continue
             record = None
-        if not isinstance(record, dict) or not record.keys() >= _METRIC_NAMES:
+        if not isinstance(record, dict) or not record.keys() >= _REQUIRED_KEYS:
             raise TrainingError(
                 f"{path}:{number}: mirage train did not write this line, and will not overwrite "
                 "it; move the file, or use another work directory"
@@ -70,52 +85,71 @@ def _starts_like_ours(line: str) -> bool:
     return line.startswith(_LINE_START) or _LINE_START.startswith(line)
 
 
-def _check_resumable(old: checkpoints.Checkpoint, config: TrainConfig, task: str) -> None:
-    before, now = old.config.settings(), config.settings()
-    changes = {n: f"{n} was {before[n]}, is now {now[n]}" for n in now if before[n] != now[n]}
-    fixed = {"seed", *vars(config.model), *vars(config.sampler)}
-    conflicts = [text for name, text in changes.items() if name in fixed]
-    if old.task != task:
-        conflicts.append(f"the data was {old.task!r}, is now {task!r}")
-    if conflicts:
-        raise CheckpointError(
-            f"{old.path}: cannot resume with another config ({'; '.join(conflicts)}); "
-            "use a new work directory"
-        )
-    if config.steps < old.step:
-        raise CheckpointError(f"{old.path}: the run is already past step {config.steps}")
-    for name, text in changes.items():
-        _log.warning("Note: %s%s.", text, ", so the schedule changes" * (name == "steps"))
-
-
 class Workdir:
-    """The disk side of a run. The caller holds the lock."""
+    """The disk side of a run. The caller holds the lock.
 
-    def __init__(self, path: Path, config: TrainConfig, task: str) -> None:
-        self._path, self._config, self._task = path, config, task
+    Attributes:
+      config: what the checkpoints record. Resuming a run of an earlier release may change it.
+    """
+
+    def __init__(
+        self, path: Path, config: TrainConfig, task: str, init_from: str | None = None
+    ) -> None:
+        self._path, self.config, self._task = path, config, task
+        self._origin = checkpoints.Origin(init_from=init_from)
         self._events = path / f"tensorboard/events.out.tfevents.{time.time_ns()}"
+
+    @functools.cached_property
+    def metrics(self) -> list[dict[str, Any]]:
+        """The lines of `metrics.jsonl`."""
+        return read_metrics(self._path)
 
     def resume(self) -> checkpoints.Checkpoint | None:
         """Finds where to go on from, and forgets the metrics of the steps that will be redone."""
-        metrics = read_metrics(self._path)
-        found, faults = checkpoints.newest_whole(self._path)
+        metrics = self.metrics
+        found, faults = checkpoints.newest_whole(self._path, checkpoints.read)
         if found:
-            _check_resumable(found, self._config, self._task)
+            self.config = migrations.config_to_resume(
+                self.config, found.config, found.origin.format
+            )
+            self._check_resumable(found)
+            self._origin = found.origin
             for fault, path in zip(faults, checkpoints.steps_in(self._path), strict=False):
                 aside = path.rename(path.with_name(f"damaged_{path.name}_{uuid.uuid4().hex[:6]}"))
                 _log.warning("%s. Moved it to %s; falling back to an earlier one.", fault, aside)
             _log.info("Resuming from %s.", found.path)
-        kept = [line for line in metrics if found and line["step"] <= found.step]
-        files.write_atomically(self._path / METRICS, "".join(json.dumps(x) + "\n" for x in kept))
+        self.metrics = [line for line in metrics if found and line["step"] <= found.step]
+        files.write_atomically(self._path / METRICS, (json.dumps(x) + "\n" for x in self.metrics))
         return found
 
-    def log(self, metrics: Mapping[str, float]) -> None:
+    def _check_resumable(self, old: checkpoints.Checkpoint) -> None:
+        before, now = old.config.settings(), self.config.settings()
+        changes = {n: f"{n} was {before[n]}, is now {now[n]}" for n in now if before[n] != now[n]}
+        fixed = {"seed", *vars(self.config.model), *vars(self.config.sampler)}
+        conflicts = [text for name, text in changes.items() if name in fixed]
+        if old.task != self._task:
+            conflicts.append(f"the data was {old.task!r}, is now {self._task!r}")
+        if self._origin.init_from not in (None, old.origin.init_from):
+            began = old.origin.init_from or "untrained weights"
+            conflicts.append(f"the run began from {began}, not from {self._origin.init_from}")
+        if conflicts:
+            raise CheckpointError(
+                f"{old.path}: cannot resume with another config ({'; '.join(conflicts)}); "
+                "use a new work directory"
+            )
+        if self.config.steps < old.step:
+            raise CheckpointError(f"{old.path}: the run is already past step {self.config.steps}")
+        for name, text in changes.items():
+            _log.warning("Note: %s%s.", text, ", so the schedule changes" * (name == "steps"))
+
+    def log(self, metrics: Metrics) -> None:
         """Appends to `metrics.jsonl` and to the TensorBoard scalars."""
-        step = int(metrics["step"])
+        line = metrics._asdict()
+        self.metrics.append(line)
         try:
             with open(self._path / METRICS, "a") as file:
-                file.write(json.dumps(metrics) + "\n")
-            self._write_scalars(step, {k: v for k, v in metrics.items() if k != "step"})
+                file.write(json.dumps(line) + "\n")
+            self._write_scalars(metrics.step, {k: v for k, v in line.items() if k != "step"})
         except OSError as error:
             raise TrainingError(f"{self._path}: cannot write metrics: {error.strerror}") from None
 
@@ -130,7 +164,7 @@ class Workdir:
 
     def save(self, state: Any, seconds: float) -> None:
         """Writes a checkpoint, and only then deletes the oldest."""
-        checkpoints.save(self._path, state, self._config, self._task, seconds)
+        checkpoints.save(self._path, state, self.config, self._task, seconds, self._origin)
         for path in checkpoints.steps_in(self._path)[_KEPT_CHECKPOINTS:]:
             if (path / checkpoints.MANIFEST).exists():  # Another program may use such names too.
                 checkpoints.remove(path)

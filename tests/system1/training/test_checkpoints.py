@@ -71,7 +71,19 @@ def test_a_checkpoint_of_a_later_release_asks_for_an_upgrade(copy, changes, caus
     del manifest["sha256"]
     edit_manifest(copy, **manifest, sha256=checkpoints._digest(manifest))
     with pytest.raises(checkpoints.NewerFormatError, match=f"{cause}.*upgrade"):
-        checkpoints.newest_whole(copy.parent)
+        checkpoints.newest_whole(copy.parent, checkpoints.read)
+
+
+def test_a_manifest_without_the_newer_keys_means_what_it_did(copy):
+    manifest = json.loads((copy / "mirage.json").read_text())
+    for key in ("sha256", "origin"):
+        manifest.pop(key, None)
+    manifest["config"].pop("looped", None)
+    (copy / "mirage.json").write_text(
+        json.dumps(manifest | {"sha256": checkpoints._digest(manifest)})
+    )
+    found = checkpoints.load(copy)
+    assert (found.config, found.origin) == (mirage.preset("base"), (2, None))
 
 
 def test_the_papers_weights_ship_alone_with_their_vocabulary():

@@ -1,5 +1,6 @@
 """`format_1_run` is an unfinished run of the first release, with what that release made of it."""
 
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -38,7 +39,7 @@ def test_a_checkpoint_of_format_1_answers_as_before():
 
 
 @pytest.mark.slow
-def test_the_command_that_began_a_run_of_format_1_finishes_it_as_before(tmp_path):
+def test_the_command_that_began_a_run_of_format_1_finishes_it_as_before(tmp_path, quick_compiler):
     path = shutil.copytree(RUN, tmp_path / "run")
     metrics = mirage.train(path, mirage.configure(path, "base", **FLAGS), progress=False)
     assert [line["step"] for line in metrics] == [298, 596, 600]
@@ -53,8 +54,11 @@ def test_an_old_run_keeps_its_preset_but_not_against_a_flag():
         width=128, layers=6, window=0, flat_grammar=True, causal_input=True, input_loss=False,
         two_deep=True, max_length=21, row_length=80, buffer_size=65_536, steps=60_000,
     )  # fmt: skip
-    assert migrations.config_to_resume(mirage.preset("paper"), old) == old
-    asked = mirage.preset("paper", steps=70_000, width=32, seed=0)
-    resumed = migrations.config_to_resume(asked, old.replace(seed=5))
-    assert resumed == old.replace(steps=70_000, width=32, seed=0)
-    assert migrations.config_to_resume(asked, mirage.preset("base")) == asked
+    assert migrations.config_to_resume(mirage.preset("paper"), old, 1) == old
+    # A flag counts even if it has the value that today's preset has.
+    chosen = {"steps": mirage.preset("paper").steps, "width": 32}
+    asked = mirage.preset("paper", width=32).replace(**chosen)
+    assert migrations.config_to_resume(asked, old.replace(seed=5), 1) == old.replace(**chosen)
+    assert migrations.config_to_resume(asked, old, 2) == asked
+    by_hand = dataclasses.replace(asked, steps=7)
+    assert migrations.config_to_resume(by_hand, old, 1) == by_hand

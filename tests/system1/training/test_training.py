@@ -1,6 +1,12 @@
-"""Whole runs of `mirage train`, as processes that can be killed."""
+"""Whole runs. All have one config, so that the train step is compiled once for each device count.
 
+A test starts a process only for what needs one: to be killed, to be limited, or to have devices.
+"""
+
+import dataclasses
+import functools
 import json
+import os
 import random
 import shutil
 import signal
@@ -8,32 +14,82 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
+from unittest import mock
 
+import jax
 import numpy as np
 import pytest
+from jax.experimental.compilation_cache import compilation_cache
 
 import mirage_jax as mirage
-from mirage_jax.system1.training import checkpoints, workdir
+from mirage_jax.system1.training import array_store, checkpoints, train_step, workdir
 
 pytestmark = pytest.mark.slow
 
-STEPS = 120
-SMALL = ["--preset=tiny", "--width=16", "--layers=1", "--steps_per_dispatch=3", "--buffer_size=16"]
-RUN = [*SMALL, f"--steps={STEPS}", "--save_every=4", "--log_every=20"]
-# These networks are so small that compiling takes far longer than running.
-CPU = {"JAX_PLATFORMS": "cpu", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+STEPS, SAVE_EVERY, LOG_EVERY = 50, 5, 10
+SETTINGS = {
+    "width": 16, "layers": 1, "buffer_size": 16, "microbatch": 0, "warmup_steps": 5,
+    "steps": STEPS, "steps_per_dispatch": 2, "save_every": SAVE_EVERY, "log_every": LOG_EVERY,
+}  # fmt: skip
+CONFIG = mirage.preset("tiny", **SETTINGS)
+FLAGS = ["--preset=tiny", *(f"--{name}={value}" for name, value in SETTINGS.items())]
+LOGGED_STEPS = list(range(LOG_EVERY, STEPS + 1, LOG_EVERY))
 
 
-def wait_for(condition, process):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert process.poll() is None, process.communicate()[1]
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
+@pytest.fixture(scope="module", autouse=True)
+def env(quick_compiler, tmp_path_factory):
+    """Makes the runs in this process share their programs, also with processes that get `env`."""
+    if jax.default_backend() != "cpu" or jax.device_count() > 1:
+        pytest.skip("these runs are compared bit for bit on one CPU; set JAX_PLATFORMS=cpu")
+    cache = {
+        "jax_compilation_cache_dir": str(tmp_path_factory.mktemp("programs")),
+        "jax_persistent_cache_min_compile_time_secs": 0,
+    }
+    before = {name: getattr(jax.config, name) for name in cache}
+
+    def use(settings):
+        for name, value in settings.items():
+            jax.config.update(name, value)
+        compilation_cache.reset_cache()
+
+    use(cache)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(train_step, "make_dispatch", functools.cache(train_step.make_dispatch))
+        patch.setattr(train_step, "init_state", functools.cache(train_step.init_state))
+        patch.setattr(mirage.MetaTask, "held_out", functools.cache(mirage.MetaTask.held_out))
+        yield quick_compiler | {"JAX_PLATFORMS": "cpu"} | {n.upper(): str(cache[n]) for n in cache}
+    use(before)
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    path = tmp_path_factory.mktemp("reference")
+    mirage.train(path, CONFIG, profile=True, progress=False)
+    return path
+
+
+@pytest.fixture
+def copy(reference, tmp_path):
+    return shutil.copytree(reference, tmp_path / "run", ignore=shutil.ignore_patterns("profile"))
+
+
+@pytest.fixture
+def unfinished(copy):
+    """The reference run, two checkpoints before its end."""
+    for path in checkpoints.steps_in(copy)[:2]:
+        shutil.rmtree(path)
+    return copy
 
 
 def newest(path):
     return max((int(p.name[5:]) for p in checkpoints.steps_in(path)), default=0)
+
+
+def rewrite_newest(path, **changes):
+    found = checkpoints.load(path)
+    shutil.rmtree(found.path)
+    checkpoints._write(dataclasses.replace(found, **changes))
 
 
 def assert_identical(path, other):
@@ -42,25 +98,11 @@ def assert_identical(path, other):
     assert all(np.array_equal(ours[name], theirs[name]) for name in ours)
 
 
-@pytest.fixture(scope="module")
-def reference(cli, tmp_path_factory):
-    path = tmp_path_factory.mktemp("reference")
-    _, err = cli("train", f"--workdir={path}", *RUN, "--profile", env=CPU)
-    assert "backend: cpu" in err
-    assert "unseen accuracy" in err
-    return path
-
-
-@pytest.fixture
-def copy(reference, tmp_path):
-    return shutil.copytree(reference, tmp_path / "run")
-
-
 def test_a_run_learns_and_leaves_metrics_scalars_and_a_profile(reference):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     lines = [json.loads(line) for line in (reference / "metrics.jsonl").read_text().splitlines()]
-    assert [line["step"] for line in lines] == list(range(20, STEPS + 1, 20))
+    assert [line["step"] for line in lines] == LOGGED_STEPS
     assert lines[-1]["loss"] < 0.8 * lines[0]["loss"]
     assert all(line["examples_per_second"] > 0 and line["devices"] == 1 for line in lines)
     scalars = EventAccumulator(str(reference / "tensorboard")).Reload().Scalars("loss")
@@ -68,39 +110,86 @@ def test_a_run_learns_and_leaves_metrics_scalars_and_a_profile(reference):
     assert list((reference / "profile").rglob("*.xplane.pb"))
 
 
-def test_a_run_that_is_killed_ten_times_ends_bit_identical(cli, reference, tmp_path):
-    rng, during_save = random.Random(0), 0
-    for number in [signal.SIGKILL] * 10 + [signal.SIGTERM, signal.SIGINT]:
-        before = newest(tmp_path)
-        process = cli.start("train", f"--workdir={tmp_path}", *RUN, env=CPU)
-        wait_for(lambda before=before: newest(tmp_path) > before, process)
-        if rng.random() < 0.5:
-            wait_for((tmp_path / ".saving").exists, process)
-        time.sleep(rng.random() * 0.02)
-        process.send_signal(number)
-        _, err = process.communicate()
-        assert process.returncode != 0
-        during_save += (tmp_path / ".saving").exists()
-        if number != signal.SIGKILL:
-            assert f"step {newest(tmp_path)} is saved" in err
-    cli("train", f"--workdir={tmp_path}", env=CPU)
-    assert during_save
-    assert_identical(tmp_path, reference)
-    assert [line["step"] for line in workdir.read_metrics(tmp_path)] == [*range(20, STEPS + 1, 20)]
+def wait_for(condition, process):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert process.poll() is None, process.communicate()[1]
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
-def test_a_resume_falls_back_past_a_damaged_checkpoint(cli, reference, copy):
+def copy_as_if_killed(process, path, target):
+    """A frozen process has left on the disk just what a kill at that moment would leave."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+    shutil.copytree(path, target)
+    process.send_signal(signal.SIGCONT)
+    return target
+
+
+def test_a_run_that_is_killed_at_any_of_ten_moments_ends_bit_identical(
+    cli, env, reference, tmp_path
+):
+    rng, path, remains = random.Random(0), tmp_path / "run", []
+    with cli.start("train", f"--workdir={path}", *FLAGS, env=env) as process:
+        try:
+            for step in range(3 * SAVE_EVERY, 8 * SAVE_EVERY, SAVE_EVERY):
+                for moment in (lambda step=step: newest(path) >= step, (path / ".saving").exists):
+                    wait_for(moment, process)
+                    time.sleep(rng.random() * 0.02)
+                    remains.append(copy_as_if_killed(process, path, tmp_path / str(len(remains))))
+        finally:
+            process.kill()
+    assert process.returncode == -signal.SIGKILL
+    assert any((left / ".saving").exists() for left in remains)
+    for left in (*remains[:-1], path):
+        assert [line["step"] for line in mirage.train(left, progress=False)] == LOGGED_STEPS
+        assert [line["step"] for line in workdir.read_metrics(left)] == LOGGED_STEPS
+        assert_identical(left, reference)
+
+
+def test_a_signal_saves_between_checkpoints_and_changes_nothing(reference, unfinished):
+    make_dispatch = train_step.make_dispatch
+    for number in (signal.SIGTERM, signal.SIGINT):
+
+        def signalled(*arguments, number=number):
+            return lambda *state: signal.raise_signal(number) or make_dispatch(*arguments)(*state)
+
+        with (
+            mock.patch.object(train_step, "make_dispatch", signalled),
+            pytest.raises(mirage.TrainingError) as error,
+        ):
+            mirage.train(unfinished, progress=False)
+        assert f"step {newest(unfinished)} is saved" in str(error.value)
+    assert newest(unfinished) == STEPS - SAVE_EVERY
+    assert checkpoints.steps_in(unfinished)[1].name.endswith(str(STEPS - SAVE_EVERY - 1))
+    mirage.train(unfinished, progress=False)
+    assert_identical(unfinished, reference)
+
+
+def test_a_resume_falls_back_past_a_damaged_checkpoint(reference, copy, caplog):
     shutil.rmtree(checkpoints.steps_in(copy)[0] / "arrays/ocdbt.process_0")
-    _, err = cli("train", f"--workdir={copy}", *RUN, env=CPU)
-    assert f"step_{STEPS:08d}: the arrays are truncated" in err
-    assert "falling back" in err
+    mirage.train(copy, progress=False)
+    assert f"step_{STEPS:08d}: the arrays are truncated" in caplog.text
+    assert "falling back" in caplog.text
     assert_identical(copy, reference)
 
 
-def test_more_steps_extend_a_run_with_a_note(cli, copy):
-    _, err = cli("train", f"--workdir={copy}", f"--steps={STEPS + 1}", env=CPU)
-    assert "schedule changes" in err
-    assert newest(copy) == workdir.read_metrics(copy)[-1]["step"] == STEPS + 1
+def test_a_resume_reads_its_checkpoint_and_its_metrics_once(reference, copy):
+    with (
+        mock.patch.object(array_store, "read", wraps=array_store.read) as arrays,
+        mock.patch.object(workdir, "read_metrics", wraps=workdir.read_metrics) as metrics,
+    ):
+        lines = mirage.train(copy, mirage.configure(copy, "tiny", **SETTINGS))
+    assert (arrays.call_count, metrics.call_count) == (1, 1)
+    assert lines == workdir.read_metrics(reference)
+
+
+def test_more_steps_extend_a_run_with_a_note(reference, unfinished, caplog):
+    rewrite_newest(unfinished, config=CONFIG.replace(steps=newest(unfinished)))
+    mirage.train(unfinished, mirage.configure(unfinished, steps=STEPS), progress=False)
+    assert "schedule changes" in caplog.text
+    assert_identical(unfinished, reference)
 
 
 @pytest.mark.parametrize("setting", [{"width": 32}, {"max_schemas": 3}, {"seed": 1}, {"steps": 5}])
@@ -110,47 +199,93 @@ def test_another_config_is_refused_and_nothing_is_lost(reference, copy, setting)
     assert workdir.read_metrics(copy) == workdir.read_metrics(reference)
 
 
-def test_a_work_directory_in_use_is_refused(cli, copy):
-    with workdir.lock(copy):
-        assert "in use" in cli("train", f"--workdir={copy}", status=1, env=CPU)[1]
+def test_another_preset_is_refused(copy):
+    with pytest.raises(mirage.CheckpointError, match="reads_patterns was False, is now True"):
+        mirage.train(copy, mirage.configure(copy, "base", **SETTINGS))
 
 
-def test_a_loss_that_is_not_finite_stops_the_run(cli, copy, reference):
-    flags = [f"--steps={2 * STEPS}", "--adam_rate=1e38"]
-    assert "not finite" in cli("train", f"--workdir={copy}", *flags, status=1, env=CPU)[1]
-    assert_identical(copy, reference)
+def test_a_work_directory_in_use_is_refused(copy):
+    with workdir.lock(copy), pytest.raises(mirage.TrainingError, match="in use"):
+        mirage.train(copy)
 
 
-def test_a_full_disk_stops_the_run(cli, copy):
-    shutil.rmtree(checkpoints.steps_in(copy)[0])
+def test_a_loss_that_is_not_finite_stops_the_run(unfinished):
+    arrays = checkpoints.load(unfinished).arrays
+    huge = np.full_like(arrays["params-gain"], 3e38)
+    rewrite_newest(unfinished, arrays=arrays | {"params-gain": huge})
+    with pytest.raises(mirage.TrainingError, match="not finite"):
+        mirage.train(unfinished, progress=False)
+    assert checkpoints.load(unfinished).step == STEPS - 2 * SAVE_EVERY
+
+
+def test_a_new_run_goes_on_from_the_weights_of_another(reference, tmp_path):
+    lines = mirage.train(tmp_path, init_from=reference, progress=False)
+    assert [line["step"] for line in lines] == LOGGED_STEPS
+    assert lines[0]["loss"] < 0.9 * workdir.read_metrics(reference)[0]["loss"]
+    # A resume keeps the origin, whether or not it is named again.
+    shutil.rmtree(checkpoints.steps_in(tmp_path)[0])
+    resumed = mirage.train(tmp_path, progress=False)
+    assert mirage.train(tmp_path, init_from=reference) == resumed
+    with pytest.raises(mirage.CheckpointError, match=r"began from .*reference.*, not from base"):
+        mirage.train(tmp_path, init_from="base")
+
+
+def test_a_full_disk_stops_the_run(cli, env, tmp_path):
     script = (
         "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)); "
         "runpy.run_module('launch.train', run_name='__main__')"
     )
-    argv = [sys.executable, "-c", script, f"--workdir={copy}"]
-    done = subprocess.run(argv, env=cli.env | CPU, capture_output=True, text=True, timeout=300)
+    argv = [sys.executable, "-c", script, f"--workdir={tmp_path}", *FLAGS]
+    done = subprocess.run(argv, env=cli.env | env, capture_output=True, text=True, timeout=300)
     assert done.returncode == 1
     assert "cannot save it" in done.stderr
     assert "Traceback" not in done.stderr
-    assert checkpoints.load(copy).step == STEPS - 4
+    assert not [*tmp_path.glob("step_*"), *tmp_path.glob(".saving")]
 
 
-@pytest.mark.parametrize("hosts", [1, 2])
-def test_four_devices_make_the_updates_that_one_makes(cli, reference, copy, hosts):
-    for path in checkpoints.steps_in(copy)[:2]:
-        shutil.rmtree(path)
-    flags = [f"--workdir={copy}", *RUN, f"--cpu_devices={4 // hosts}"]
-    if hosts > 1:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            flags += [f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--num_processes=2"]
-    others = [cli.start("train", *flags, "--process_id=1", env=CPU) for _ in range(hosts - 1)]
-    try:
-        cli("train", *flags, env=CPU)
-        assert all(other.wait(60) == 0 for other in others)
-    finally:
-        for other in others:
-            other.kill()
-    assert workdir.read_metrics(copy)[-1]["devices"] == 4
-    ours, theirs = checkpoints.load(copy).arrays, checkpoints.load(reference).arrays
+def assert_same_updates_on_four_devices(path, reference):
+    assert workdir.read_metrics(path)[-1]["devices"] == 4
+    ours, theirs = checkpoints.load(path).arrays, checkpoints.load(reference).arrays
     for name in ours:  # The optimizer's moments are among them, so the gradient's scale counts.
         np.testing.assert_allclose(ours[name], theirs[name], atol=2e-5, rtol=1e-3, err_msg=name)
+
+
+def test_four_devices_make_the_updates_that_one_makes(cli, env, reference, unfinished, tmp_path):
+    flags = [f"--workdir={unfinished}", "--cpu_devices=4", f"--export={tmp_path / 'weights'}"]
+    out, err = cli("train", *flags, env=env)
+    assert "backend: cpu" in err
+    assert "unseen accuracy" in err
+    assert out.startswith(f"step {STEPS}: ")
+    assert checkpoints.load(tmp_path / "weights").step == STEPS
+    assert_same_updates_on_four_devices(unfinished, reference)
+
+
+def test_two_hosts_make_those_updates_too_and_stop_together(
+    cli, env, reference, unfinished, tmp_path
+):
+    second_run, unused = shutil.copytree(unfinished, tmp_path / "second"), tmp_path / "unused"
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        flags = [f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--num_processes=2"]
+    script = [sys.executable, Path(__file__).with_name("cluster_host.py"), second_run]
+    hosts = [
+        subprocess.Popen(
+            [*script, *FLAGS, *flags, "--cpu_devices=2", f"--process_id={i}", f"--workdir={path}"],
+            env=cli.env | env,
+            stdout=subprocess.PIPE,
+        )
+        for i, path in enumerate((unfinished, unused))
+    ]
+    try:
+        outputs = [host.communicate(timeout=600)[0] for host in hosts]
+    finally:
+        for host in hosts:
+            host.kill()
+    assert [host.returncode for host in hosts] == [0, 0]
+    for report in (json.loads(output.splitlines()[-1]) for output in outputs):
+        assert not report["status"]
+        assert report["gathers"] == 2  # Both are at the start, and none holds up a dispatch.
+        assert "seed is 0 on host 0 and 1 on host 1" in report["other_flags"]
+        assert f"step {newest(second_run)} is saved" in report["signal"]
+    assert newest(second_run) == STEPS - SAVE_EVERY - 1
+    assert not unused.exists()
+    assert_same_updates_on_four_devices(unfinished, reference)

@@ -21,12 +21,14 @@ def save(path, *steps):
         workdir.Workdir(path, CONFIG, "task").save(State(np.int32(step)), seconds=0)
 
 
-@pytest.mark.parametrize("name", ["w[64,4]", "a*b?c", "100% {x} #1", "é ü", "x:y=z&\\"])
+@pytest.mark.parametrize("name", ["w[64,4]", "a*b?c", "x\\y", "é 100% !\"#$&'()+,-.:;<=>@^_`{x}|~"])
 def test_a_run_can_be_resumed_under_any_legal_name(tmp_path, name):
     with workdir.lock(path := tmp_path / name):
         save(path, 7)
     found = workdir.Workdir(path, CONFIG, "task").resume()
     assert (found.step, found.arrays["weights"].tolist()) == (7, [0, 1, 2, 3, 4])
+    stored = b"".join(file.read_bytes() for file in checkpoints._files(found.path))
+    assert bytes(tmp_path) not in stored
 
 
 def test_a_save_that_cannot_be_read_back_does_not_count(tmp_path, monkeypatch):

@@ -1,0 +1,47 @@
+"""One host of a cluster: `cluster_host.py SECOND_RUN FLAGS...`. It prints what happened, as JSON.
+
+It runs `mirage train FLAGS`, and then uses the same cluster for two attempts at a second run.
+"""
+
+import functools
+import json
+import runpy
+import signal
+import sys
+from unittest import mock
+
+import jax
+import pytest
+from jax.experimental import multihost_utils
+
+import mirage_jax as mirage
+from mirage_jax.system1.training import checkpoints, train_step
+
+second_run = sys.argv.pop(1)
+train_step.make_dispatch = make_dispatch = functools.cache(train_step.make_dispatch)
+multihost_utils.process_allgather = gathers = mock.Mock(wraps=multihost_utils.process_allgather)
+
+with pytest.raises(SystemExit) as command:
+    runpy.run_module("launch.train", run_name="__main__")
+report = {"status": command.value.code, "gathers": gathers.call_count}
+config = checkpoints.read_config(checkpoints.locate(second_run))
+
+with pytest.raises(mirage.TrainingError) as error:
+    mirage.train(second_run, config.replace(seed=jax.process_index()))
+report["other_flags"] = str(error.value)
+
+
+def signalled_dispatch(*arguments):
+    def dispatch(*state):
+        signal.raise_signal(signal.SIGTERM)
+        return make_dispatch(*arguments)(*state)
+
+    return dispatch
+
+
+if jax.process_index() == 1:
+    train_step.make_dispatch = signalled_dispatch
+with pytest.raises(mirage.TrainingError) as error:
+    mirage.train(second_run, config)
+report["signal"] = str(error.value)
+print(json.dumps(report))

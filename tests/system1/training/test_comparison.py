@@ -1,0 +1,26 @@
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import mirage_jax as mirage
+from mirage_jax.system1.network import accuracy
+
+OLD_RUN = Path(__file__).with_name("format_1_run")
+
+
+def test_networks_with_different_layouts_are_scored_on_the_same_steps(quick_compiler):
+    with mock.patch.object(accuracy, "score", wraps=accuracy.score) as score:
+        scores = mirage.score_checkpoints(["base", "paper"], grammars=16)
+    base, paper = (call.args[2] for call in score.call_args_list)
+    assert np.array_equal(base.inputs, paper.inputs)
+    assert np.array_equal(base.targets, paper.targets)
+    assert not np.array_equal(base.grammar, paper.grammar)
+    assert scores["base"].total == scores["paper"].total > 100
+    assert scores["paper"].accuracy > 0.99
+
+
+def test_a_network_is_not_scored_on_tokens_that_it_lacks():
+    with pytest.raises(mirage.CheckpointError, match=r"step_00000596: .* reads no patterns"):
+        mirage.score_checkpoints(OLD_RUN, mirage.preset("base"))
