@@ -5,15 +5,14 @@
     grammar = mirage.induce(mirage.read_pairs("train.tsv"))
     [solution] = mirage.load().solve(grammar, ["jump around right twice"])
 
-Importing this package does not start JAX: the names that need it are imported on first use.
+Importing this package loads only grammars and traces. Every other name, and JAX with it, is
+imported on first use.
 """
 
 import importlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from mirage_jax.data.pairs import Pair, as_pairs
-from mirage_jax.data.readers import read_commands, read_pairs
-from mirage_jax.data.scan import load_split
 from mirage_jax.errors import (
     CheckpointError,
     InductionError,
@@ -36,54 +35,88 @@ from mirage_jax.grammar import (
     write_grammar,
 )
 from mirage_jax.inference.trace import Solution, State, Step
-from mirage_jax.system1.config import TrainConfig, preset
-from mirage_jax.system2.ambiguity import open_priorities
-from mirage_jax.system2.fit import check
-from mirage_jax.system2.induction import Extractor, induce
-from mirage_jax.system2.miner import Miner
-from mirage_jax.system2.suggestions import suggest
-from mirage_jax.views import notebook as _notebook
 
 if TYPE_CHECKING:
+    from mirage_jax.data.pairs import Pair, as_pairs
+    from mirage_jax.data.readers import read_commands, read_pairs
+    from mirage_jax.data.sampling import sample_pairs
+    from mirage_jax.data.scan import load_split
     from mirage_jax.inference.model import Model, load
     from mirage_jax.inference.scoring import evaluate
+    from mirage_jax.system1.config import TrainConfig, preset
+    from mirage_jax.system1.data.batches import sample_batches
+    from mirage_jax.system1.data.sequences import Batch, Packed
+    from mirage_jax.system1.data.tasks import MetaTask, Task
+    from mirage_jax.system1.training.comparison import StepScore, score_checkpoints
     from mirage_jax.system1.training.loop import configure, train
+    from mirage_jax.system2.ambiguity import open_priorities
     from mirage_jax.system2.cscg.extractor import CSCG
+    from mirage_jax.system2.fit import check
+    from mirage_jax.system2.induction import Extractor, induce
+    from mirage_jax.system2.miner import Miner
+    from mirage_jax.system2.suggestions import suggest
     from mirage_jax.views.graphs import draw_schemas, draw_transitions
     from mirage_jax.views.plots import plot_attention, plot_training
 
 __version__ = "0.2.0"
 
-_notebook.attach_displays()
-
 _LAZY = {
-    "CSCG": "system2.cscg.extractor",
-    "Model": "inference.model",
-    "configure": "system1.training.loop",
-    "draw_schemas": "views.graphs",
-    "draw_transitions": "views.graphs",
-    "evaluate": "inference.scoring",
-    "load": "inference.model",
-    "plot_attention": "views.plots",
-    "plot_training": "views.plots",
-    "train": "system1.training.loop",
+    "data.pairs": ("Pair", "as_pairs"),
+    "data.readers": ("read_commands", "read_pairs"),
+    "data.sampling": ("sample_pairs",),
+    "data.scan": ("load_split",),
+    "inference.model": ("Model", "load"),
+    "inference.scoring": ("evaluate",),
+    "system1.config": ("TrainConfig", "preset"),
+    "system1.data.batches": ("sample_batches",),
+    "system1.data.sequences": ("Batch", "Packed"),
+    "system1.data.tasks": ("MetaTask", "Task"),
+    "system1.training.comparison": ("StepScore", "score_checkpoints"),
+    "system1.training.loop": ("configure", "train"),
+    "system2.ambiguity": ("open_priorities",),
+    "system2.cscg.extractor": ("CSCG",),
+    "system2.fit": ("check",),
+    "system2.induction": ("Extractor", "induce"),
+    "system2.miner": ("Miner",),
+    "system2.suggestions": ("suggest",),
+    "views.graphs": ("draw_schemas", "draw_transitions"),
+    "views.plots": ("plot_attention", "plot_training"),
 }
 
 __all__ = [
-    "CSCG", "JOIN", "CheckpointError", "Extractor", "Grammar", "InductionError", "InputError",
-    "Keyword", "LimitError", "Miner", "MirageError", "Model", "Pair", "Schema", "Settings", "Slice",
-    "Solution", "State", "Step", "StepError", "TrainConfig", "TrainingError", "as_pairs", "check",
-    "configure", "draw_schemas", "draw_transitions", "evaluate", "induce", "interpret", "load",
-    "load_split", "open_priorities", "parse_grammar", "plot_attention", "plot_training", "preset",
-    "read_commands", "read_grammar", "read_pairs", "suggest", "train", "write_grammar",
+    "CSCG", "JOIN", "Batch", "CheckpointError", "Extractor", "Grammar", "InductionError",
+    "InputError", "Keyword", "LimitError", "MetaTask", "Miner", "MirageError", "Model", "Packed",
+    "Pair", "Schema", "Settings", "Slice", "Solution", "State", "Step", "StepError", "StepScore",
+    "Task", "TrainConfig", "TrainingError", "as_pairs", "check", "configure", "draw_schemas",
+    "draw_transitions", "evaluate", "induce", "interpret", "load", "load_split", "open_priorities",
+    "parse_grammar", "plot_attention", "plot_training", "preset", "read_commands", "read_grammar",
+    "read_pairs", "sample_batches", "sample_pairs", "score_checkpoints", "suggest", "train",
+    "write_grammar",
 ]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+    for module, names in _LAZY.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
     return list(__all__)
+
+
+def _display_on_first_use(method: str) -> Callable[[Any], str]:
+    """Stands in for a display. When it is called, it puts all the real ones in place."""
+
+    def display(self: Any) -> str:
+        from mirage_jax.views import notebook
+
+        notebook.attach_displays()
+        return getattr(self, method)()
+
+    return display
+
+
+for _kind, _method in ((Grammar, "_repr_html_"), (Solution, "_repr_html_"), (Solution, "__str__")):
+    setattr(_kind, _method, _display_on_first_use(_method))

@@ -1,19 +1,32 @@
 """Plots of attention, of training, and of accuracy against one quantity."""
 
 import itertools
+import json
+import os
+import statistics
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from mirage_jax import files
 from mirage_jax.errors import InputError
 from mirage_jax.views import canvas
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from mirage_jax.inference.probing import Probe
 
-Series = Mapping[str, Mapping[float, float]]
-"""Named lines, each a mapping from x to y."""
+Line = Mapping[float, float | Sequence[float]]
+"""Maps each x to its y, or to the y of each of several trials."""
+
+Series = Mapping[str, Line]
+"""Named lines."""
+
+Run = files.PathLike | Sequence[Mapping[str, Any]]
+"""A run's directory, or the lines of its metrics, as `train` returns them."""
+
+_MOST_MARKED_POINTS = 11
 
 
 def plot_attention(probe: "Probe", layer: int | None = None, head: int | None = None) -> "Figure":
@@ -41,32 +54,85 @@ def plot_attention(probe: "Probe", layer: int | None = None, head: int | None = 
     return figure
 
 
-def plot_lines(panels: Sequence[tuple[str, str, Series]], log_x: Sequence[int] = ()) -> "Figure":
-    """One panel per (x label, y label, lines). `log_x` numbers those with a logarithmic x."""
+def _draw_line(axes: "Axes", line: Line) -> Any:
+    """Draws the mean of the trials, in a band from the least to the greatest."""
+    xs = sorted(line)
+    trials = [y if isinstance(y, Sequence) else [y] for y in map(line.__getitem__, xs)]
+    style = "o-" if len(xs) <= _MOST_MARKED_POINTS else "-"
+    [drawn] = axes.plot(xs, list(map(statistics.fmean, trials)), style, markersize=4)
+    if any(len(ys) > 1 for ys in trials):
+        low, high = list(map(min, trials)), list(map(max, trials))
+        axes.fill_between(xs, low, high, color=drawn.get_color(), alpha=0.2, lw=0)
+    return drawn
+
+
+def plot_lines(
+    panels: Sequence[tuple[str, str, Series]], log_x: Sequence[int] = (), log_y: Sequence[int] = ()
+) -> "Figure":
+    """One panel per (x label, y label, lines). `log_x` and `log_y` number the logarithmic ones."""
     figure = canvas.figure(4.4 * len(panels), 3.3)
     for i, (x_label, y_label, lines) in enumerate(panels):
         axes = figure.add_subplot(1, len(panels), i + 1, xlabel=x_label, ylabel=y_label)
-        for name, points in lines.items():
-            axes.plot(
-                list(points), list(points.values()), "o-" if len(points) < 12 else "-", label=name
-            )
+        drawn = [_draw_line(axes, line) for line in lines.values()]
         if i in log_x:
-            ticks = sorted({x for points in lines.values() for x in points})
+            ticks = sorted({x for line in lines.values() for x in line})
             axes.set_xscale("log")
             axes.set_xticks(ticks, [f"{x:g}" for x in ticks])
             axes.minorticks_off()
+        if i in log_y:
+            axes.set_yscale("log")
         if y_label.endswith("%"):
             axes.set_ylim(-3, 103)
         axes.grid(color="#eee")
         if len(lines) > 1:
-            axes.legend(fontsize=8)
+            for text in axes.legend(drawn, list(lines), fontsize=8).get_texts():
+                text.set_parse_math(False)
+    if any(axes.collections for axes in figure.axes):
+        figure.supxlabel("A line is the mean, and its band the range.", size=8, color="#555")
     return figure
 
 
-def plot_training(metrics: Sequence[Mapping[str, Any]]) -> "Figure":
-    """The loss and the accuracy in what `train` returns."""
-    loss = {line["step"]: line["loss"] for line in metrics}
-    accuracy = {line["step"]: 100 * line["accuracy"] for line in metrics}
-    return plot_lines(
-        [("step", "loss", {"": loss}), ("step", "exact steps, unseen grammars, %", {"": accuracy})]
-    )
+def _is_run(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike) or all(isinstance(x, Mapping) for x in value)
+
+
+def _metrics(run: Run) -> Sequence[Mapping[str, Any]]:
+    if not isinstance(run, str | os.PathLike):
+        return run
+    path = files.local_path(run) / "metrics.jsonl"
+    *whole, _ = files.read_text(path).split("\n")  # The run may be writing its last line.
+    lines = []
+    for number, text in enumerate(whole, 1):
+        try:
+            line = json.loads(text)
+            lines.append({key: float(line[key]) for key in ("step", "loss", "accuracy")})
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{path}:{number}: mirage train did not write this line") from None
+    return lines
+
+
+def _groups(runs: Any) -> dict[str, Sequence[Run]]:
+    """The runs that each line stands for, by the line's name."""
+    if isinstance(runs, Mapping):
+        return {str(name): [group] if _is_run(group) else group for name, group in runs.items()}
+    return {
+        os.fsdecode(run) if isinstance(run, str | os.PathLike) else f"run {number}": [run]
+        for number, run in enumerate([runs] if _is_run(runs) else runs, 1)
+    }
+
+
+def plot_training(metrics: Run | Sequence[Run] | Mapping[str, Run | Sequence[Run]]) -> "Figure":
+    """The loss and the accuracy of runs. A run is its directory, or what `train` returned.
+
+    Args:
+      metrics: a run, a list of runs, or a dict that names them. A name may stand for a list of
+        runs, such as several seeds. They are drawn as their mean, in a band that shows their range.
+    """
+    loss: dict[str, dict[float, list[float]]] = {}
+    accuracy: dict[str, dict[float, list[float]]] = {}
+    for name, group in _groups(metrics).items():
+        for line in itertools.chain.from_iterable(map(_metrics, group)):
+            for series, value in ((loss, line["loss"]), (accuracy, 100 * line["accuracy"])):
+                series.setdefault(name, {}).setdefault(line["step"], []).append(value)
+    panels = [("step", "loss", loss), ("step", "exact steps, unseen grammars, %", accuracy)]
+    return plot_lines(panels, log_y=[0])
