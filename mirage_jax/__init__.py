@@ -55,8 +55,9 @@ if TYPE_CHECKING:
     from mirage_jax.system2.induction import Extractor, induce
     from mirage_jax.system2.miner import Miner
     from mirage_jax.system2.suggestions import suggest
+    from mirage_jax.views.attention import plot_attention
     from mirage_jax.views.graphs import draw_schemas, draw_transitions
-    from mirage_jax.views.plots import plot_attention, plot_training
+    from mirage_jax.views.plots import plot_training
 
 __version__ = "0.2.0"
 
@@ -79,8 +80,9 @@ _LAZY = {
     "system2.induction": ("Extractor", "induce"),
     "system2.miner": ("Miner",),
     "system2.suggestions": ("suggest",),
+    "views.attention": ("plot_attention",),
     "views.graphs": ("draw_schemas", "draw_transitions"),
-    "views.plots": ("plot_attention", "plot_training"),
+    "views.plots": ("plot_training",),
 }
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Plots of attention, of training, and of accuracy against one quantity."""
+"""Plots of training, and of accuracy against one quantity."""
 
 import itertools
 import json
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from mirage_jax.inference.probing import Probe
-
 Line = Mapping[float, float | Sequence[float]]
 """Maps each x to its y, or to the y of each of several trials."""
 
@@ -27,31 +25,6 @@ Run = files.PathLike | Sequence[Mapping[str, Any]]
 """A run's directory, or the lines of its metrics, as `train` returns them."""
 
 _MOST_MARKED_POINTS = 11
-
-
-def plot_attention(probe: "Probe", layer: int | None = None, head: int | None = None) -> "Figure":
-    """A step's attention, one panel per layer. By default, the heads are averaged."""
-    layers, heads, size, _ = probe.attention.shape
-    for name, index, count in (("layer", layer, layers), ("head", head, heads)):
-        if index is not None and not -count <= index < count:
-            raise InputError(f"there is no {name} {index}; the model has {count}")
-    shown = range(layers) if layer is None else [layer]
-    columns, side = min(2, len(shown)), min(12, 1.8 + 0.17 * size)
-    rows = -(-len(shown) // columns)
-    figure = canvas.figure(side * columns + 0.8, side * rows)
-    borders = [i + 0.5 for i, (a, b) in enumerate(itertools.pairwise(probe.parts)) if a != b]
-    for i, number in enumerate(shown):
-        weights = probe.attention[number].mean(0) if head is None else probe.attention[number, head]
-        axes = figure.add_subplot(rows, columns, i + 1, title=f"layer {number}", ylabel="query")
-        image = axes.imshow(weights, vmin=0, vmax=1, cmap="Blues")
-        axes.set_xlabel("key: grammar | input | output")
-        axes.set_xticks(range(size), probe.labels, rotation=90, size=8, parse_math=False)
-        axes.set_yticks(range(size), probe.labels, size=8, parse_math=False)
-        for border in borders:
-            axes.axhline(border, color="#999", lw=0.7)
-            axes.axvline(border, color="#999", lw=0.7)
-    figure.colorbar(image, ax=figure.axes, shrink=0.5, label="attention")
-    return figure
 
 
 def _draw_line(axes: "Axes", line: Line) -> Any:
