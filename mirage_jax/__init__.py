@@ -51,8 +51,9 @@ if TYPE_CHECKING:
     from mirage_jax.system1.training.loop import configure, train
     from mirage_jax.system2.ambiguity import open_priorities
     from mirage_jax.system2.cscg.extractor import CSCG
+    from mirage_jax.system2.extractors import Extractor
     from mirage_jax.system2.fit import check
-    from mirage_jax.system2.induction import Extractor, induce
+    from mirage_jax.system2.induction import induce
     from mirage_jax.system2.miner import Miner
     from mirage_jax.system2.suggestions import suggest
     from mirage_jax.views.attention import plot_attention
@@ -76,8 +77,9 @@ _LAZY = {
     "system1.training.loop": ("configure", "train"),
     "system2.ambiguity": ("open_priorities",),
     "system2.cscg.extractor": ("CSCG",),
+    "system2.extractors": ("Extractor",),
     "system2.fit": ("check",),
-    "system2.induction": ("Extractor", "induce"),
+    "system2.induction": ("induce",),
     "system2.miner": ("Miner",),
     "system2.suggestions": ("suggest",),
     "views.attention": ("plot_attention",),
