@@ -43,9 +43,10 @@ def _positions(positions: Iterable[int] | None, part: str | None) -> np.ndarray 
     if part is None:
         raise InputError("positions count from the start of a part, so name the part too")
     listed = list(positions) if isinstance(positions, Iterable) else [positions]
+    allowed = range(ROW_LENGTHS[-1])
     for position in listed:
-        if not isinstance(position, numbers.Integral) or position not in range(ROW_LENGTHS[-1]):
-            raise InputError(f"{position!r} is no position; they are whole numbers from 0 on")
+        if not isinstance(position, numbers.Integral) or position not in allowed:
+            raise InputError(f"{position!r} is no position; they go from 0 to {allowed[-1]}")
     return np.array(listed, int)
 
 
@@ -61,10 +62,10 @@ def _recorded(
 
 
 def _means(sum_ND: np.ndarray, count_N: np.ndarray, position_N: np.ndarray) -> np.ndarray:
-    for position in position_N[position_N >= len(count_N)]:
+    if (position_N >= len(count_N)).any():
         raise InputError(
-            f"there is no value to take from position {position}: "
-            f"in the states that give the values, this part has at most {len(count_N)} positions"
+            f"no value can be taken from position {position_N.max()}: in the states that give the "
+            f"values, the part has only {len(count_N)} positions"
         )
     return sum_ND[position_N] / count_N[position_N, None]
 

@@ -19,9 +19,16 @@ from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Packed
 from mirage_jax.system1.network.decoder import Decoded
-from mirage_jax.system1.network.transformer import GRAMMAR, INPUT, OUTPUT, Params, Transformer
+from mirage_jax.system1.network.transformer import (
+    GRAMMAR,
+    INPUT,
+    OUTPUT,
+    Context,
+    Params,
+    Transformer,
+)
 
-ROW_LENGTHS = np.array([16, 32, 64, 128, 256, 1024])
+ROW_LENGTHS = np.array([16, 32, 64, 128, 256, 512, 1024])
 _TOKENS_PER_CALL = 256
 _REPLACEABLE = ("residual", "mixed", "mlp")
 
@@ -159,7 +166,7 @@ class Recorder:
                 )
 
     def _step(
-        self, context: Any, inputs_GN: np.ndarray, reading: Overrides, writing: Overrides
+        self, context: Context, inputs_GN: np.ndarray, reading: Overrides, writing: Overrides
     ) -> tuple[np.ndarray, Activations, Activations]:
         """Rewrites a draft as `decoder.greedy` does, and keeps the pass that changed nothing."""
         real_GN = inputs_GN != vocab.PAD
