@@ -1,15 +1,16 @@
-"""Matplotlib, which is optional: making figures and saving them."""
+"""Matplotlib, which is optional: making figures, drawing nodes in them, and saving them."""
 
 import importlib.util
 import io
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mirage_jax import files
 from mirage_jax.errors import InputError, MirageError
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 BLUE, ORANGE, GREY = "#d6e6f7", "#fde3c2", "#e9e9e9"
@@ -28,6 +29,19 @@ def figure(width: float, height: float) -> "Figure":
     made = Figure((width, height), layout="constrained")
     made._repr_png_ = lambda: render(made, "png")  # type: ignore[attr-defined]
     return made
+
+
+def node(axes: "Axes", x: float, y: float, label: str, colour: str) -> Any:
+    """Draws a word in a box."""
+    box = {"boxstyle": "round,pad=0.3", "facecolor": colour, "edgecolor": "#777"}
+    return axes.text(x, y, label, ha="center", va="center", size=10, bbox=box, parse_math=False)
+
+
+def arrow(axes: "Axes", tail: Any, head: Any) -> None:
+    """Draws an arrow from one `node` to another."""
+    ends = {"patchA": tail.get_bbox_patch(), "patchB": head.get_bbox_patch()}
+    properties = {"arrowstyle": "-|>", "color": "#555", **ends}
+    axes.annotate("", head.get_position(), tail.get_position(), arrowprops=properties, zorder=2)
 
 
 def file_format(path: files.PathLike, allowed: tuple[str, ...] = ("svg", "png", "dot")) -> str:
