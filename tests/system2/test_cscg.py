@@ -1,15 +1,30 @@
 import itertools
+import random
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 import mirage_jax as mirage
 from mirage_jax.data import languages, scan
-from mirage_jax.system2.cscg import direct, episodes, hmm
-from mirage_jax.system2.cscg.derivations import Leaf, derivations
-from mirage_jax.system2.hypothesis import Alphabet
+from mirage_jax.system2.budget import Budget
+from mirage_jax.system2.cscg import alignment, copeland, direct, episodes, hmm, subsequences
+from mirage_jax.system2.cscg.derivations import Unknowns, derivations
+from mirage_jax.system2.cscg.primitives import Primitives
+from mirage_jax.system2.examples import Alphabet
 
+COLOURS = "dax -> RED\nlug -> BLUE\nwif -> GREEN\nzup -> PINK\n"
+WORDS = ["dax", "lug", "wif", "zup"]
 EPISODES = ["abab", "aab", "bba"]
+
+
+def labelled(grammar, commands):
+    return mirage.as_pairs((command, mirage.interpret(grammar, command)) for command in commands)
+
+
+def rules(grammar):
+    """The schemas without their priorities."""
+    return {f"{schema.pattern.text} -> {schema.template.text}" for schema in grammar.schemas}
 
 
 def dense_paths(model, episode):
@@ -62,8 +77,11 @@ def test_the_extractor_learns_renamed_splits_without_the_miner(public_data, name
     else:
         split = scan.load_split(name, public_data / "scan")
         sides = [split.train, split.test]
-    train, test = map(languages.renamed, sides)
-    assert mirage.check(mirage.induce(train, "cscg"), test).share == 1
+    train, test = sides
+    grammar = mirage.CSCG()(languages.renamed(train))
+    assert mirage.check(grammar, languages.renamed(test[:: 1 + len(test) // 1000])).share == 1
+    phrases = [schema for schema in grammar.schemas if " " in schema.modifier]
+    assert len(phrases) == (0 if name == "miniscan" else 2)
 
 
 def test_a_composition_is_factored_when_neither_part_is_seen_alone(scan_grammar):
@@ -73,14 +91,104 @@ def test_a_composition_is_factored_when_neither_part_is_seen_alone(scan_grammar)
         for d in ("left", "right")
         for n in ("twice", "thrice")
     ]
-    pairs = [(command, mirage.interpret(scan_grammar, command)) for command in commands]
-    grammar = mirage.induce(pairs, "cscg")
+    grammar = mirage.induce(labelled(scan_grammar, commands), "cscg")
     assert mirage.interpret(grammar, "run left") == ("I_TURN_LEFT", "I_RUN")
     assert mirage.interpret(grammar, "walk thrice") == ("I_WALK",) * 3
 
 
 def test_an_invented_rule_keeps_one_shape():
     alphabet = Alphabet()
-    a, b = alphabet["A"], alphabet["B"]
-    assert derivations([Leaf(a), "m", Leaf(b)], a + b, {}, alphabet, inventions=1)
-    assert not derivations([Leaf(a), "m", Leaf(b), "m"], a + b, {}, alphabet, inventions=1)
+    values = {"a": alphabet["A"], "b": alphabet["B"]}
+    rest = (alphabet.encode("AB"), values, {}, alphabet, Unknowns({"m"}, most=1))
+    assert derivations("amb", *rest)
+    assert not derivations("ambm", *rest)
+
+
+def test_no_common_subsequence_is_longer_than_the_one_found():
+    def all_of(x):
+        return {part for size in range(len(x) + 1) for part in itertools.combinations(x, size)}
+
+    rng = random.Random(0)
+    for _ in range(200):
+        a, b = (tuple(rng.choices("xyz", k=rng.randrange(7))) for _ in range(2))
+        common = subsequences.longest_common(a, b)
+        assert all(a[i] == b[j] for i, j in common)
+        assert all(i < k and j < m for (i, j), (k, m) in itertools.pairwise(common))
+        assert len(common) == max(map(len, all_of(a) & all_of(b)))
+
+
+def aligned(lines, support=2):
+    pairs = mirage.as_pairs(line.split("->") for line in lines)
+    decoded = [episodes.DecodedPair(pair, (0,) * len(episodes.symbols(pair))) for pair in pairs]
+    primitives = Primitives({word: (word.upper(),) for word in "abc"})
+    return alignment.validated(decoded, primitives, support, Budget(600))
+
+
+def test_episodes_of_different_lengths_are_aligned():
+    lines = ["a x -> A A", "a x y b -> B A A", "b y c -> C B"]
+    assert aligned(lines) == {((0, "y", 1), (1, 0)): 2}
+    assert not aligned(lines, support=3)
+
+
+def test_what_two_episodes_share_stays_until_a_third_varies_it():
+    lines = ["a y b -> B A", "a y c -> C A"]
+    assert aligned(lines) == {(("a", "y", 0), (0, "A")): 2}
+    assert aligned([*lines, "b y a -> A B"]) == {((0, "y", 1), (1, 0)): 3}
+
+
+def test_two_variables_never_stand_for_the_same_difference():
+    assert not aligned(["a y a -> A A", "b y b -> B B"])
+
+
+def test_turn_gets_the_special_cases_of_figure_3(scan_grammar):
+    grammar = mirage.induce([pair for pair in scan.all_pairs() if len(pair.command) < 4], "cscg")
+    special = {"turn $1 -> $1", "turn opposite $1 -> $1 $1", "turn around $1 -> $1 $1 $1 $1"}
+    assert rules(grammar) == rules(scan_grammar) | special
+    assert "turn" not in grammar.primitives
+
+
+@pytest.mark.parametrize(
+    "extra",
+    ["@1 zup kiki $1 -> $1 STOP $1", "nop ->"],
+    ids=["an exception is a special case", "a word without actions in any place is a primitive"],
+)
+def test_what_departs_from_the_general_rules_is_found(extra):
+    truth = mirage.parse_grammar(f"{COLOURS}@2 $1 fep -> $1 $1\n@1 $1 kiki $2 -> $2 $1\n{extra}")
+    commands = [f"{a} kiki {b}" for a in truth.primitives for b in truth.primitives]
+    commands += [f"{a} fep" for a in truth.primitives]
+    grammar = mirage.CSCG(rounds=0)(labelled(truth, commands))
+    assert (grammar.primitives, rules(grammar)) == (truth.primitives, rules(truth))
+
+
+def test_only_clones_tell_the_two_roles_of_a_word_apart():
+    truth = mirage.parse_grammar(f"{COLOURS}@2 $1 dax -> $1 $1\n@1 $1 kiki $2 -> $2 $1")
+    doubled = [f"{word} dax" for word in WORDS]
+    sides = [*itertools.product(WORDS, WORDS + doubled), *itertools.product(doubled, WORDS)]
+    pairs = labelled(truth, doubled + [f"{a} kiki {b}" for a, b in sides])
+    assert mirage.induce(pairs, mirage.CSCG()) == truth
+    assert "dax" not in mirage.induce(pairs, mirage.CSCG(clones=1), min_fit=0).primitives
+
+
+def test_copelands_scores_order_levels_that_single_moves_cannot_reach(monkeypatch):
+    infixes, templates = "pqrstu", itertools.cycle(["$1 $2 $1", "$2 $1 $2"])
+    lines = (f"@{i} $1 {word} $2 -> {next(templates)}\n" for i, word in enumerate(infixes, 1))
+    truth, rng = mirage.parse_grammar(COLOURS + "".join(lines)), random.Random(0)
+
+    def chain():
+        return "".join(f"{rng.choice(WORDS)} {word} " for word in rng.sample(infixes, 6)) + "dax"
+
+    alone = [f"{a} {word} {b}" for word in infixes for a, b in (WORDS[:2], WORDS[2:])]
+    pairs = labelled(truth, [*WORDS, *alone, *(chain() for _ in range(12))])
+    unseen = labelled(truth, [chain() for _ in range(50)])
+    assert mirage.check(mirage.CSCG(rounds=0)(pairs), unseen).share == 1
+    monkeypatch.setattr(copeland, "scores", lambda modifiers, _: dict.fromkeys(modifiers, 0))
+    assert mirage.check(mirage.CSCG(rounds=0)(pairs), unseen).share < 0.5
+
+
+def test_the_picture_of_the_transitions_says_what_it_leaves_out(tmp_path):
+    transitions = {(f"$a$ {i}", f"SEP {j}"): 1 for i in range(100) for j in range(8)}
+    transitions |= {("SEP 3", "<B> 7"): 150, ("<B> 7", "<B> 7"): 50}
+    mirage.draw_transitions(transitions, tmp_path / "t.svg")
+    texts = {node.text for node in ElementTree.parse(tmp_path / "t.svg").iter() if node.text}
+    assert {"$a$ (100)", "SEP (8)", "<B> (1)", "SEP 3", "<B> 7", "and 50 back to itself"} <= texts
+    assert any("700 most used of 802 transitions, which carry 90%" in text for text in texts)

@@ -1,135 +1,141 @@
-"""The first half of algorithm 2: align episodes, and put variables where they differ."""
+"""The first half of algorithm 2: align every two episodes, and put variables where they differ."""
 
 import collections
-import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.words import Words
+from mirage_jax.system2.budget import Budget
+from mirage_jax.system2.cscg import subsequences
 from mirage_jax.system2.cscg.episodes import DecodedPair
+from mirage_jax.system2.cscg.primitives import Primitives
+from mirage_jax.system2.cscg.subsequences import Gap
 from mirage_jax.system2.rules import Parts
 
-Primitives = Mapping[str, Words]
 
-_NEARLY_ALWAYS = 0.9
-
-
-@dataclasses.dataclass(frozen=True)
-class Alignment:
-    """The pattern that aligned episodes share. An int is a variable: `(0, "twice") -> (0, 0)`."""
+class Alignment(NamedTuple):
+    """What two aligned episodes share. An int is a variable: `(0, "twice") -> (0, 0)`."""
 
     command: Parts
     output: Parts
 
+    @property
+    def variables(self) -> int:
+        return len(Template(self.command).arguments)
 
-def _agreement(a: DecodedPair, b: DecodedPair) -> float:
-    """The share of two aligned episodes' common symbols that are decoded to the same clone.
 
-    It weighs evidence and never filters it: EM often gives one role several clones.
+class Aligner:
+    """Aligns episodes by the longest common subsequence of their modifiers.
+
+    Primitives do not count towards its length, since two episodes often share one by chance. A
+    variable stands for a primitive in one episode. In the other, it may also stand for a longer
+    part that is a command by itself. Two longer parts would prove little, as neither need be an
+    argument: `walk and walk thrice` and `run and run thrice` only seem to double something.
     """
-    tokens = zip(*((*e.pair.command, None, *e.pair.actions) for e in (a, b)), strict=False)
-    same = [i == j for (x, y), i, j in zip(tokens, a.clones, b.clones, strict=False) if x == y]
-    return sum(same) / max(1, len(same))
 
+    def __init__(self, episodes: Sequence[DecodedPair], primitives: Primitives) -> None:
+        self._primitives = primitives.actions
+        self._outputs = {e.pair.command: e.pair.actions for e in episodes}
+        self._outputs |= {(word,): actions for word, actions in primitives.actions.items()}
+        self._places = {e.pair.command: primitives.modifier_places(e) for e in episodes}
+        self._modifiers = {c: tuple(c[at] for at in places) for c, places in self._places.items()}
 
-def _substitutions(a: Pair, b: Pair) -> Iterator[tuple[str, str]]:
-    """If two pairs differ in just one word and one action, yields each word with its action."""
-    words, actions = (
-        {(x, y) for x, y in zip(first, second, strict=True) if x != y}
-        for first, second in zip(a, b, strict=True)
-    )
-    if len(words) == len(actions) == 1:
-        yield from zip(words.pop(), actions.pop(), strict=True)
-
-
-def vote_lexicon(episodes: Sequence[DecodedPair], support: int) -> dict[str, Words]:
-    """The words that stand alone, and those that aligned episodes exchange along with an action."""
-    by_size = collections.defaultdict(list)
-    for episode in episodes:
-        by_size[len(episode.pair.command), len(episode.pair.actions)].append(episode)
-    votes: dict[tuple[str, str], float] = collections.defaultdict(float)
-    for a, b in (two for group in by_size.values() for two in itertools.combinations(group, 2)):
-        for entry in _substitutions(a.pair, b.pair):
-            votes[entry] += 1 + _agreement(a, b)
-    lexicon: dict[str, Words] = {}
-    for (word, action), weight in sorted(votes.items(), key=lambda item: item[1]):
-        # A primitive implies its action. A modifier that was exchanged with one does not.
-        present = [action in e.pair.actions for e in episodes if word in e.pair.command]
-        if weight >= support and sum(present) >= _NEARLY_ALWAYS * len(present):
-            lexicon[word] = (action,)
-    return lexicon | {
-        e.pair.command[0]: e.pair.actions for e in episodes if len(e.pair.command) == 1
-    }
-
-
-def _abstract(pair: Pair, lexicon: Primitives) -> Alignment | None:
-    """The pair with variables for its primitives, if the map from variables is injective."""
-    values = [lexicon[word] for word in pair.command if word in lexicon]
-    if not all(values) or len({value[0] for value in values}) < len(values):
+    def __call__(self, a: Pair, b: Pair) -> Alignment | None:
+        """The alignment of two episodes, if their outputs differ only as their commands do."""
+        command: list[int | str] = []
+        values: list[Gap] = []
+        for first, second in self._parts(a.command, b.command):
+            if first == second:
+                command += first
+            elif 1 in (len(first), len(second)) and self._outputs.keys() >= {first, second}:
+                command.append(len(values))
+                values.append((self._outputs[first], self._outputs[second]))
+            else:
+                return None
+        is_injective = len(set(values)) == len(values)
+        if len(command) > 1 and is_injective:
+            output = _common_output(a.actions, b.actions, values)
+            if output is not None and set(output) >= set(range(len(values))):
+                return Alignment(tuple(command), output)
         return None
-    numbers = itertools.count()
-    command = tuple(next(numbers) if word in lexicon else word for word in pair.command)
+
+    def _parts(self, a: Words, b: Words) -> list[Gap]:
+        """Cuts two commands into parts that face each other. Runs of primitives go word by word."""
+        common = [
+            (self._places[a][i], self._places[b][j])
+            for i, j in subsequences.longest_common(self._modifiers[a], self._modifiers[b])
+        ]
+        shared = [a[i : i + 1] for i, _ in common]
+        parts: list[Gap] = []
+        for (first, second), word in zip(
+            subsequences.gaps(a, b, common), [*shared, ()], strict=True
+        ):
+            if len(first) == len(second) and self._primitives.keys() >= {*first, *second}:
+                parts += [((x,), (y,)) for x, y in zip(first, second, strict=True)]
+            else:
+                parts.append((first, second))
+            parts.append((word, word))
+        return parts
+
+
+def _common_output(a: Words, b: Words, values: Sequence[Gap]) -> Parts | None:
+    """Writes two outputs as one, in their common actions and in variables with these values."""
+    longest_first = sorted(enumerate(values), key=lambda item: -sum(map(len, item[1])))
     output: list[int | str] = []
-    rest = pair.actions
-    while rest:
-        found = next((i for i, value in enumerate(values) if rest[: len(value)] == value), None)
-        output.append(rest[0] if found is None else found)
-        rest = rest[1 if found is None else len(values[found]) :]
-    return Alignment(command, tuple(output))
+    while a or b:
+        options: list[tuple[int | str, Gap]] = [*longest_first, *((x, ((x,), (x,))) for x in a[:1])]
+        for part, (first, second) in options:
+            if (first or second) and a[: len(first)] == first and b[: len(second)] == second:
+                output.append(part)
+                a, b = a[len(first) :], b[len(second) :]
+                break
+        else:
+            return None
+    return tuple(output)
 
 
-def _prediction(pattern: Alignment, command: Words, lexicon: Primitives) -> Words | None:
-    """What a pattern makes of a command, or None if it does not match."""
-    if len(command) != len(pattern.command):
+def _prediction(
+    alignment: Alignment, command: Words, primitives: Mapping[str, Words]
+) -> Words | None:
+    """What an alignment makes of a command that has a primitive for each variable, or None."""
+    if len(command) != len(alignment.command):
         return None
     values = []
-    for part, word in zip(pattern.command, command, strict=True):
-        if isinstance(part, int) and word in lexicon:
-            values.append(lexicon[word])
+    for part, word in zip(alignment.command, command, strict=True):
+        if isinstance(part, int) and word in primitives:
+            values.append(primitives[word])
         elif part != word:
             return None
-    return sum(Template(pattern.output).evaluate(values, lambda action: (action,)), ())
+    return sum(Template(alignment.output).evaluate(values, lambda action: (action,)), ())
 
 
-def patterns(
-    episodes: Sequence[DecodedPair], lexicon: Primitives, support: int
-) -> dict[Alignment, float]:
-    """The distinct patterns that validate on `support` episodes, weighted by their evidence.
+def validated(
+    episodes: Sequence[DecodedPair], primitives: Primitives, support: int, budget: Budget
+) -> dict[Alignment, int]:
+    """The distinct alignments that hold in `support` episodes, each with the number of those.
 
-    Episodes with the same pattern have the same longest common subsequence, the words outside the
-    lexicon. So grouping by pattern aligns all pairs of episodes at once.
+    One is left out if it is more often wrong than right, or if it only fills a variable of another
+    with a primitive, as `walk around $1` does in `$1 around $2`.
     """
-    weights = {}
-    for pattern in dict.fromkeys(_abstract(episode.pair, lexicon) for episode in episodes):
-        if pattern and len(pattern.command) > 1:
-            valid = [
-                e
-                for e in episodes
-                if _prediction(pattern, e.pair.command, lexicon) == e.pair.actions
-            ]
-            if len(valid) >= support:
-                weights[pattern] = sum(1 + _agreement(valid[0], e) for e in valid)
-    return weights
+    align, pairs = Aligner(episodes, primitives), [episode.pair for episode in episodes]
+    sources: dict[Alignment, set[int]] = collections.defaultdict(set)
+    for (i, a), (j, b) in itertools.combinations_with_replacement(enumerate(pairs), 2):
+        if not budget.spent() and (alignment := align(a, b)):
+            sources[alignment] |= {i, j}
 
+    right: dict[Alignment, set[int]] = {}
+    for alignment in itertools.takewhile(lambda _: not budget.spent(), sources):
+        predictions = (_prediction(alignment, pair.command, primitives.actions) for pair in pairs)
+        verdicts = {i: x == pairs[i].actions for i, x in enumerate(predictions) if x is not None}
+        holds = {i for i in verdicts if verdicts[i]}
+        if len(holds | sources[alignment]) >= support and 2 * len(holds) >= len(verdicts):
+            right[alignment] = holds
 
-def empty_primitives(
-    episodes: Sequence[DecodedPair], lexicon: Primitives, support: int
-) -> dict[str, Words]:
-    """The leftover words that fill variables of known patterns and add no action of their own."""
-    known = patterns(episodes, lexicon, support)
-    found: dict[str, Words] = {}
-    for word in sorted({w for e in episodes for w in e.pair.command} - lexicon.keys()):
-        trial = {**lexicon, word: ()}
-        verdicts = [
-            prediction == e.pair.actions
-            for pattern in known
-            if word not in pattern.command
-            for e in episodes
-            if word in e.pair.command
-            if (prediction := _prediction(pattern, e.pair.command, trial)) is not None
-        ]
-        if sum(verdicts) >= max(support, _NEARLY_ALWAYS * len(verdicts)):
-            found[word] = ()
-    return found
+    def is_instance(narrow: Alignment) -> bool:
+        covering = (wide for wide in right if right[narrow] and right[narrow] <= right[wide])
+        return any(wide.variables > narrow.variables for wide in covering)
+
+    return {x: len(right[x] | sources[x]) for x in right if not is_instance(x)}

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mirage_jax.grammar.schemas import JOIN
@@ -15,10 +15,18 @@ from mirage_jax.system2.rules import Rule
 _MOST_PER_SPAN = 200
 
 
-class Leaf(NamedTuple):
-    """An atom of a command: its output, in an `Alphabet`."""
+class Unknowns(NamedTuple):
+    """The rules that a derivation may make up. By default there are none.
 
-    value: str
+    Attributes:
+      modifiers: the words or phrases that may get a rule, if they have none.
+      most: how many of them may get one.
+      widest: the most arguments on a side of such a rule.
+    """
+
+    modifiers: Collection[str] = ()
+    most: int = 0
+    widest: int = 1
 
 
 class Derivation(NamedTuple):
@@ -36,20 +44,26 @@ class Derivation(NamedTuple):
 
 
 def derivations(
-    items: Sequence[Leaf | str],
+    words: Sequence[str],
     target: str,
+    primitives: Mapping[str, str],
     rules: Mapping[str, Rule],
     alphabet: Alphabet,
-    inventions: int = 0,
-    widest: int = 1,
+    unknowns: Unknowns,
 ) -> list[Derivation]:
     """A chart parse in which every part's output must occur in the target.
 
-    Up to `inventions` modifiers without a rule may get one, with up to `widest` arguments on a
-    side. That is how a composition is factored: each factor's output is a piece of the target.
+    `primitives` gives the outputs of words, in `alphabet`. Making up rules is how a composition is
+    factored: each factor's output is a piece of the target.
     """
     rng = random.Random(0)
-    shapes = [(a, b) for a in range(widest + 1) for b in range(widest + 1) if a + b]
+
+    def shapes(word: str) -> list[tuple[int, int]]:
+        if word in rules:
+            return [(rules[word].before, rules[word].after)]
+        sides = range(unknowns.widest + 1 if word in unknowns.modifiers else 0)
+        # A grammar tells a modifier from a primitive of the same word by what stands before it.
+        return [(a, b) for a in sides for b in sides if a or (b and word not in primitives)]
 
     def arguments(start: int, stop: int, count: int) -> Iterator[tuple[Derivation, ...]]:
         if count == 0 and start == stop:
@@ -66,7 +80,7 @@ def derivations(
         firings += ((1 + max((step for step, _ in firings), default=0), word),)
         proposed = {entry for part in parts for entry in part.invented}
         invented = dict(sorted(proposed, key=lambda entry: entry[0]))
-        if len(invented) < len(proposed) or len(invented) > inventions:
+        if len(invented) < len(proposed) or len(invented) > unknowns.most:
             return
         if rule := rules.get(word) or invented.get(word):
             if (rule.before, rule.after) != shape:
@@ -74,7 +88,7 @@ def derivations(
             value = "".join(Template(rule.template).evaluate(values, alphabet.__getitem__))
             if value in target:
                 yield Derivation(value, firings, tuple(invented.items()))
-        elif len(invented) < inventions:
+        elif len(invented) < unknowns.most:
             for piece in pieces:
                 template = template_search.segment(piece, values, alphabet, rng)
                 if template and set(template) >= set(range(len(parts))):
@@ -84,24 +98,23 @@ def derivations(
 
     def options(start: int, stop: int) -> Iterator[Derivation]:
         for at in range(start, stop):
-            if isinstance(word := items[at], str):
-                for shape in [(rules[word].before, rules[word].after)] if word in rules else shapes:
-                    sides = arguments(start, at, shape[0]), arguments(at + 1, stop, shape[1])
-                    for before, after in itertools.product(*sides):
-                        yield from results(word, shape, before + after)
-            if at > start and (JOIN in rules or widest == 1):
+            for shape in shapes(words[at]):
+                sides = arguments(start, at, shape[0]), arguments(at + 1, stop, shape[1])
+                for before, after in itertools.product(*sides):
+                    yield from results(words[at], shape, before + after)
+            if at > start and (JOIN in rules or JOIN in unknowns.modifiers):
                 for parts in itertools.product(span(start, at), span(at, stop)):
                     yield from results(JOIN, (1, 1), parts)
 
     @functools.cache
     def span(start: int, stop: int) -> list[Derivation]:
         if stop - start == 1:
-            return [Derivation(leaf.value)] if isinstance(leaf := items[start], Leaf) else []
+            return [Derivation(primitives[words[start]])] if words[start] in primitives else []
         found = options(start, stop)
-        if stop - start == len(items):
+        if stop - start == len(words):
             found = (derivation for derivation in found if derivation.value == target)
         return list(itertools.islice(found, _MOST_PER_SPAN))
 
-    cuts = itertools.combinations(range(len(target) + 1), 2) if inventions else ()
+    cuts = itertools.combinations(range(len(target) + 1), 2) if unknowns.most else ()
     pieces = sorted({target[i:j] for i, j in cuts}, key=lambda piece: (len(piece), piece))
-    return [derivation for derivation in span(0, len(items)) if derivation.value == target]
+    return [derivation for derivation in span(0, len(words)) if derivation.value == target]

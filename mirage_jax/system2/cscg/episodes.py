@@ -3,13 +3,15 @@
 import collections
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from mirage_jax.data.pairs import Pair
+from mirage_jax.grammar.words import Words
 from mirage_jax.system2.cscg.hmm import ClonedHMM
 
 _PER_WORD = 12
+_PER_PHRASE = 8  # For each two words that stand side by side, as those of a special case do.
 _LONGEST_COMMAND = 14  # The search for derivations grows quickly with length.
 _LONGEST_OUTPUT = 200
 
@@ -32,12 +34,23 @@ def symbols(pair: Pair) -> list[Symbol]:
     ]
 
 
+class WordClone(NamedTuple):
+    """A state of the HMM that emits a word of a command."""
+
+    word: str
+    clone: int
+
+
 @dataclasses.dataclass(frozen=True)
 class DecodedPair:
     """An episode: a pair, and the clone that each of its symbols was decoded to."""
 
     pair: Pair
     clones: tuple[int, ...]
+
+    @property
+    def word_clones(self) -> list[WordClone]:
+        return list(map(WordClone, self.pair.command, self.clones))
 
 
 def usable(pairs: Sequence[Pair]) -> list[Pair]:
@@ -51,15 +64,21 @@ def usable(pairs: Sequence[Pair]) -> list[Pair]:
 
 
 def shortest(pairs: Sequence[Pair], count: int) -> list[Pair]:
-    """Of `usable` pairs, the first `count`, and up to as many more for words that those lack."""
-    uses: collections.Counter[str] = collections.Counter()
-    chosen: list[Pair] = []
-    for pair in pairs:
-        needed = len(chosen) < count or min(uses[word] for word in pair.command) < _PER_WORD
-        if needed and len(chosen) < 2 * count:
-            chosen.append(pair)
-            uses.update(set(pair.command))
-    return chosen
+    """Of `usable` pairs, the first `count`, and up to as many more for what those rarely show."""
+    chosen = set(pairs[:count])
+
+    def cover(features: Callable[[Words], Iterable[Hashable]], times: int) -> None:
+        uses = collections.Counter(x for pair in chosen for x in set(features(pair.command)))
+        for pair in pairs[count:]:
+            if len(chosen) == 2 * count:
+                break
+            if any(uses[x] < times for x in features(pair.command)) and pair not in chosen:
+                chosen.add(pair)
+                uses.update(set(features(pair.command)))
+
+    cover(iter, _PER_WORD)
+    cover(itertools.pairwise, _PER_PHRASE)
+    return usable(list(chosen))
 
 
 def decode(model: ClonedHMM, pairs: Sequence[Pair]) -> list[DecodedPair]:

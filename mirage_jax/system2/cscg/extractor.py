@@ -2,16 +2,24 @@
 
 import dataclasses
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mirage_jax import limits
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.budget import DEFAULT_SECONDS, Budget
-from mirage_jax.system2.cscg import alignment, copeland, episodes, factoring, hmm
-from mirage_jax.system2.examples import Alphabet, prepare
-from mirage_jax.system2.hypothesis import Hypothesis
+from mirage_jax.system2.cscg import (
+    alignment,
+    copeland,
+    episodes,
+    factoring,
+    hmm,
+    primitives,
+    replay,
+)
+from mirage_jax.system2.cscg.episodes import DecodedPair
+from mirage_jax.system2.cscg.primitives import Primitives
 from mirage_jax.system2.rules import Rule
 
 _REPLAYED = 600
@@ -24,10 +32,10 @@ class CSCG:
     Attributes:
       seed: the seed of the HMM's first transitions and of the pairs that are replayed.
       time_budget: seconds after which it returns what it has.
-      clones: states per symbol. With 1, the HMM adds nothing to the symbols.
+      clones: states per symbol. With 1, no word can be both a primitive and a modifier.
       rounds: rounds of EM.
       episodes: how many of the shortest pairs are aligned.
-      support: the paper's k, the episodes on which a pattern must validate.
+      support: the paper's k, the episodes on which an alignment must validate.
       progress: whether to show progress on standard error.
     """
 
@@ -56,23 +64,37 @@ class CSCG:
             if not short:
                 return Grammar({})
             decoded = episodes.decode(self._train(short, budget), short)
-            lexicon = alignment.vote_lexicon(decoded, self.support)
-            lexicon |= alignment.empty_primitives(decoded, lexicon, self.support)
-            patterns = alignment.patterns(decoded, lexicon, self.support)
-
-            alphabet = Alphabet()
             replayed = random.Random(self.seed).sample(usable, min(_REPLAYED, len(usable)))
-            examples = prepare(short + replayed, alphabet)
-            primitives = Hypothesis(alphabet).edited({w: Rule(a) for w, a in lexicon.items()})
             results = []
-            for widest in range(1, limits.MAX_ARITY + 1):  # Only the first may have a join.
-                rules = factoring.schemas(patterns, widest, budget)
-                hypothesis = copeland.prioritize(primitives.edited(rules), examples, budget)
-                results.append((len(hypothesis.unexplained(examples)), widest, hypothesis))
-                budget.report(1 - min(results)[0] / len(examples))
-                if results[-1][0] == 0:
+            for found, rules in self._attempts(decoded, budget):
+                hypothesis, examples = replay.prepared(found.actions, rules, short + replayed)
+                hypothesis = copeland.prioritize(hypothesis, examples, budget)
+                hypothesis = replay.mended(hypothesis, examples, budget)
+                explained = sum(map(hypothesis.explains, examples))
+                results.append((explained / len(examples), hypothesis))
+                share, best = max(results, key=lambda result: result[0])
+                budget.report(share)
+                if share == 1:
                     break
-            return min(results)[2].grammar()
+            return best.grammar()
+
+    def _attempts(
+        self, decoded: Sequence[DecodedPair], budget: Budget
+    ) -> Iterator[tuple[Primitives, dict[str, Rule]]]:
+        """Algorithm 2's primitives and schemas, with the grammars that accept least first.
+
+        A word that adds no action counts as an empty primitive while the general rules are found.
+        Special cases then take its place, and allow it only where it was seen.
+        """
+        exchanged = list(primitives.exchanges(decoded, budget))
+        voted = primitives.vote(decoded, exchanged, self.support)
+        with_empty = primitives.with_empty_words(voted, exchanged, self.support)
+        weights = alignment.validated(decoded, voted, self.support, budget)
+        for widest in range(1, limits.MAX_ARITY + 1):
+            general = factoring.schemas(weights, with_empty, {}, widest, budget)
+            if with_empty != voted:
+                yield voted, factoring.schemas(weights, voted, general, widest, budget)
+            yield with_empty, general
 
     def _train(self, short: Sequence[Pair], budget: Budget) -> hmm.ClonedHMM:
         streams = [episodes.symbols(pair) for pair in short]

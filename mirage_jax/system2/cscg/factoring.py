@@ -1,63 +1,118 @@
-"""The second half of algorithm 2: keep the patterns that others do not compose to, as schemas."""
+"""The second half of algorithm 2: keep the alignments that others do not compose to, as schemas."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from mirage_jax import limits
+from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.grammar.templates import Template
 from mirage_jax.system2.budget import Budget
 from mirage_jax.system2.cscg.alignment import Alignment
-from mirage_jax.system2.cscg.derivations import Derivation, Leaf, derivations
+from mirage_jax.system2.cscg.derivations import Derivation, Unknowns, derivations
+from mirage_jax.system2.cscg.primitives import Primitives
 from mirage_jax.system2.examples import Alphabet
-from mirage_jax.system2.rules import Rule
+from mirage_jax.system2.rules import Parts, Rule
 from mirage_jax.system2.template_search import LITERAL_COST
 
 _MOST_FACTORS = 2
-_LONGEST_FACTORED = 7, 40  # Words and actions of a pattern.
+_MOST_WORDS, _MOST_ACTIONS = 7, 40  # Of an alignment that is factored.
 _MOST_CANDIDATES = 30
+_VARIABLE = "\n"  # Starts the name of a variable, since no word or action has one.
 
 
-def _derive(
-    pattern: Alignment, rules: Mapping[str, Rule], inventions: int = 0, widest: int = 1
-) -> list[Derivation]:
-    alphabet = Alphabet()
-
-    def code(part: int | str) -> str:
-        return alphabet[f" {part}" if isinstance(part, int) else part]  # No action has a space.
-
-    items = [Leaf(code(part)) if isinstance(part, int) else part for part in pattern.command]
-    found = derivations(
-        items, "".join(map(code, pattern.output)), rules, alphabet, inventions, widest
-    )
-    # A variable cannot be a literal of a rule.
-    return [d for d in found if not any(" " in str(x) for _, r in d.invented for x in r.template)]
+def _phrases(command: Parts) -> dict[tuple[int, int], str]:
+    """Each run of several words in a command, by its start and its stop."""
+    spans = itertools.combinations(range(len(command) + 1), 2)
+    runs = {(i, j): Template(command[i:j]) for i, j in spans if j - i > 1}
+    return {span: " ".join(run.literals) for span, run in runs.items() if not run.arguments}
 
 
-def _size(derivation: Derivation) -> tuple[int, int]:
+def _name(part: int | str) -> str:
+    return f"{_VARIABLE}{part}" if isinstance(part, int) else part
+
+
+def _size(derivation: Derivation) -> tuple[int, int, int]:
+    """The further words in its phrases, its firings, and the cost of its new templates."""
     parts = Template(part for _, rule in derivation.invented for part in rule.template)
-    return len(derivation.firings), len(parts.arguments) + LITERAL_COST * len(parts.literals)
+    cost = len(parts.arguments) + LITERAL_COST * len(parts.literals)
+    return sum(name.count(" ") for name, _ in derivation.invented), len(derivation.firings), cost
 
 
-def schemas(weights: Mapping[Alignment, float], widest: int, budget: Budget) -> dict[str, Rule]:
-    """Goes through the patterns, shortest first, and adds the rules that a pattern still needs.
+class _Problem:
+    """An alignment as a command and a target, in which each variable is an action of its own."""
 
-    Among the ways to factor a pattern, the one that composes to the most evidence wins.
+    def __init__(self, alignment: Alignment, weight: int, primitives: Primitives) -> None:
+        self.weight = weight
+        self.is_short = len(alignment.command) <= _MOST_WORDS
+        self.is_short &= len(alignment.output) <= _MOST_ACTIONS
+        self.words = list(map(_name, alignment.command))
+        self.phrases = _phrases(alignment.command)
+        self.modifiers = set(filter(primitives.can_modify, Template(alignment.command).literals))
+        self._alphabet = Alphabet()
+        self._target = self._alphabet.encode(map(_name, alignment.output))
+        actions = {w: primitives.actions[w] for w in self.words if w in primitives.actions}
+        actions |= {name: (name,) for name in map(_name, range(alignment.variables))}
+        self._values = {word: self._alphabet.encode(x) for word, x in actions.items()}
+
+    def _read(self, known: Collection[str]) -> Iterator[str]:
+        """Takes the longest known phrase at each place, as a grammar does."""
+        stops = {start: stop for (start, stop), phrase in self.phrases.items() if phrase in known}
+        start = 0
+        while start < len(self.words):
+            stop = stops.get(start, start + 1)
+            yield " ".join(self.words[start:stop])
+            start = stop
+
+    def derive(self, rules: Mapping[str, Rule], unknowns: Unknowns) -> list[Derivation]:
+        words = list(self._read({*rules, *unknowns.modifiers}))
+        found = derivations(words, self._target, self._values, rules, self._alphabet, unknowns)
+        return list(filter(_has_no_stray_variable, found))
+
+
+def _has_no_stray_variable(derivation: Derivation) -> bool:
+    """A new rule may use a variable through its arguments, but not as a literal action."""
+    literals = (x for _, rule in derivation.invented for x in Template(rule.template).literals)
+    return not any(literal.startswith(_VARIABLE) for literal in literals)
+
+
+def _factorings(
+    problems: Sequence[_Problem], rules: Mapping[str, Rule], widest: int
+) -> Iterator[list[Derivation]]:
+    """The ways to solve each problem: by one new rule, then by two, and last by a special case."""
+    room = limits.MAX_SCHEMAS - len(rules)
+    join = {JOIN} if widest == 1 else set()  # A grammar cannot have it beside wider schemas.
+    for factors, problem in itertools.product(range(1, min(_MOST_FACTORS, room) + 1), problems):
+        yield problem.derive(rules, Unknowns(problem.modifiers | join, factors, widest))
+    for problem in problems if room else ():
+        phrases = (Unknowns({x}, 1, widest) for x in problem.phrases.values() if x not in rules)
+        yield [found for phrase in phrases for found in problem.derive(rules, phrase)]
+
+
+def schemas(
+    weights: Mapping[Alignment, int],
+    primitives: Primitives,
+    known: Mapping[str, Rule],
+    widest: int,
+    budget: Budget,
+) -> dict[str, Rule]:
+    """Goes through the alignments, shortest first, and adds to `known` the rules that one needs.
+
+    Among the ways to factor an alignment, the one that composes to the most evidence wins. Where
+    rules for single words cannot give it, a phrase gets a rule, as `turn around $1` does.
     """
-    rules: dict[str, Rule] = {}
-    pending = sorted(weights, key=lambda p: (len(p.command), -weights[p], len(p.output)))
-    factors = 1
-    while pending and factors <= _MOST_FACTORS and not budget.spent():
-        short = (
-            p
-            for p in pending
-            if len(p.command) <= _LONGEST_FACTORED[0] and len(p.output) <= _LONGEST_FACTORED[1]
-        )
-        found = (_derive(p, rules, factors, widest) for p in short if not budget.spent())
-        candidates = sorted(next(filter(None, found), []), key=_size)[:_MOST_CANDIDATES]
-        if not candidates or len(rules) + factors > limits.MAX_SCHEMAS:
-            factors += 1
-            continue
-        trials = [rules | dict(candidate.invented) for candidate in candidates]
-        left = [[p for p in pending if not _derive(p, trial)] for trial in trials]
-        best = min(range(len(trials)), key=lambda i: sum(weights[p] for p in left[i]))
-        rules, pending, factors = trials[best], left[best], 1
-    return rules
+    order = sorted(weights, key=lambda x: (len(x.command), -weights[x], len(x.output)))
+    problems = (_Problem(alignment, weights[alignment], primitives) for alignment in order)
+    rules = dict(known)
+    pending = [problem for problem in problems if not problem.derive(rules, Unknowns())]
+    while True:
+        found = _factorings([problem for problem in pending if problem.is_short], rules, widest)
+        first = next(filter(None, itertools.takewhile(lambda _: not budget.spent(), found)), None)
+        if first is None:
+            return rules
+        inventions = dict.fromkeys(x.invented for x in sorted(first, key=_size)[:_MOST_CANDIDATES])
+        trials = [rules | dict(invented) for invented in inventions]
+        left = [[x for x in pending if not x.derive(trial, Unknowns())] for trial in trials]
+        best = min(range(len(trials)), key=lambda i: sum(problem.weight for problem in left[i]))
+        if len(left[best]) == len(pending):  # The parse of a span gives up after many results.
+            return rules
+        rules, pending = trials[best], left[best]
