@@ -77,7 +77,7 @@ def decoder_calls(name, sizes):
 
     program, decode._decode = decode._decode, record
     decode(GRAMMAR_ST, np.ones(sum(sizes), np.int32), np.array(sizes))
-    return program, calls
+    return program.jitted, calls
 
 
 @pytest.mark.parametrize("name", ["base", "paper"])

@@ -8,8 +8,7 @@ own prediction at the input positions, so one pass is nearly always enough.
 
 import dataclasses
 import functools
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +18,10 @@ from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Packed
-from mirage_jax.system1.network.transformer import Params, Transformer
+from mirage_jax.system1.program_cache import CachedProgram
+
+if TYPE_CHECKING:
+    from mirage_jax.system1.network.transformer import Params, Transformer
 
 # The only row lengths that are compiled. The last holds the longest command and its EOS.
 ROW_LENGTHS = (64, 1024)
@@ -38,7 +40,7 @@ class _Pass(NamedTuple):
 
 @backend.with_exact_products
 def greedy(
-    network: Transformer, params: Params, grammar_GST: jax.Array, inputs: Packed
+    network: "Transformer", params: "Params", grammar_GST: jax.Array, inputs: Packed
 ) -> tuple[jax.Array, jax.Array]:
     """Decodes as many tokens as each input has. Returns them and their log-probabilities."""
     bound = network.bind({"params": params})
@@ -58,13 +60,16 @@ def greedy(
 
 
 @functools.cache
-def _compiled(config: ModelConfig, mesh: jax.sharding.Mesh) -> Callable[..., tuple[jax.Array, ...]]:
+def _compiled(config: ModelConfig, mesh: jax.sharding.Mesh) -> CachedProgram:
+    def decode(*arguments: Any) -> tuple[jax.Array, jax.Array]:
+        from mirage_jax.system1.network import transformer  # A cached program needs no flax.
+
+        return greedy(transformer.Transformer(config), *arguments)
+
     whole, by_row = jax.sharding.PartitionSpec(), jax.sharding.PartitionSpec("rows")
-    decode = functools.partial(greedy, Transformer(config))
     specs = (whole, whole, by_row)
-    return jax.jit(
-        jax.shard_map(decode, mesh=mesh, in_specs=specs, out_specs=by_row, check_vma=False)
-    )
+    sharded = jax.shard_map(decode, mesh=mesh, in_specs=specs, out_specs=by_row, check_vma=False)
+    return CachedProgram(jax.jit(sharded), ("greedy", config))
 
 
 def places(sizes: np.ndarray, row_length: int) -> np.ndarray:
@@ -91,7 +96,7 @@ class Decoded:
 class Decoder:
     """Decodes any number of inputs on all local devices, in a few fixed shapes."""
 
-    def __init__(self, config: ModelConfig, params: Params) -> None:
+    def __init__(self, config: ModelConfig, params: "Params") -> None:
         mesh = jax.sharding.Mesh(jax.local_devices(), "rows")
         self._windowed, self._relative = config.window > 0, config.reach > 0
         self._decode = _compiled(config, mesh)
