@@ -17,7 +17,9 @@ _ONLY = flags.DEFINE_list("only", [], "Groups of runs, as docs/reference.md list
 _SEEDS = flags.DEFINE_string(
     "seeds", None, "System 1's seeds: a count such as 4, or a list such as 0,1,2,3 or 7,."
 )
-_DATA_DIR = flags.DEFINE_string("data_dir", None, "An official SCAN folder.")
+_DATA_DIR = flags.DEFINE_string(
+    "data_dir", None, "An official SCAN folder. Other data sets are found beside it."
+)
 
 
 def _seeds(text: str | None) -> list[int]:

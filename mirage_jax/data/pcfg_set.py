@@ -38,7 +38,7 @@ SPLITS = tuple(_TRAINS_ON)
 
 def _parallel_files(stem: Path) -> list[Path]:
     """The commands' file and the outputs', plain or gzipped, or none if one is missing."""
-    found = []
+    found: list[Path] = []
     for side in ("src", "tgt"):
         paths = (stem.with_suffix(f".{side}{packed}") for packed in ("", ".gz"))
         found += itertools.islice(filter(Path.is_file, paths), 1)

@@ -2,6 +2,11 @@
 
 import dataclasses
 
+from mirage_jax.system2.budget import DEFAULT_SECONDS
+
+FEW_PCFG_PAIRS = 500
+"""The small training set from which PCFG SET is learned a second time."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Effort:
@@ -15,6 +20,7 @@ class Effort:
       hmm_pairs: the training pairs of appendix C's CSCG.
       unseen_steps: the steps on unseen grammars that measure a seed of `base`.
       most_pairs: the most pairs of any training or test set.
+      trial_seconds: the time budget of a search whose grammar is only scored.
     """
 
     name: str
@@ -25,6 +31,7 @@ class Effort:
     hmm_pairs: int
     unseen_steps: int = 200_000
     most_pairs: int = 10**9
+    trial_seconds: float = DEFAULT_SECONDS
 
     @property
     def smoke(self) -> bool:
@@ -32,7 +39,7 @@ class Effort:
 
 
 EFFORTS = {
-    "smoke": Effort("smoke", 1, 2, 2, 1, 40, unseen_steps=1, most_pairs=200),
+    "smoke": Effort("smoke", 1, 2, 2, 1, 40, unseen_steps=1, most_pairs=200, trial_seconds=0.3),
     "cpu": Effort("cpu", 4, 1_500, 3_000, 20, 2_000),
     "paper": Effort("paper", 4, 6_000, 30_000, 20, 10**9),
 }

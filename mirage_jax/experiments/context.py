@@ -9,6 +9,7 @@ from typing import Any
 from mirage_jax.data import scan
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.readers import read_pairs
+from mirage_jax.experiments import published
 from mirage_jax.experiments.budgets import Effort
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference.model import Model, load
@@ -16,13 +17,18 @@ from mirage_jax.inference.scoring import evaluate
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.tasks import Task
 from mirage_jax.system1.training import loop
-from mirage_jax.system2.induction import Extractor, induce
+from mirage_jax.system2.extractors import Extractor
+from mirage_jax.system2.induction import induce_with_verdict
+from mirage_jax.system2.verdict import Verdict
 
 Tally = list[int]
 """[correct, total], as records store it."""
 
 
-_SMOKE_NETWORK = {"width": 16, "layers": 1, "heads": 2, "steps": 2, "steps_per_dispatch": 1}
+# Without microbatches, a training step is traced and compiled once, and not up to four times.
+_SMOKE_NETWORK = {
+    "width": 16, "layers": 1, "heads": 2, "steps": 2, "steps_per_dispatch": 1, "microbatch": 0,
+}  # fmt: skip
 
 
 class RunContext:
@@ -40,10 +46,14 @@ class RunContext:
         count = min(count, self.effort.most_pairs)
         return list(pairs) if len(pairs) <= count else random.Random(seed).sample(pairs, count)
 
+    def capped(self, pairs: Sequence[Pair]) -> list[Pair]:
+        """As many of the pairs as the budget allows."""
+        return self.sample(pairs, len(pairs))
+
     def split(self, name: str) -> scan.Split:
         if name not in self._splits:
             found = self._extra_split(name) or scan.load_split(name, self.data_dir)
-            train, test = (self.sample(x, len(x)) for x in (found.train, found.test))
+            train, test = self.capped(found.train), self.capped(found.test)
             self._splits[name] = dataclasses.replace(found, train=train, test=test)
         return self._splits[name]
 
@@ -56,27 +66,38 @@ class RunContext:
         present = scan.splits_in(self.data_dir)
         return [name for name in scan.SPLITS if name in present]
 
+    def table_splits(self) -> list[str]:
+        """The splits of table 1. Only the official files have the last."""
+        if self.effort.smoke:
+            return ["full", "simple"]  # Other runs need the grammars of these two anyway.
+        present = self.data_dir and published.TABLE_SPLITS[-1] in scan.splits_in(self.data_dir)
+        return list(published.TABLE_SPLITS if present else published.TABLE_SPLITS[:-1])
+
     def extra_splits(self) -> list[str]:
         """`scan_ext` and `miniscan`, where their folders stand beside the SCAN folder."""
-        return [name for name in ("scan_ext", "miniscan") if self._beside(name)]
+        return [name for name in ("scan_ext", "miniscan") if self.beside(name)]
 
-    def _beside(self, name: str) -> Path | None:
+    def beside(self, name: str) -> Path | None:
+        """The folder of this name beside the SCAN folder, if there is one."""
         folder = self.data_dir and self.data_dir.resolve().parent / name
         return folder if folder and folder.is_dir() else None
 
     def _extra_split(self, name: str) -> scan.Split | None:
-        if name == "scan_ext" and (folder := self._beside(name)):
+        if name == "scan_ext" and (folder := self.beside(name)):
             test = read_pairs(min(folder.glob("tasks_test*"), default=folder / "tasks_test.txt"))
             return scan.Split(name, self.split("simple").train, test, "official")
-        if name == "miniscan" and (folder := self._beside(name)):
+        if name == "miniscan" and (folder := self.beside(name)):
             train, test = (read_pairs(folder / f"{side}.tsv") for side in ("train", "test"))
             return scan.Split(name, train, test, "official")
         return None
 
-    def induce(
+    def trial(
         self, pairs: Sequence[Pair], extractor: str | Extractor = "miner", seed: int = 0
-    ) -> Grammar:
-        return induce(pairs, extractor, seed=seed, min_fit=0)
+    ) -> Verdict:
+        """A search whose grammar is only scored, and so may be cut short."""
+        return induce_with_verdict(
+            pairs, extractor, seed=seed, time_budget=self.effort.trial_seconds
+        )
 
     def scaled(self, config: TrainConfig) -> TrainConfig:
         return config.replace(**_SMOKE_NETWORK) if self.effort.smoke else config
@@ -103,16 +124,17 @@ class RunContext:
             self._models[name] = load(self.path(name)), training
         return self._models[name]
 
-    def model(self, preset: str = "base") -> Model:
-        """System 1 of the first seed."""
-        name = f"{preset}_{self.seed}"
-        return (self._models.get(name) or self.trained(name, self.config(preset, self.seed)))[0]
+    def model(self, preset: str = "base", seed: int | None = None) -> Model:
+        """System 1 of a seed, by default the first."""
+        seed = self.seed if seed is None else seed
+        name = f"{preset}_{seed}"
+        return (self._models.get(name) or self.trained(name, self.config(preset, seed)))[0]
 
     def grammar(self, split: str, extractor: str = "miner", seed: int = 0) -> Grammar:
         """The grammar that an extractor finds in a split's training set."""
         if (split, extractor, seed) not in self._grammars:
-            found = self.induce(self.split(split).train, extractor, seed)
-            self._grammars[split, extractor, seed] = found
+            verdict = induce_with_verdict(self.split(split).train, extractor, seed=seed)
+            self._grammars[split, extractor, seed] = verdict.grammar
         return self._grammars[split, extractor, seed]
 
     def tally(

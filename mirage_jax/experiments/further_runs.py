@@ -12,7 +12,7 @@ from mirage_jax.experiments.context import RunContext
 from mirage_jax.experiments.paper_runs import Results
 from mirage_jax.system2 import fit
 from mirage_jax.system2.cscg.extractor import CSCG
-from mirage_jax.system2.induction import Extractor
+from mirage_jax.system2.extractors import Extractor
 from mirage_jax.system2.suggestions import suggest
 
 
@@ -25,7 +25,7 @@ def _trial(
 ) -> list[float]:
     """[correct, total, seconds of induction]."""
     started = time.perf_counter()
-    grammar = context.induce(train, extractor, seed)
+    grammar = context.trial(train, extractor, seed).grammar
     seconds = round(time.perf_counter() - started, 2)
     return [*context.tally(grammar, test), seconds]
 
@@ -34,11 +34,12 @@ def extractors(context: RunContext) -> Results:
     """Every split, over many seeds of the miner, and of the CSCG with and without its clones."""
     results: Results = {"miner": {}, "cscg": {}, "cscg_one_clone": {}}
     few = range(max(1, context.effort.draws // 6))
+    one_clone = functools.partial(CSCG, time_budget=context.effort.trial_seconds, clones=1)
     for name in (*context.scan_splits(), *context.extra_splits()):
         trial = functools.partial(_trial, context, context.split(name).train, name)
         results["miner"][name] = [trial("miner", seed) for seed in range(context.effort.draws)]
         results["cscg"][name] = [trial("cscg", seed) for seed in few]
-        results["cscg_one_clone"][name] = [trial(CSCG(seed, clones=1), seed) for seed in few]
+        results["cscg_one_clone"][name] = [trial(one_clone(seed), seed) for seed in few]
     return results
 
 
@@ -80,7 +81,7 @@ def made_up(context: RunContext) -> Results:
     for family, (make, count) in families.items():
         # Seeds below 1000 served to develop the extractors.
         for seed, episode in ((seed, make(seed)) for seed in range(1000, 1000 + count)):
-            train, test = (context.sample(x, len(x)) for x in (episode.study, episode.queries))
+            train, test = context.capped(episode.study), context.capped(episode.queries)
             for extractor in ("miner", "cscg") if seed < 1000 + max(1, draws // 2) else ("miner",):
                 trials = results.setdefault(family, {}).setdefault(extractor, [])
                 trials.append(_trial(context, train, test, extractor, seed))
@@ -99,7 +100,7 @@ def long_commands(context: RunContext) -> Results:
             tallies.append(context.tally(grammar, languages.labelled(grammar, draw, 20, 100_000)))
         by_depth[str(depth)] = [sum(column) for column in zip(*tallies, strict=True)]
 
-    grammar = context.induce(context.split("simple").train)
+    grammar = context.grammar("simple")
     clauses = [p for p in scan.all_pairs() if {"and", "after"}.isdisjoint(p.command)]
     for words in (16,) if smoke else (16, 32, 64, 128, 256, 512):
         chains = []
@@ -139,7 +140,7 @@ def suggestions(context: RunContext) -> Results:
     for seed in range(max(1, context.effort.draws // 2)):
         pairs, history = simple_start(seed), []
         for _ in range(1 if context.effort.smoke else 6):
-            grammar = context.induce(pairs, seed=seed)
+            grammar = context.trial(pairs, seed=seed).grammar
             history.append(context.tally(grammar, "full"))
             if not fit.check(grammar, everything).unexplained:
                 break

@@ -35,16 +35,20 @@ def _distinct_inputs(context: RunContext, model: Model, seed: int) -> int:
     return len(seen)
 
 
+def _row(context: RunContext, model: Model, extractor: str, seed: int) -> Results:
+    return {
+        name: context.tally(context.grammar(name, extractor, seed), name, model)
+        for name in context.table_splits()
+    }
+
+
 def _table_1(
     context: RunContext, preset: str, seed: int, extractors: Sequence[str]
 ) -> tuple[Model, Results]:
     model, training = context.trained(f"{preset}_{seed}", context.config(preset, seed))
     results: Results = {"training": training, "inputs": _distinct_inputs(context, model, seed)}
     for extractor in extractors:
-        results[extractor] = {
-            name: context.tally(context.grammar(name, extractor, seed), name, model)
-            for name in scan.PAPER_SPLITS
-        }
+        results[extractor] = _row(context, model, extractor, seed)
     return model, results
 
 
@@ -123,11 +127,9 @@ def one_pass(context: RunContext, config: TrainConfig) -> Results:
     return {"training": training, "test": [right, len(data.test)]}
 
 
-def greedy_miner(context: RunContext) -> Results:
-    return {
-        name: context.tally(context.induce(context.split(name).train, "greedy"), name)
-        for name in (*scan.PAPER_SPLITS, *context.extra_splits())
-    }
+def greedy_miner(context: RunContext, seed: int) -> Results:
+    """Table 1 as the paper describes it: its miner with its network."""
+    return {"greedy": _row(context, context.model("paper", seed), "greedy", seed)}
 
 
 def cscg_alone(context: RunContext) -> Results:
@@ -152,7 +154,7 @@ def pictures(context: RunContext) -> Results:
     pairs, extractor = scan.load_split("simple", context.data_dir).train, CSCG(seed=context.seed)
     edges = extractor.transitions(pairs)
     return {
-        "grammar": str(context.induce(pairs, extractor)),
+        "grammar": str(context.trial(pairs, extractor).grammar),
         "transitions": [[*edge, count] for edge, count in edges.items()],
     }
 
@@ -166,6 +168,6 @@ def disguises(context: RunContext) -> Results:
         ):
             train, test = disguise(context.split(name).train), disguise(context.split(name).test)
             for extractor in ("miner", "cscg"):
-                tally = context.tally(context.induce(train, extractor), test)
+                tally = context.tally(context.trial(train, extractor).grammar, test)
                 results.setdefault(f"{extractor}, {label}", {})[name] = tally
     return results

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mirage_jax import files
 from mirage_jax.errors import InputError
 from mirage_jax.experiments import records, report_tables
+from mirage_jax.experiments.budgets import FEW_PCFG_PAIRS
 from mirage_jax.experiments.report_tables import Records, mean
 from mirage_jax.grammar.text import parse_grammar
 from mirage_jax.views import canvas, graphs, plots
@@ -15,7 +16,7 @@ from mirage_jax.views.tables import Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_WITHOUT_SYSTEM_1 = {"baselines", "cscg_alone", "one_pass", "pictures"}
+_WITHOUT_SYSTEM_1 = {"baselines", "cscg_alone", "one_pass", "pattern_languages", "pictures"}
 _BYLINE = "`mirage reproduce` writes this page"
 
 
@@ -71,12 +72,15 @@ _SECTIONS = (
     _Section(
         "Table 1",
         "",
-        'The row "as the paper describes it" is the `paper` network, and "our variant" is '
-        "`base`; [Architecture](architecture.md#system-1) says how they differ. Both use our "
-        "default rule miner unless the row names another extractor. n counts independently trained "
-        "networks. Full is all 20,910 commands, with the grammar induced from the same. The paper "
-        "does not name its template split. The baselines are System 1's Transformer with full "
-        "causal attention, trained on each split; the library is the text of the mined grammar. "
+        'The row "as the paper describes it" is the `paper` network with the greedy miner of the '
+        'paper. "Our variant" is `base` with our default miner, unless the row names another '
+        "extractor; [Architecture](architecture.md#system-1) says how the networks differ. n "
+        "counts independently trained networks. Full is all 20,910 commands, with the grammar "
+        "induced from the same. The paper does not name its template split, so we show two, and "
+        "its figure stands under the first. No training command of `around right` has that phrase, "
+        "so that split defeats a miner that makes a schema of it. The baselines are System 1's "
+        "Transformer with full causal attention, trained on each split; the library is the text of "
+        "the mined grammar. "
         "CSCG alone has 100 clones and is tested on up to 1,000 pairs.",
         report_tables.table_1,
     ),
@@ -158,6 +162,36 @@ _SECTIONS = (
         "n counts the extractor's seeds. `scan_ext` is solved with the grammar of the simple "
         "split. With one clone, the HMM adds nothing to the symbols.",
         report_tables.extractors,
+    ),
+    _Section(
+        "PCFG SET",
+        "pcfg_set",
+        "The benchmark of Hupkes, Dankers, Mul and Bruni (2020). We train on its development "
+        "pairs, filtered for each test set as the official training set is. Their Transformer (a "
+        "mean of three runs) trained on the official sets, of about 82,000 pairs. The "
+        "Neural-Symbolic Recursive Machine (Li et al.) reports 100. n counts the miner's seeds, "
+        "and seconds are the CPU time of one induction. The column for few pairs draws "
+        f"{FEW_PCFG_PAIRS} of them for each seed, and is scored by the symbolic stepper.",
+        report_tables.pcfg_set,
+    ),
+    _Section(
+        "Small tasks",
+        "tasks",
+        "Tasks written as users write them, each with a training and a test file. n counts the "
+        "miner's seeds, and seconds are the CPU time of one induction. Symbolic is the stepper's "
+        "accuracy on the test file, also where `induce` would refuse the grammar. The last four "
+        "columns are the [verdict](your-data.md#the-verdict), which sees only the training file: "
+        "its estimate, the best constant answer on the same pairs, and how often it refuses or "
+        "warns.",
+        report_tables.tasks,
+    ),
+    _Section(
+        "Random pattern languages",
+        "pattern_languages",
+        "Made-up languages with patterns, from seeds that were not used to develop the miner. n "
+        "counts languages. Accuracy is the symbolic stepper's, and seconds are the CPU time of one "
+        "induction.",
+        report_tables.pattern_languages,
     ),
     _Section(
         "Renamed and mirrored",
@@ -256,7 +290,8 @@ def texts(found: Records) -> dict[str, str]:
         "# Results\n",
         f"{_BYLINE} from the run records in `records/`. Figures are "
         "exact match in percent, as mean ± SEM, and every answer in a Mirage row comes from the "
-        "network. `tables/` has each table as Markdown, CSV and LaTeX.\n",
+        "network, unless it is called symbolic. `tables/` has "
+        "each table as Markdown, CSV and LaTeX.\n",
         _conditions(found),
     ]
     for section, stem in _sections(found):

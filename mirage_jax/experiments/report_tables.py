@@ -2,11 +2,11 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from mirage_jax.data.scan import PAPER_SPLITS
 from mirage_jax.experiments import published
+from mirage_jax.experiments.published import TABLE_SPLITS
 from mirage_jax.experiments.records import Record
-from mirage_jax.views.scores import NETWORK_TITLES
 from mirage_jax.views.tables import Table
 from mirage_jax.views.text import percent
 
@@ -17,7 +17,24 @@ Trials = Sequence[Sequence[float]]
 NETWORKS = {"paper": "paper", "mirage": "base"}
 """The preset that each group of records trains."""
 
-_SPLIT_TITLES = ("Full", "Simple", "Length", "Add jump", "Around right")
+_SPLIT_TITLES = ("Full", "Simple", "Length", "Add jump", "Around right", "Jump around right")
+
+
+class _Pairing(NamedTuple):
+    """A network with an extractor, and the group of records that scores them."""
+
+    title: str
+    group: str
+    preset: str
+    extractor: str
+
+
+_PAIRINGS = (
+    _Pairing("as the paper describes it", "greedy", "paper", "greedy"),
+    _Pairing("the paper's network, our miner", "paper", "paper", "miner"),
+    _Pairing("our variant", "mirage", "base", "miner"),
+    _Pairing("our variant, CSCG extractor", "mirage", "base", "cscg"),
+)
 
 
 def mean(trials: Trials) -> float:
@@ -33,8 +50,12 @@ def cell(trials: Trials) -> str:
     return f"{percent(mean(trials), 100)}{sem} (n={len(shares)})"
 
 
+def _how_many(runs: Sequence[bool]) -> str:
+    return f"{sum(runs)} of {len(runs)}"
+
+
 def _perfect(trials: Trials) -> str:
-    return f"{sum(trial[0] == trial[1] for trial in trials)} of {len(trials)}"
+    return _how_many([trial[0] == trial[1] for trial in trials])
 
 
 def _slowest(trials: Trials) -> str:
@@ -54,19 +75,17 @@ def table_1(records: Records) -> Table:
 
     def add(title: str, runs: Sequence[Mapping[str, Sequence[float]]]) -> None:
         if any(runs):
-            rows.append((title, *(cell([r[s] for r in runs if s in r]) for s in PAPER_SPLITS)))
+            rows.append((title, *(cell([r[s] for r in runs if s in r]) for s in TABLE_SPLITS)))
 
     def add_published(title: str, model: str) -> None:
-        figures = (published.figure(model, split) for split in PAPER_SPLITS)
+        figures = (published.figure(model, split) for split in TABLE_SPLITS)
         rows.append((f"Published: {title}", *(x if x == "n/a" else f"{x} (n=4)" for x in figures)))
 
     def results(name: str) -> Record:
         return records[name]["results"] if name in records else {}
 
-    for group, preset in NETWORKS.items():
-        for extractor, suffix in (("miner", ""), ("cscg", ", CSCG extractor")):
-            tallies = [record["results"].get(extractor, {}) for record in seeds_of(records, group)]
-            add(f"Mirage, {NETWORK_TITLES[preset]}{suffix}", tallies)
+    for title, group, _, extractor in _PAIRINGS:
+        add(f"Mirage, {title}", [r["results"].get(extractor, {}) for r in seeds_of(records, group)])
     add_published("Mirage", "mirage")
     for kind, title in (("plain", "Transformer"), ("library", "Transformer + schema library")):
         runs = [r for name, r in records.items() if name.startswith(f"{kind}_")]
@@ -75,7 +94,6 @@ def table_1(records: Records) -> Table:
             [{r["name"].split("_", 1)[1].rpartition("_")[0]: r["results"]["test"]} for r in runs],
         )
         add_published(title, kind)
-    add("Mirage, our variant, the paper's greedy miner", [results("greedy")])
     add("CSCG alone", [results("cscg_alone").get("one_clone", {})])
     add("CSCG alone, carrying all clones", [results("cscg_alone").get("all_clones", {})])
     return Table("table_1", rows)
@@ -83,12 +101,11 @@ def table_1(records: Records) -> Table:
 
 def every_seed(records: Records) -> Table:
     rows: list[tuple[str, ...]] = [("Network, seed, extractor", *_SPLIT_TITLES, "Distinct inputs")]
-    for group, preset in NETWORKS.items():
+    for _, group, preset, extractor in _PAIRINGS:
         for record in seeds_of(records, group):
-            results = record["results"]
-            for extractor in filter(results.__contains__, ("miner", "cscg")):
-                cells = (percent(*results[extractor][split]) for split in PAPER_SPLITS)
-                inputs = results.get("inputs", "") if extractor == "miner" else ""
+            if tallies := record["results"].get(extractor):
+                cells = (percent(*tallies[s]) if s in tallies else "n/a" for s in TABLE_SPLITS)
+                inputs = record["results"].get("inputs", "") if extractor == "miner" else ""
                 rows.append((f"{preset}, {record['seed']}, {extractor}", *cells, str(inputs)))
     return Table("seeds", rows)
 
@@ -177,8 +194,12 @@ def disguises(records: Records) -> Table:
     return Table("disguises", rows)
 
 
+def _trial_cells(trials: Trials) -> tuple[str, str, str]:
+    return cell(trials), _perfect(trials), _slowest(trials)
+
+
 def _trials_table(name: str, title: str, groups: Mapping[str, Trials]) -> Table:
-    rows = [(label, cell(x), _perfect(x), _slowest(x)) for label, x in groups.items()]
+    rows = [(label, *_trial_cells(x)) for label, x in groups.items()]
     return Table(name, [(title, "Accuracy", "Runs at 100%", "Slowest, s"), *rows])
 
 
@@ -195,6 +216,48 @@ def made_up(records: Records) -> Table:
     results = records["made_up"]["results"]
     groups = {f"{family}, {name}": x for family, by in results.items() for name, x in by.items()}
     return _trials_table("made_up", "Languages, extractor", groups)
+
+
+def pcfg_set(records: Records) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (
+            "Test set", "Training pairs", "Through the network", "Runs at 100%", "Slowest, s",
+            "From few pairs, symbolic", "Published Transformer",
+        )
+    ]  # fmt: skip
+    for name, x in records["pcfg_set"]["results"].items():
+        ours = (f"{x['pairs']:,}", *_trial_cells(x["network"]), cell(x["few_pairs"]))
+        rows.append((name, *ours, published.PCFG_TRANSFORMER[name]))
+    return Table("pcfg_set", rows)
+
+
+def tasks(records: Records) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (
+            "Task", "Symbolic", "Runs at 99%", "Slowest, s", "Seed 0, network", "Held out",
+            "Constant", "Refused", "Warned",
+        )
+    ]  # fmt: skip
+    for name, x in records["tasks"]["results"].items():
+        trials = x["symbolic"]
+        good = _how_many([trial[0] >= 0.99 * trial[1] for trial in trials])
+        scores = (cell(trials), good, _slowest(trials), percent(*x["network"]))
+        verdicts = (
+            cell(x["held_out"]),
+            cell(x["constant"]),
+            *map(_how_many, (x["refused"], x["warned"])),
+        )
+        rows.append((name, *scores, *verdicts))
+    return Table("tasks", rows)
+
+
+def pattern_languages(records: Records) -> Table:
+    results = records["pattern_languages"]["results"]
+    trials, first = results["symbolic"], results["first_seed"]
+    seconds = f"{statistics.mean(trial[2] for trial in trials):.1f}"
+    header = ("Seeds", "Accuracy", "Runs at 100%", "Slowest, s", "Mean, s")
+    row = (f"{first:,} to {first + len(trials) - 1:,}", *_trial_cells(trials), seconds)
+    return Table("pattern_languages", [header, row])
 
 
 def long_commands(records: Records) -> Table:

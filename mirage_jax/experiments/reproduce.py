@@ -17,10 +17,18 @@ import jax
 from mirage_jax import __version__, files
 from mirage_jax.data import scan
 from mirage_jax.errors import InputError
-from mirage_jax.experiments import further_runs, ladder, paper_runs, records, report, seq2seq
+from mirage_jax.experiments import (
+    further_runs,
+    ladder,
+    paper_runs,
+    records,
+    report,
+    seq2seq,
+    task_runs,
+)
 from mirage_jax.experiments.budgets import EFFORTS
 from mirage_jax.experiments.context import RunContext
-from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.config import TrainConfig, preset
 from mirage_jax.system1.training import devices, workdir
 from mirage_jax.views import canvas
 
@@ -30,7 +38,6 @@ _log = logging.getLogger(__name__)
 _PLAIN_RUNS: dict[str, tuple[Callable[[RunContext], paper_runs.Results], float]] = {
     "ablations": (paper_runs.ablation, 1),
     "paper_ablations": (functools.partial(paper_runs.ablation, preset="paper"), 2),
-    "greedy": (paper_runs.greedy_miner, 0.3),
     "cscg_alone": (paper_runs.cscg_alone, 2),
     "pictures": (paper_runs.pictures, 0.1),
     "disguises": (paper_runs.disguises, 1),
@@ -40,10 +47,16 @@ _PLAIN_RUNS: dict[str, tuple[Callable[[RunContext], paper_runs.Results], float]]
     "made_up": (further_runs.made_up, 4),
     "long_commands": (further_runs.long_commands, 1.5),
     "suggestions": (further_runs.suggestions, 2),
+    "pcfg_set": (task_runs.pcfg, 12),
+    "tasks": (task_runs.tasks, 15),
+    "pattern_languages": (task_runs.pattern_languages, 6),
 }
+NEED_A_FOLDER = ("pcfg_set", "tasks")
+"""The groups that run only if a folder of their name stands beside the SCAN folder."""
+
 GROUPS = (
-    "paper", "mirage", "ladder", "without_priorities", "one_pass", "baselines", *_PLAIN_RUNS,
-    "report",
+    "paper", "greedy", "mirage", "ladder", "without_priorities", "one_pass", "baselines",
+    *_PLAIN_RUNS, "report",
 )  # fmt: skip
 _FORMER_NAMES = {"paper_preset": "paper"}
 
@@ -66,13 +79,18 @@ def plan(context: RunContext, seeds: Sequence[int]) -> Iterator[Run]:
     for seed in seeds:
         work = bind(paper_runs.paper, context, seed)
         yield Run(f"paper_{seed}", "paper", seed, 15, work, context.config("paper", seed))
+        work = bind(paper_runs.greedy_miner, context, seed)
+        yield Run(f"greedy_{seed}", "greedy", seed, 1, work)
         work = bind(paper_runs.mirage, context, seed)
         yield Run(f"mirage_{seed}", "mirage", seed, 20, work, context.config("base", seed))
     for name, (function, minutes) in _PLAIN_RUNS.items():
-        yield Run(name, name, context.seed, minutes, bind(function, context))
+        if name not in NEED_A_FOLDER or context.beside(name):
+            yield Run(name, name, context.seed, minutes, bind(function, context))
 
     rungs = list(ladder.rungs(effort.ladder_steps, context.seed))
-    for i, rung in enumerate(rungs[-1:] if effort.smoke else rungs):
+    if effort.smoke:  # The last rung with the network of `base` can reuse its compiled programs.
+        rungs = [rung for rung in rungs if rung.config.model == preset("base").model][-1:]
+    for i, rung in enumerate(rungs):
         name = f"ladder_{i}_{rung.name}"
         config = context.scaled(rung.config.replace(**devices.hardware_settings(rung.config)))
         work = bind(paper_runs.rung, context, name, rung.change, config)
@@ -164,7 +182,8 @@ def reproduce(
       budget: "smoke", "cpu" or "paper".
       only: the `GROUPS` to run, or none for all. "report" runs nothing.
       seeds: System 1's seeds. The first also serves the runs that need just one.
-      data_dir: an official SCAN folder. Without it, the splits are generated.
+      data_dir: an official SCAN folder. Without it, the splits are generated. The folders
+        `scan_ext`, `miniscan`, `pcfg_set` and `tasks` are used if they stand beside it.
     """
     only = [_FORMER_NAMES.get(group, group) for group in only]
     for value, choices in ((budget, EFFORTS), *((group, GROUPS) for group in only)):
@@ -176,6 +195,9 @@ def reproduce(
     context = RunContext(path, effort, Path(data_dir) if data_dir else None, seeds[0])
     if list(only) != ["report"]:
         context.split("simple")  # A wrong data_dir should fail now.
+    for group in only:
+        if group in NEED_A_FOLDER and not context.beside(group):
+            raise InputError(f"the group {group} needs a folder {group} beside that of `data_dir`")
     report.check_vacant(path)
     with workdir.lock(path):
         done = records.read(path)

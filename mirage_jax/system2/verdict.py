@@ -63,16 +63,14 @@ class Verdict:
         """
         if self.estimate:
             tried = self.estimate.held_out
-        elif (
-            tried := held_out.fit_on(self.pairs, self.fit.unexplained)
-        ).total < _FEWEST_TO_COMPARE:
-            return True
-        rate = self.constant.share
-        # Beside a strong constant, even a flawless score on a few pairs could be luck.
-        flawless = not (tried.unexplained or self.fit.unexplained) and rate < 1
-        return (
-            flawless or held_out.chance_of_at_least(tried.explained, tried.total, rate) < _BY_LUCK
-        )
+        else:
+            tried = held_out.fit_on(self.pairs, self.fit.unexplained)
+            if tried.total < _FEWEST_TO_COMPARE:
+                return True
+        luck = held_out.chance_of_at_least(tried.explained, tried.total, self.constant.share)
+        # A flawless grammar must pass too, though a strong constant could match it on a few pairs.
+        flawless = not (tried.unexplained or self.fit.unexplained) and self.constant.share < 1
+        return flawless or luck < _BY_LUCK
 
     @property
     def warnings(self) -> list[str]:
@@ -118,10 +116,8 @@ class Verdict:
         )
 
     def _always(self) -> str:
-        answer = textwrap.shorten(
-            " ".join(self.constant.actions), _LONGEST_SHOWN, placeholder=" ..."
-        )
-        return f"always answering {answer!r}"
+        answer = " ".join(self.constant.actions)
+        return f"always answering {textwrap.shorten(answer, _LONGEST_SHOWN, placeholder=' ...')!r}"
 
     def _comparison(self) -> str:
         if not self.estimate:

@@ -1,12 +1,19 @@
+import logging
+
 import pytest
 
+import mirage_jax as mirage
 from mirage_jax.errors import InputError
-from mirage_jax.experiments import records, report, report_tables, reproduce
+from mirage_jax.experiments import records, report, report_tables, reproduce, task_runs
+from mirage_jax.experiments.budgets import EFFORTS
+from mirage_jax.experiments.context import RunContext
+
+RECORDED_GROUPS = set(reproduce.GROUPS) - {"report"}
 
 
 def test_the_results_page_and_tables_agree_with_the_records(root):
     found = records.read(root / "docs")
-    assert {record["group"] for record in found.values()} == set(reproduce.GROUPS) - {"report"}
+    assert {record["group"] for record in found.values()} == RECORDED_GROUPS
     for name, text in report.texts(found).items():
         assert (root / "docs" / name).read_text(encoding="utf-8") == text, "run `make results`"
 
@@ -25,17 +32,64 @@ def test_the_report_never_replaces_the_files_of_another_program(tmp_path, name):
     assert (tmp_path / name).read_text() == "mine"
 
 
+@pytest.fixture
+def context(tmp_path, root, model, monkeypatch):
+    """Has the shipped network, a miner that knows PCFG SET's grammar, and no data yet."""
+    grammar = mirage.read_grammar(root / "tests/grammars/pcfg_set.grammar")
+    monkeypatch.setattr(mirage.Miner, "__call__", lambda *_: grammar)
+    monkeypatch.setattr(RunContext, "model", lambda *_: model)
+    return RunContext(tmp_path, EFFORTS["cpu"], tmp_path / "scan", seed=0)
+
+
+def write(path, lines):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(lines))
+
+
+def test_pcfg_set_is_scored_for_ten_seeds_beside_the_published_figures(context, tmp_path):
+    for stem in ("pcfgset/dev", "pcfgset/test", "systematicity/test", "productivity/test"):
+        write(tmp_path / f"pcfg_set/{stem}.src", ["reverse A1 B1", "swap_first_last repeat A1"])
+        write(tmp_path / f"pcfg_set/{stem}.tgt", ["B1 A1", "A1 A1"])
+    rows = report_tables.pcfg_set({"pcfg_set": {"results": task_runs.pcfg(context)}}).rows
+    assert [(*row[:4], *row[5:]) for row in rows[1:3]] == [
+        ("pcfgset", "2", "100.00 ± 0.00 (n=10)", "10 of 10", "100.00 ± 0.00 (n=10)", "91.7"),
+        ("systematicity", "1", "50.00 ± 0.00 (n=10)", "0 of 10", "50.00 ± 0.00 (n=10)", "71.9"),
+    ]
+
+
+def test_each_task_is_scored_with_its_verdict(context, tmp_path):
+    for name, output in (("copying", "A{} B"), ("reversing", "B A{}")):
+        lines = [f"reverse A{i} B\t{output.format(i)}" for i in range(102)]
+        write(tmp_path / f"tasks/{name}/train.tsv", lines[2:])
+        write(tmp_path / f"tasks/{name}/test.tsv", lines[:2])
+    header, *rows = report_tables.tasks({"tasks": {"results": task_runs.tasks(context)}}).rows
+    columns = dict(zip(header, zip(*rows, strict=True), strict=True))
+    assert columns["Symbolic"] == columns["Held out"]
+    assert columns["Symbolic"] == ("0.00 ± 0.00 (n=10)", "100.00 ± 0.00 (n=10)")
+    assert columns["Seed 0, network"] == ("0.00", "100.00")
+    assert columns["Refused"] == ("10 of 10", "0 of 10")
+
+
+def test_a_group_whose_folder_is_absent_cannot_be_chosen(tmp_path):
+    with pytest.raises(InputError, match="needs a folder tasks"):
+        reproduce.reproduce(tmp_path, "smoke", ["tasks"])
+
+
 @pytest.mark.slow
-def test_the_smoke_budget_runs_everything_and_resumes(cli, tmp_path):
+def test_the_smoke_budget_runs_everything_and_resumes(cli, tmp_path, caplog):
     flags = (f"--workdir={tmp_path}", "--budget=smoke")
     quick_compiler = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
     assert "min left" in cli("reproduce", *flags, env=quick_compiler)[1]
     found = records.read(tmp_path)
-    assert {record["group"] for record in found.values()} == set(reproduce.GROUPS) - {"report"}
+    assert RECORDED_GROUPS - {x["group"] for x in found.values()} == set(reproduce.NEED_A_FOLDER)
+    assert "Mirage, as the paper describes it" in (tmp_path / "tables/table_1.md").read_text()
     assert all(record["versions"]["jax"] for record in found.values())
     assert {path.suffix for path in tmp_path.glob("tables/table_1.*")} == {".md", ".csv", ".tex"}
     assert (tmp_path / "figures/figure_2.png").exists()
 
-    (tmp_path / "records/greedy.json").unlink()
-    assert "[1/1] greedy" in cli("reproduce", *flags, env=quick_compiler)[1]
-    assert "new work directory" in cli("reproduce", flags[0], "--budget=cpu", status=1)[1]
+    (tmp_path / "records/pattern_languages.json").unlink()
+    with caplog.at_level(logging.INFO, "mirage_jax"):
+        reproduce.reproduce(tmp_path, "smoke")
+    assert "[1/1] pattern_languages" in caplog.text
+    with pytest.raises(InputError, match="new work directory"):
+        reproduce.reproduce(tmp_path, "cpu")

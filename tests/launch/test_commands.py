@@ -112,8 +112,8 @@ def test_compare_shows_a_row_for_each_shipped_network(run):
     ]
 
 
-def test_untrained_weights_solve_at_most_one_percent(run):
-    run("train", "--workdir=w", "--preset=tiny", "--steps=0")
+def test_untrained_weights_solve_at_most_one_percent(run, spawn):
+    spawn("train", "--workdir=w", "--preset=tiny", "--steps=0")
     out, _ = run(
         "evaluate", "--checkpoint=w", "--splits=full", "--grammar=scan.txt", "--format=jsonl"
     )
@@ -243,10 +243,13 @@ def test_other_scripts_work_under_an_ascii_locale(spawn, tmp_path):
         (["evaluate", "--split=length"], 2, "evaluate --splits"),
         (["solve", "a"], 1, "--grammar"),
         (["evaluate", "--splits=lenght"], 1, "unknown split"),
-        (["train", "--workdir=w", "--steps=-1"], 2, "--steps"),
     ],
 )
 def test_bad_input_gets_a_plain_error(run, arguments, status, cause):
     out, err = run(*arguments, status=status)
     assert cause in err
     assert not out
+
+
+def test_a_flag_out_of_bounds_gets_a_plain_error(spawn):
+    assert "--steps" in spawn("train", "--workdir=w", "--steps=-1", status=2)[1]

@@ -1,0 +1,93 @@
+"""Tasks that need patterns. Each function returns the `results` of one record."""
+
+import functools
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from mirage_jax.data import pcfg_set
+from mirage_jax.data.pairs import Pair
+from mirage_jax.data.readers import read_pairs
+from mirage_jax.experiments.budgets import FEW_PCFG_PAIRS
+from mirage_jax.experiments.context import RunContext, Tally
+from mirage_jax.experiments.paper_runs import Results
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.system2 import fit
+from mirage_jax.system2.extractors import DEFAULT_MIN_FIT
+from mirage_jax.system2.verdict import Verdict
+
+_FIRST_UNSEEN_SEED = 10_000  # Lower seeds of `pattern_tasks` served to develop the miner.
+
+
+def _timed_verdict(context: RunContext, pairs: Sequence[Pair], seed: int) -> tuple[Verdict, float]:
+    """The miner's verdict, and the CPU seconds that it took."""
+    started = time.process_time()
+    verdict = context.trial(pairs, seed=seed)
+    return verdict, round(time.process_time() - started, 2)
+
+
+def _seeds(context: RunContext) -> range:
+    return range(max(1, context.effort.draws // 2))
+
+
+def _tally(found: fit.Fit) -> Tally:
+    return [found.explained, found.total]
+
+
+def pcfg(context: RunContext) -> Results:
+    """PCFG SET through the network, and symbolically from a few of its training pairs."""
+
+    @functools.cache
+    def symbolic(grammar: Grammar, name: str) -> Tally:
+        return _tally(fit.check(grammar, context.split(name).test))
+
+    results: Results = {}
+    for name in pcfg_set.SPLITS:
+        train = context.split(name).train
+        whole, few = [], []
+        for seed in _seeds(context):
+            verdict, seconds = _timed_verdict(context, train, seed)
+            whole.append([*context.tally(verdict.grammar, name), seconds])
+            verdict, seconds = _timed_verdict(
+                context, context.sample(train, FEW_PCFG_PAIRS, seed), seed
+            )
+            few.append([*symbolic(verdict.grammar, name), seconds])
+        results[name] = {"pairs": len(train), "network": whole, "few_pairs": few}
+    return results
+
+
+def _task(context: RunContext, train: Sequence[Pair], test: Sequence[Pair]) -> dict[str, Any]:
+    runs = [_timed_verdict(context, train, seed) for seed in _seeds(context)]
+    verdicts = [verdict for verdict, _ in runs]
+    estimates = [verdict.estimate for verdict in verdicts if verdict.estimate]
+    return {
+        "symbolic": [[*_tally(fit.check(x.grammar, test)), seconds] for x, seconds in runs],
+        "network": context.tally(verdicts[0].grammar, test),
+        "refused": [bool(verdict.refusal(DEFAULT_MIN_FIT)) for verdict in verdicts],
+        "warned": [bool(verdict.warnings) for verdict in verdicts],
+        "held_out": [_tally(estimate.held_out) for estimate in estimates],
+        "constant": [_tally(estimate.constant) for estimate in estimates],
+    }
+
+
+def tasks(context: RunContext) -> Results:
+    """Each folder of `tasks`, which stands beside the SCAN folder."""
+    folder = context.beside("tasks")
+    assert folder, "the run is planned only if the folder is there"
+    results: Results = {}
+    for path in sorted(folder.glob("*/train.tsv")):
+        train, test = (context.capped(read_pairs(path.with_stem(x))) for x in ("train", "test"))
+        results[path.parent.name] = _task(context, train, test)
+    return results
+
+
+def pattern_languages(context: RunContext) -> Results:
+    """Random pattern languages, symbolically."""
+    from mirage_jax.data import pattern_tasks
+
+    trials = []
+    for i in range(1 if context.effort.smoke else 2 * context.effort.draws):
+        episode = pattern_tasks.task(_FIRST_UNSEEN_SEED + i)
+        verdict, seconds = _timed_verdict(context, context.capped(episode.study), seed=0)
+        trials.append([*_tally(fit.check(verdict.grammar, episode.queries)), seconds])
+    return {"first_seed": _FIRST_UNSEEN_SEED, "symbolic": trials}
