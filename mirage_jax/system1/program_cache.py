@@ -27,8 +27,9 @@ def _source() -> bytes:
 
 def _path(key: object) -> Path | None:
     """Where a program is kept, if JAX has a cache in a local folder."""
-    folder = jax.config.jax_compilation_cache_dir
-    if not (folder and jax.config.jax_enable_compilation_cache) or "://" in folder:
+    settings = jax.config.values
+    folder = settings["jax_compilation_cache_dir"]
+    if not (folder and settings["jax_enable_compilation_cache"]) or "://" in folder:
         return None
     described = repr((key, jax.__version__, jax.default_backend(), jax.local_device_count()))
     return Path(folder) / f"traced-{_checksum(described.encode() + _source()).decode()}"
