@@ -1,13 +1,16 @@
-"""One host of a cluster: `cluster_host.py SECOND_RUN FLAGS...`. It prints what happened, as JSON.
+"""One host of a cluster: `cluster_host.py SECOND_RUN HELD_OUT FLAGS...`.
 
-It runs `mirage train FLAGS`, and then uses the same cluster for two attempts at a second run.
+It runs `mirage train FLAGS`, makes two attempts at a second run on the same cluster, and prints
+what happened as JSON. HELD_OUT is a pickled batch, which spares it a compilation.
 """
 
 import functools
 import json
+import pickle
 import runpy
 import signal
 import sys
+from pathlib import Path
 from unittest import mock
 
 import jax
@@ -17,7 +20,9 @@ from jax.experimental import multihost_utils
 import mirage_jax as mirage
 from mirage_jax.system1.training import checkpoints, train_step
 
-second_run = sys.argv.pop(1)
+second_run, held_out = sys.argv.pop(1), Path(sys.argv.pop(1))
+mirage.MetaTask.held_out = lambda _: pickle.loads(held_out.read_bytes())
+train_step.init_state = functools.cache(train_step.init_state)
 train_step.make_dispatch = make_dispatch = functools.cache(train_step.make_dispatch)
 multihost_utils.process_allgather = gathers = mock.Mock(wraps=multihost_utils.process_allgather)
 

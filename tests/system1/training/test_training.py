@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import json
 import os
+import pickle
 import random
 import shutil
 import signal
@@ -266,7 +267,9 @@ def test_two_hosts_make_those_updates_too_and_stop_together(
     second_run, unused = shutil.copytree(unfinished, tmp_path / "second"), tmp_path / "unused"
     with socket.create_server(("127.0.0.1", 0)) as probe:
         flags = [f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--num_processes=2"]
-    script = [sys.executable, Path(__file__).with_name("cluster_host.py"), second_run]
+    rows = jax.tree.map(lambda x: np.asarray(x)[:4], mirage.MetaTask(CONFIG).held_out())
+    (held_out := tmp_path / "held_out").write_bytes(pickle.dumps(rows))
+    script = [sys.executable, Path(__file__).with_name("cluster_host.py"), second_run, held_out]
     hosts = [
         subprocess.Popen(
             [*script, *FLAGS, *flags, "--cpu_devices=2", f"--process_id={i}", f"--workdir={path}"],
