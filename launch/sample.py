@@ -5,6 +5,8 @@
 The status is 1 if fewer than --count commands turn up.
 """
 
+from typing import Any
+
 from absl import flags
 
 from mirage_jax.data import sampling
@@ -13,7 +15,7 @@ from mirage_jax.grammar.words import Words
 
 from . import common
 
-_DEPTHS = {"lower_bound": 0, "upper_bound": sampling.MAX_DEPTH}
+_DEPTHS: dict[str, Any] = {"lower_bound": 0, "upper_bound": sampling.MAX_DEPTH}
 
 _GRAMMAR = flags.DEFINE_string("grammar", None, "The grammar file.", required=True)
 _COUNT = flags.DEFINE_integer("count", None, "Pairs to write; by default, no end.", lower_bound=0)
