@@ -189,7 +189,7 @@ PRESETS: Mapping[str, TrainConfig] = {
         log_every=50, save_every=200,
     ),
     "base": TrainConfig().replace(
-        reads_patterns=True, bias_scale=3.0, steps=9_000, muon_rate=7e-3, adam_rate=5e-3,
+        reads_patterns=True, bias_scale=3.0, steps=12_000, muon_rate=7e-3, adam_rate=5e-3,
         decay_share=0.9,
     ),
     "paper": TrainConfig().replace(

@@ -21,14 +21,20 @@ BROKEN_TOKENS = 0.2
 """The share of a broken input's tokens that are replaced."""
 
 # How many atoms part two keywords of a chain: as many as the less greedy one takes, which is usual
-# in commands; as many as the more greedy one takes; any number up to one more than both take; or
-# any number up to `LONGEST_GAP`. These are the four chances.
-GAP_WEIGHTS = np.array([0.55, 0.23, 0.2, 0.02], np.float32)
+# in commands; as many as the more greedy one takes; one too few for both; just enough for both; any
+# number up to one more than that; or any number up to `LONGEST_GAP`. These are the six chances.
+GAP_WEIGHTS = np.array([0.27, 0.23, 0.17, 0.16, 0.15, 0.02], np.float32)
 LONGEST_GAP = 10
+
+# By chance alone, two inner sides would seldom face each other, and the network would hardly see
+# the other side of such a keyword decide. So this share of the gaps asks for inner sides, and a
+# keyword that lacks one there has its weight multiplied by `UNPAIRED_WEIGHT`.
+PAIRED_GAPS = 0.3
+UNPAIRED_WEIGHT = 0.05
 
 # A chain prefers keywords whose priorities lie about this close together, since a contest between
 # adjacent levels is the hardest to call. Each chain draws one of these distances.
-PRIORITY_SPREADS = np.array([1.5, 100], np.float32)
+PRIORITY_SPREADS = np.array([1.5, 100, 100], np.float32)
 
 
 def _expand(
@@ -81,11 +87,15 @@ def _chain(uniform: jax.Array, grammar: GrammarArrays, limit: jax.Array) -> jax.
     A keyword's label depends only on the atoms beside it and on its two neighbours. A chain shows
     every such neighbourhood, and many of its neighbours compete for an atom.
     """
-    keyword_L, kind_L, gap_L, rest = uniform[:4]
+    keyword_L, kind_L, gap_L, rest, pairing_L = uniform[:5]
     centre = grammar.priority_S[pick(rest[0], grammar.count)]
     spread = jnp.asarray(PRIORITY_SPREADS)[pick(rest[1], len(PRIORITY_SPREADS))]
     weight_S = jnp.exp(-abs(grammar.priority_S - centre) / spread)
-    keyword_L = weighted_pick(keyword_L, weight_S * (jnp.arange(vocab.SLOTS) < grammar.count))
+    weight_LS = weight_S * (jnp.arange(vocab.SLOTS) < grammar.count)
+    paired_L = (pairing_L < PAIRED_GAPS).at[0].set(False)
+    for asked_L, side_S in ((paired_L, grammar.before_S), (shift(paired_L, 1, 0), grammar.after_S)):
+        weight_LS *= jnp.where(asked_L[:, None] & (side_S != INNER), UNPAIRED_WEIGHT, 1)
+    keyword_L = weighted_pick(keyword_L, weight_LS)
     before_L, after_L = (
         jnp.where(side_S == INNER, 1, side_S)[keyword_L]
         for side_S in (grammar.before_S, grammar.after_S)
@@ -94,12 +104,16 @@ def _chain(uniform: jax.Array, grammar: GrammarArrays, limit: jax.Array) -> jax.
     gaps = (
         jnp.minimum(facing_L, before_L).at[0].set(before_L[0]),
         jnp.maximum(facing_L, before_L),
+        jnp.maximum(facing_L + before_L - 1, 0),
+        facing_L + before_L,
         pick(gap_L, facing_L + before_L + 2),
         pick(gap_L, LONGEST_GAP + 1),
     )
-    gap_L = jax.lax.select_n(weighted_pick(kind_L, jnp.asarray(GAP_WEIGHTS)), *gaps)
+    kind_L = weighted_pick(kind_L, jnp.asarray(GAP_WEIGHTS))
+    gap_L = jax.lax.select_n(kind_L, *gaps)
     position_L = jnp.cumsum(gap_L + 1) - 1
-    end_L = position_L + 1 + after_L
+    # A chain ends on its last keyword's arguments or, less often, on the next gap as it was drawn.
+    end_L = position_L + 1 + jnp.where(shift(kind_L, 1, 0) < 2, after_L, shift(gap_L, 1, 0))
     fits_L = jax.lax.cummax(end_L) <= limit
 
     index_L = jnp.arange(len(keyword_L))

@@ -18,6 +18,12 @@ SMALL_GRAMMAR = 4
 SHAPES = np.array([(1, 1), (1, 0), (0, 1), (2, 0), (0, 2), (2, 1), (1, 2), (2, 2)], np.int32)
 SHAPE_WEIGHTS = np.array([(2, 1, 1, 0, 0, 0, 0, 0), (1, 1, 1, 1, 1, 1, 1, 1)], np.float32)
 
+# With patterns, inner sides are made from sides of one argument, so those are drawn more often.
+# Nearly all wrong steps are at sides of two arguments, so three grammars in four may have them.
+PATTERN_SHAPE_WEIGHTS = np.array(
+    [(2, 1, 1, 0, 0, 0, 0, 0), *[(4, 1.5, 1.5, 1.5, 1.5, 3, 3, 2)] * 3], np.float32
+)
+
 # A grammar's priorities lie within one of these spans, so that ties and near ties are common.
 SPANS = np.array([1, 2, 3, 4, 6, 9, 16, 16], np.int32)
 
@@ -25,7 +31,7 @@ SPANS = np.array([1, 2, 3, 4, 6, 9, 16, 16], np.int32)
 # draws one of the shares, since many grammars have no bracket at all.
 INNER_SHARES = np.array([0, 0.2, 0.4, 0.6], np.float32)
 
-SPREAD_SHARE = 0.35
+SPREAD_SHARE = 0.6
 """With patterns, the share of grammars whose levels are spread evenly, as the loop spreads them."""
 
 
@@ -35,9 +41,12 @@ def pick(uniform: jax.Array, count: jax.Array | int) -> jax.Array:
 
 
 def weighted_pick(uniform_L: jax.Array, weights: jax.Array) -> jax.Array:
-    """Turns uniform numbers into indices of `weights`, drawn in proportion to them."""
-    edges = jnp.cumsum(weights)
-    return jnp.sum(edges <= uniform_L[:, None] * edges[-1], axis=-1)
+    """Turns uniform numbers into indices of `weights`, drawn in proportion to them.
+
+    All numbers share one row of weights, or each has its own.
+    """
+    edges = jnp.cumsum(weights, axis=-1)
+    return jnp.sum(edges <= uniform_L[:, None] * edges[..., -1:], axis=-1)
 
 
 def sample_grammar(
@@ -51,7 +60,8 @@ def sample_grammar(
     name_S, modifier_S, shape_S, level_S, grouping_S, rest = jax.random.uniform(
         key, (6, vocab.SLOTS)
     )
-    shape_S = weighted_pick(shape_S, jnp.asarray(SHAPE_WEIGHTS)[pick(rest[0], 2)])
+    weights = PATTERN_SHAPE_WEIGHTS if run.model.reads_patterns else SHAPE_WEIGHTS
+    shape_S = weighted_pick(shape_S, jnp.asarray(weights)[pick(rest[0], len(weights))])
     before_S, after_S = jnp.asarray(SHAPES)[shape_S].T
     span = jnp.asarray(SPANS)[pick(rest[1], len(SPANS))]
     priority_S = pick(rest[2], vocab.NUM_PRIORITIES - span + 1) + pick(level_S, span)
