@@ -107,9 +107,42 @@ class SamplerConfig:
     fill_rows: bool = _field(
         False, "Draw inputs of any length and keep those that fit, instead of sharing out the row."
     )
+    min_schemas: int = _field(1, "Fewest keywords in a grammar.", low=1, high=vocab.SLOTS)
+    wide_weight: float = _field(
+        1.0, "Factor on the odds of a grammar with two arguments on some sides.", low=0, high=1e6
+    )
+    prefix_weight: float = _field(1.0, "Factor on the odds of a prefix keyword.", low=0, high=1e6)
+    infix_weight: float = _field(1.0, "Factor on the odds of an infix keyword.", low=0, high=1e6)
+    postfix_weight: float = _field(1.0, "Factor on the odds of a postfix keyword.", low=0, high=1e6)
+    inner_share: float = _field(
+        0.3, "With patterns, the mean share of one-argument sides that are inner.", low=0, high=0.5
+    )
+    priority_levels: int = _field(
+        vocab.NUM_PRIORITIES,
+        "Most levels in a grammar, unless priorities are distinct. Fewer give more ties.",
+        low=1,
+        high=vocab.NUM_PRIORITIES,
+    )
+    right_share: float = _field(0.5, "Share of levels that group to the right.", low=0, high=1)
+    growth: float = _field(
+        1.0, "Without patterns, a factor on the chance that an atom of an input grows.", low=0.01
+    )
+    growth_rounds: int = _field(
+        12, "Without patterns, the most rounds in which an input grows.", low=1, high=12
+    )
+    contest_weight: float = _field(
+        1.0,
+        "With patterns, a factor on the odds that neighbours are made to compete for an atom.",
+        low=0,
+        high=1e6,
+    )
 
     def __post_init__(self) -> None:
         _check_fields(self)
+        if self.min_schemas > self.max_schemas:
+            raise InputError("min_schemas must be at most max_schemas")
+        if not (self.prefix_weight or self.infix_weight or self.postfix_weight):
+            raise InputError("prefix_weight, infix_weight and postfix_weight cannot all be 0")
         if self.row_length < 2 * self.inputs_per_grammar and not self.fill_rows:
             raise InputError("row_length must be at least twice inputs_per_grammar")
         if self.refresh_count > self.buffer_size:

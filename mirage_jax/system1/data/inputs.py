@@ -25,6 +25,7 @@ BROKEN_TOKENS = 0.2
 # number up to one more than that; or any number up to `LONGEST_GAP`. These are the six chances.
 GAP_WEIGHTS = np.array([0.27, 0.23, 0.17, 0.16, 0.15, 0.02], np.float32)
 LONGEST_GAP = 10
+CONTESTED_GAPS = 3  # The first kinds, which leave too few atoms for both keywords.
 
 # By chance alone, two inner sides would seldom face each other, and the network would hardly see
 # the other side of such a keyword decide. So this share of the gaps asks for inner sides, and a
@@ -74,14 +75,18 @@ def _tree(
         return _expand(grammar, schema_L, wanted_L, limit), None
 
     seed_L = jnp.full(config.max_length, OUTSIDE, jnp.int32).at[0].set(ATOM)
-    return jax.lax.scan(grow, seed_L, (uniform, jnp.asarray(_growth(config))))[0]
+    first, *later = _growth(config)[: config.growth_rounds]
+    chances = jnp.array([first, *(min(1, config.growth * x) for x in later)], jnp.float32)
+    return jax.lax.scan(grow, seed_L, (uniform[: len(chances)], chances))[0]
 
 
 def _growth(config: SamplerConfig) -> np.ndarray:
     return GROWTH_TWO_DEEP if config.two_deep else GROWTH
 
 
-def _chain(uniform: jax.Array, grammar: GrammarArrays, limit: jax.Array) -> jax.Array:
+def _chain(
+    uniform: jax.Array, grammar: GrammarArrays, limit: jax.Array, config: SamplerConfig
+) -> jax.Array:
     """Strings random keywords together, with a few atoms between each two.
 
     A keyword's label depends only on the atoms beside it and on its two neighbours. A chain shows
@@ -109,7 +114,8 @@ def _chain(uniform: jax.Array, grammar: GrammarArrays, limit: jax.Array) -> jax.
         pick(gap_L, facing_L + before_L + 2),
         pick(gap_L, LONGEST_GAP + 1),
     )
-    kind_L = weighted_pick(kind_L, jnp.asarray(GAP_WEIGHTS))
+    odds = jnp.asarray(GAP_WEIGHTS).at[:CONTESTED_GAPS].multiply(config.contest_weight)
+    kind_L = weighted_pick(kind_L, odds)
     gap_L = jax.lax.select_n(kind_L, *gaps)
     position_L = jnp.cumsum(gap_L + 1) - 1
     # A chain ends on its last keyword's arguments or, less often, on the next gap as it was drawn.
@@ -129,7 +135,7 @@ def sample_input(
     config = run.sampler
     uniform = jax.random.uniform(key, (2 + len(_growth(config)), config.max_length))
     if run.model.reads_patterns:
-        schema_L = _chain(uniform[2:], grammar, limit)
+        schema_L = _chain(uniform[2:], grammar, limit, config)
     else:
         schema_L = _tree(uniform[2:], grammar, limit, config)
 

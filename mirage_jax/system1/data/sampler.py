@@ -1,4 +1,7 @@
-"""Random grammars, as pure functions of one example."""
+"""Random grammars, as pure functions of one example.
+
+The tables here give the distribution its form, and the fields of `SamplerConfig` scale them.
+"""
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +17,8 @@ VERSION = 1
 TEMPLATE_LENGTH = 8
 SMALL_GRAMMAR = 4
 
-# Arguments before and after a modifier. Half of all grammars keep to the first three shapes.
+# Arguments before and after a modifier. Each grammar draws a row of odds for these shapes.
+# The first row makes a narrow grammar, and any other a wide one.
 SHAPES = np.array([(1, 1), (1, 0), (0, 1), (2, 0), (0, 2), (2, 1), (1, 2), (2, 2)], np.int32)
 SHAPE_WEIGHTS = np.array([(2, 1, 1, 0, 0, 0, 0, 0), (1, 1, 1, 1, 1, 1, 1, 1)], np.float32)
 
@@ -27,9 +31,8 @@ PATTERN_SHAPE_WEIGHTS = np.array(
 # A grammar's priorities lie within one of these spans, so that ties and near ties are common.
 SPANS = np.array([1, 2, 3, 4, 6, 9, 16, 16], np.int32)
 
-# With patterns, this share of the sides that take one argument is inner instead. Each grammar
-# draws one of the shares, since many grammars have no bracket at all.
-INNER_SHARES = np.array([0, 0.2, 0.4, 0.6], np.float32)
+# Each grammar draws one of these factors on `inner_share`, since many have no bracket at all.
+INNER_FACTORS = np.linspace(0, 2, 4)
 
 SPREAD_SHARE = 0.6
 """With patterns, the share of grammars whose levels are spread evenly, as the loop spreads them."""
@@ -49,10 +52,21 @@ def weighted_pick(uniform_L: jax.Array, weights: jax.Array) -> jax.Array:
     return jnp.sum(edges <= uniform_L[:, None] * edges[..., -1:], axis=-1)
 
 
+def _shape_odds(uniform: jax.Array, run: TrainConfig) -> jax.Array:
+    """Decides whether a grammar is narrow or wide, and gives its odds for each of the `SHAPES`."""
+    config, (before, after) = run.sampler, SHAPES.T
+    rows = PATTERN_SHAPE_WEIGHTS if run.model.reads_patterns else SHAPE_WEIGHTS
+    row_odds = jnp.full(len(rows), config.wide_weight, jnp.float32).at[0].set(1)
+    [row] = weighted_pick(uniform[None], row_odds)
+    factors = np.where(before == 0, config.prefix_weight, config.infix_weight)
+    factors = np.where(after == 0, config.postfix_weight, factors)
+    return jnp.asarray(rows * factors, jnp.float32)[row]
+
+
 def sample_grammar(
     key: jax.Array, run: TrainConfig, max_schemas: jax.Array | int | None = None
 ) -> GrammarArrays:
-    """Draws 1 to `max_schemas` keywords, with independent names, modifiers and priorities.
+    """Draws up to `max_schemas` keywords, with independent names, modifiers and priorities.
 
     A step never asks which keywords belong to one schema, so inner sides are not paired up.
     """
@@ -60,13 +74,13 @@ def sample_grammar(
     name_S, modifier_S, shape_S, level_S, grouping_S, rest = jax.random.uniform(
         key, (6, vocab.SLOTS)
     )
-    weights = PATTERN_SHAPE_WEIGHTS if run.model.reads_patterns else SHAPE_WEIGHTS
-    shape_S = weighted_pick(shape_S, jnp.asarray(weights)[pick(rest[0], len(weights))])
+    shape_S = weighted_pick(shape_S, _shape_odds(rest[0], run))
     before_S, after_S = jnp.asarray(SHAPES)[shape_S].T
-    span = jnp.asarray(SPANS)[pick(rest[1], len(SPANS))]
+    span = jnp.minimum(SPANS, config.priority_levels)[pick(rest[1], len(SPANS))]
     priority_S = pick(rest[2], vocab.NUM_PRIORITIES - span + 1) + pick(level_S, span)
     if run.model.reads_patterns:
-        share = jnp.asarray(INNER_SHARES)[pick(rest[5], len(INNER_SHARES))]
+        shares = jnp.asarray(config.inner_share * INNER_FACTORS, jnp.float32)
+        share = shares[pick(rest[5], len(shares))]
         inner = jax.random.uniform(jax.random.fold_in(key, 1), (2, vocab.SLOTS)) < share
         sides = jnp.stack([before_S, after_S])
         before_S, after_S = jnp.where(inner & (sides == 1), INNER, sides)
@@ -75,15 +89,17 @@ def sample_grammar(
     if config.distinct_priorities:
         priority_S = jnp.argsort(level_S)
     most = config.max_schemas if max_schemas is None else max_schemas
+    fewest = jnp.minimum(config.min_schemas, most)
+    count = fewest + pick(rest[3], most - fewest + 1)
     small_count = jnp.minimum(2 + pick(rest[3], SMALL_GRAMMAR - 1), most)
     return GrammarArrays(
-        count=jnp.where(rest[4] < config.small_share, small_count, 1 + pick(rest[3], most)),
+        count=jnp.where(rest[4] < config.small_share, small_count, count),
         name_S=jnp.argsort(name_S),
         modifier_S=jnp.argsort(modifier_S),
         before_S=before_S,
         after_S=after_S,
         priority_S=priority_S,
-        groups_right_S=grouping_S[priority_S] < 0.5,
+        groups_right_S=grouping_S[priority_S] < config.right_share,
     )
 
 
