@@ -48,8 +48,7 @@ def _training(config: mirage.TrainConfig, describe: bool = False) -> Case:
     start = train_step.init_state(config, task)
     facts: dict[str, Any] = {"parameters": sum(x.size for x in jax.tree.leaves(start.params))}
     state, rows = train_step.replicate(start), train_step.local_rows(config)
-    lengths = (vocab.SLOTS, config.sampler.row_length)
-    dispatch = train_step.make_dispatch(devices.training_network(config, lengths), config, task)
+    dispatch = train_step.make_dispatch(devices.training_network(config), config, task)
     if describe:
         sample = task.held_out()
         facts["flops_per_example"] = _useful_flops(config, sample)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mirage_jax.data import languages, scan
+from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments import ablations, seq2seq, unseen_grammars
 from mirage_jax.experiments.context import RunContext
 from mirage_jax.inference.model import Model
@@ -14,7 +15,6 @@ from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.network.decoder import Decoded
 from mirage_jax.system1.training import checkpoints
 from mirage_jax.system2.cscg import direct, episodes, hmm
-from mirage_jax.system2.cscg.extractor import CSCG
 
 Results = dict[str, Any]
 
@@ -132,16 +132,23 @@ def greedy_miner(context: RunContext, seed: int) -> Results:
     return {"greedy": _row(context, context.model("paper", seed), "greedy", seed)}
 
 
+def _cscg_alone_splits(context: RunContext) -> Sequence[str]:
+    return ("length",) if context.effort.smoke else scan.PAPER_SPLITS[1:]
+
+
+def _train_cscg_alone(context: RunContext, name: str) -> tuple[hmm.ClonedHMM, list[Pair]]:
+    """Appendix C's model for a split, and the pairs that it was trained on."""
+    pairs = context.sample(context.split(name).train, context.effort.hmm_pairs)
+    streams = [episodes.symbols(pair) for pair in pairs]
+    return hmm.train(streams, _HMM_CLONES, _HMM_ROUNDS, context.seed), pairs
+
+
 def cscg_alone(context: RunContext) -> Results:
     """Appendix C."""
     results: Results = {"one_clone": {}, "all_clones": {}}
-    for name in ("length",) if context.effort.smoke else scan.PAPER_SPLITS[1:]:
-        data = context.split(name)
-        streams = [
-            episodes.symbols(p) for p in context.sample(data.train, context.effort.hmm_pairs)
-        ]
-        model = hmm.train(streams, _HMM_CLONES, _HMM_ROUNDS, context.seed)
-        test = context.sample(data.test, _HMM_TESTS)
+    for name in _cscg_alone_splits(context):
+        model, _ = _train_cscg_alone(context, name)
+        test = context.sample(context.split(name).test, _HMM_TESTS)
         for variant, tallies in results.items():
             outputs = direct.predict(model, (p.command for p in test), variant == "all_clones")
             right = sum(out == pair.actions for out, pair in zip(outputs, test, strict=True))
@@ -150,11 +157,11 @@ def cscg_alone(context: RunContext) -> Results:
 
 
 def pictures(context: RunContext) -> Results:
-    """What figures 2 and 3 draw. It is quick, and needs the whole split at any budget."""
-    pairs, extractor = scan.load_split("simple", context.data_dir).train, CSCG(seed=context.seed)
-    edges = extractor.transitions(pairs)
+    """What figures 2 and 3 draw. Figure 3 needs the whole split at any budget."""
+    edges = episodes.transitions(*_train_cscg_alone(context, _cscg_alone_splits(context)[0]))
+    pairs = scan.load_split("simple", context.data_dir).train
     return {
-        "grammar": str(context.trial(pairs, extractor).grammar),
+        "grammar": str(context.trial(pairs, "cscg", context.seed).grammar),
         "transitions": [[*edge, count] for edge, count in edges.items()],
     }
 

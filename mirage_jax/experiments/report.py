@@ -31,15 +31,15 @@ class _Section(NamedTuple):
 
 
 def _learning_curves(found: Records) -> "Figure":
-    runs = {
-        f"{preset}, seed {record['seed']}": record
+    def metrics(curve: list[list[float]]) -> list[dict[str, float]]:
+        return [dict(zip(("step", "loss", "accuracy"), point, strict=True)) for point in curve]
+
+    seeds = {
+        preset: [metrics(record["results"]["training"]["curve"]) for record in runs]
         for group, preset in report_tables.NETWORKS.items()
-        for record in report_tables.seeds_of(found, group)
+        if (runs := report_tables.seeds_of(found, group))
     }
-    curves = {name: record["results"]["training"]["curve"] for name, record in runs.items()}
-    loss = {name: {point[0]: point[1] for point in curve} for name, curve in curves.items()}
-    right = {name: {point[0]: 100 * point[2] for point in curve} for name, curve in curves.items()}
-    return plots.plot_lines([("step", "training loss", loss), ("step", "exact steps, %", right)])
+    return plots.plot_training(seeds)
 
 
 def _long_commands(found: Records) -> "Figure":
@@ -53,7 +53,8 @@ def _long_commands(found: Records) -> "Figure":
 
 def _sweep(name: str, label: str, log: bool) -> Callable[[Records], "Figure"]:
     def draw(found: Records) -> "Figure":
-        line = {float(x): mean(trials) for x, trials in found[name]["results"].items()}
+        results = found[name]["results"]
+        line = {float(x): [mean([trial]) for trial in trials] for x, trials in results.items()}
         return plots.plot_lines([(label, "exact match, %", {"": line})], log_x=[0] * log)
 
     return draw
@@ -160,7 +161,8 @@ _SECTIONS = (
         "Extractors on every split",
         "extractors",
         "n counts the extractor's seeds. `scan_ext` is solved with the grammar of the simple "
-        "split. With one clone, the HMM adds nothing to the symbols.",
+        "split. No word here has two roles, so "
+        "[the clones add nothing](cscg.md#what-the-clones-do).",
         report_tables.extractors,
     ),
     _Section(
@@ -240,7 +242,11 @@ _SECTIONS = (
         report_tables.suggestions,
     ),
     _Section(
-        "Figure 2", "pictures", "The CSCG's transitions on the simple split.", None, _figure_2
+        "Figure 2",
+        "pictures",
+        "The transitions of CSCG alone, with 100 clones a symbol, on the simple split. All that "
+        "it knows of a command must pass through one clone of `SEP`.",
+        figure=_figure_2,
     ),
     _Section("Figure 3", "pictures", "The schemas that the CSCG extractor finds.", None, _figure_3),
 )

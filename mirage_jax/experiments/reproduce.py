@@ -39,7 +39,7 @@ _PLAIN_RUNS: dict[str, tuple[Callable[[RunContext], paper_runs.Results], float]]
     "ablations": (paper_runs.ablation, 1),
     "paper_ablations": (functools.partial(paper_runs.ablation, preset="paper"), 2),
     "cscg_alone": (paper_runs.cscg_alone, 2),
-    "pictures": (paper_runs.pictures, 0.1),
+    "pictures": (paper_runs.pictures, 0.7),
     "disguises": (paper_runs.disguises, 1),
     "extractors": (further_runs.extractors, 9),
     "training_pairs": (further_runs.training_pairs, 4),

@@ -14,7 +14,7 @@ from mirage_jax.inference.model import Model
 from mirage_jax.inference.scoring import evaluate
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.tasks import UNSEEN_SEED
-from mirage_jax.system1.network.transformer import Params
+from mirage_jax.system1.network.weights import Params
 from mirage_jax.system1.training import comparison
 
 _LENGTHS = (16, 32, 64, 128)

@@ -5,7 +5,6 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 from mirage_jax.errors import LimitError
@@ -20,8 +19,6 @@ Table = tuple[Keyword, ...]
 
 Numbers = tuple[int, ...]
 """What it is told of a state: a slot's number at each keyword, and `ATOM` at each atom."""
-
-_grammar_tokens = jax.jit(sequences.grammar_tokens, static_argnums=1)
 
 
 class Slots(NamedTuple):
@@ -102,7 +99,7 @@ def grammar_arrays(table: Table) -> step_rule.GrammarArrays:
 @functools.lru_cache(maxsize=2**10)
 def grammar_tokens(table: Table, config: ModelConfig) -> np.ndarray:
     """The tokens of the slots, as a network of this configuration reads them."""
-    return np.asarray(_grammar_tokens(grammar_arrays(table), config))
+    return np.asarray(sequences.grammar_tokens(grammar_arrays(table), config), np.int32)
 
 
 def input_tokens(

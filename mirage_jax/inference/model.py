@@ -4,16 +4,15 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from mirage_jax.errors import CheckpointError, StepError
+from mirage_jax.errors import StepError
 from mirage_jax.files import PathLike
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize, decisions, loop
 from mirage_jax.inference.loop import Command
 from mirage_jax.inference.trace import Solution, State, Step
 from mirage_jax.system1.config import ModelConfig
-from mirage_jax.system1.data import tasks
 from mirage_jax.system1.network.decoder import Decoder
-from mirage_jax.system1.network.transformer import Params
+from mirage_jax.system1.network.weights import Params
 from mirage_jax.system1.training import checkpoints
 
 if TYPE_CHECKING:  # These are imported where they are used, so that solving starts without them.
@@ -181,6 +180,4 @@ def load(path: PathLike | None = None) -> Model:
     The directory is a run, whose newest checkpoint is taken, or one step of a run.
     """
     checkpoint = checkpoints.load(path)
-    if not checkpoint.task.startswith(tasks.META_TASK):
-        raise CheckpointError(f"{checkpoint.path}: trained on {checkpoint.task}, not as System 1")
     return Model(checkpoint.config.model, checkpoint.params())

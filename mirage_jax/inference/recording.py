@@ -24,9 +24,9 @@ from mirage_jax.system1.network.transformer import (
     INPUT,
     OUTPUT,
     Context,
-    Params,
     Transformer,
 )
+from mirage_jax.system1.network.weights import Params
 
 ROW_LENGTHS = np.array([16, 32, 64, 128, 256, 512, 1024])
 _TOKENS_PER_CALL = 256
@@ -103,6 +103,7 @@ def as_rows(tokens: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 @backend.in_32_bits
 @functools.partial(jax.jit, static_argnums=(0, 1))
+@backend.with_exact_products
 def _tapped_pass(
     config: ModelConfig, method: str, params: Params, overrides: Overrides, *arguments: Any
 ) -> tuple[Any, Activations]:

@@ -8,7 +8,7 @@ import mirage_jax as mirage
 from mirage_jax.data import scan
 from mirage_jax.inference import recording
 from mirage_jax.system1 import backend
-from mirage_jax.system1.network.transformer import param_shapes
+from mirage_jax.system1.network.weights import param_shapes
 
 KINDS = ("attention", "residual", "heads", "mixed", "mlp", "logits")
 OTHER_GRAMMAR = mirage.parse_grammar("a -> A \n @2 $1 * $2 -> $1 $2 M \n @1 $1 + $2 -> $1 $2 P")

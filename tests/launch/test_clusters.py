@@ -33,17 +33,15 @@ def test_a_pod_trains_in_the_shared_folder_with_a_newer_python(tpu_pod):
     result = tpu_pod("--workdir=/mnt/our share/run", "--steps=5")
     last = result.stdout.splitlines()[-1]
     assert (result.returncode, "<--python=3.12>" in last) == (0, True)
-    assert last.endswith("<train><--distributed><--workdir=/mnt/our share/run><--steps=5>")
+    assert last.endswith("<--workdir=/mnt/our share/run><--steps=5>")
+    assert not result.stderr
 
 
-@pytest.mark.parametrize(
-    ("flag", "cause"),
-    [("--steps=5", "usage"), ("--workdir=gs://b/run", "usage"), ("--workdir=/home/run", "mounted")],
-)
-def test_a_pod_refuses_to_keep_the_run_on_one_host(tpu_pod, flag, cause):
+@pytest.mark.parametrize("flag", ["--steps=5", "--workdir=run", "--workdir=/home/run"])
+def test_a_pod_warns_if_the_run_is_kept_on_one_host(tpu_pod, flag):
     result = tpu_pod(flag)
-    assert (result.returncode, result.stdout) == (1, "")
-    assert cause in result.stderr
+    assert result.stdout.endswith(f"<train><--distributed><--workdir=mirage_run><{flag}>\n")
+    assert "lost if the slice is preempted" in result.stderr
 
 
 @pytest.mark.parametrize("hosts", [1, 2])

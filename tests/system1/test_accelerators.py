@@ -11,7 +11,7 @@ import mirage_jax as mirage
 from mirage_jax.system1 import backend
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.tasks import MetaTask
-from mirage_jax.system1.network import decoder
+from mirage_jax.system1.network import attention, decoder
 from mirage_jax.system1.network.initializers import init_params
 from mirage_jax.system1.training import devices, train_step
 
@@ -38,8 +38,7 @@ def lowered(program, arguments, *platforms):
 
 def lowered_dispatch(config, platform):
     task = MetaTask(config)
-    lengths = (GRAMMAR_ST.size, config.sampler.row_length)
-    dispatch = train_step.make_dispatch(devices.training_network(config, lengths), config, task)
+    dispatch = train_step.make_dispatch(devices.training_network(config), config, task)
     state = jax.eval_shape(lambda: train_step.init_state(config, task))
     return lowered(jax.jit(dispatch), (state, train_step.local_rows(config), np.int32(1)), platform)
 
@@ -58,12 +57,17 @@ def test_the_dispatch_lowers_with_an_accelerators_settings(pretend, name, kind, 
     assert bool(re.search(r"__cudnn\$fmha\w*Backward", text)) == fused
 
 
-def test_cudnn_is_never_given_an_odd_length(pretend):
+@pytest.mark.parametrize(("queries", "keys"), [(4, 6), (3, 6), (4, 5)])
+def test_cudnn_is_never_given_an_odd_length(pretend, queries, keys):
     pretend("gpu")
-    config = mirage.preset("paper")
-    assert devices.training_network(config, (160, 80, 80)).fused
-    for lengths in ((1, 36, 64), (160, 81, 81), (160, 80, 63), ()):
-        assert not devices.training_network(config, lengths).fused
+
+    def total(query, key):
+        view = attention.grammar_view(np.ones((1, keys), bool))
+        return attention.attend(query, [(key, key)], [view], None, fused=True)[0].sum()
+
+    arguments = [jax.ShapeDtypeStruct((1, 2, n, 8), jax.numpy.bfloat16) for n in (queries, keys)]
+    text = lowered(jax.jit(jax.grad(total)), arguments, "cuda")
+    assert ("__cudnn" in text) == ((queries, keys) == (4, 6))
 
 
 def decoder_calls(name, sizes):

@@ -34,8 +34,9 @@ class Batch(NamedTuple):
 
 def _side_tokens(side_S: jax.Array, near: int, far: int, inner: int) -> tuple[jax.Array, jax.Array]:
     """The tokens of the argument beside a keyword, and of the one beyond that."""
-    near_S = jnp.select([side_S == INNER, side_S > 0], [inner, near], vocab.PAD)
-    return near_S, jnp.where(side_S == 2, far, vocab.PAD)
+    xp = side_S.__array_namespace__()
+    near_S = xp.select([side_S == INNER, side_S > 0], [inner, near], vocab.PAD)
+    return near_S, xp.where(side_S == 2, far, vocab.PAD)
 
 
 def grammar_tokens(grammar: GrammarArrays, model: ModelConfig) -> jax.Array:
@@ -47,22 +48,23 @@ def grammar_tokens(grammar: GrammarArrays, model: ModelConfig) -> jax.Array:
     and the last slot ends in SEP. The name and the priority come first there, so that the
     modifier's position can see them under a causal mask.
     """
-    index_S = jnp.arange(vocab.SLOTS)
+    xp = grammar.name_S.__array_namespace__()  # NumPy arrays then need no compilation.
+    index_S = xp.arange(vocab.SLOTS)
     name_S, priority_S = vocab.SC + grammar.name_S, vocab.PRIORITY + grammar.priority_S
     if model.blank_priorities:
-        priority_S = jnp.full_like(priority_S, vocab.PAD)
+        priority_S = xp.full_like(priority_S, vocab.PAD)
     before = _side_tokens(grammar.before_S, vocab.ARG + 1, vocab.ARG + 0, vocab.INNER_LEFT)
     after = _side_tokens(grammar.after_S, vocab.ARG + 2, vocab.ARG + 3, vocab.INNER_RIGHT)
     left_side = (*reversed(before), vocab.MOD + grammar.modifier_S, *after)
     columns: tuple[jax.Array | int, ...]
     if model.paper_layout:
-        end_S = jnp.where(index_S == grammar.count - 1, vocab.SEP, vocab.SC_SEP)
+        end_S = xp.where(index_S == grammar.count - 1, vocab.SEP, vocab.SC_SEP)
         columns = (vocab.SC_DEF, name_S, vocab.SC_PRI, priority_S, *left_side, end_S)
     else:
-        grouping_S = jnp.where(grammar.groups_right_S, vocab.GROUP_RIGHT, vocab.GROUP_LEFT)
+        grouping_S = xp.where(grammar.groups_right_S, vocab.GROUP_RIGHT, vocab.GROUP_LEFT)
         columns = (name_S, vocab.SC_DEF, *left_side, grouping_S, priority_S, vocab.SC_SEP)
-    slots_ST = jnp.stack(jnp.broadcast_arrays(*columns), axis=-1)
-    return jnp.where(index_S[:, None] < grammar.count, slots_ST, vocab.PAD)
+    slots_ST = xp.stack(xp.broadcast_arrays(*columns), axis=-1)
+    return xp.where(index_S[:, None] < grammar.count, slots_ST, vocab.PAD)
 
 
 def pack(schema_KL: jax.Array, row_length: int) -> tuple[jax.Array, jax.Array]:

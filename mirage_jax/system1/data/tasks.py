@@ -11,8 +11,6 @@ from mirage_jax.system1.data import buffer, sampler, sequences, vocab
 from mirage_jax.system1.data.sequences import Batch
 from mirage_jax.system1.data.step_rule import GrammarArrays
 
-META_TASK = "random grammars"
-
 _HELD_OUT_ROWS = 64
 _HELD_OUT_SEED = 2**31  # One more than the largest seed of a run.
 
@@ -50,7 +48,7 @@ class MetaTask:
 
     @property
     def name(self) -> str:
-        return f"{META_TASK} {sampler.VERSION}"
+        return f"random grammars {sampler.VERSION}"
 
     def init(self) -> buffer.Buffer:
         return buffer.empty(self.config)

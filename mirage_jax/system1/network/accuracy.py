@@ -12,7 +12,8 @@ import numpy as np
 
 from mirage_jax.system1 import backend
 from mirage_jax.system1.data.sequences import Batch, example_starts
-from mirage_jax.system1.network.transformer import Params, Transformer
+from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.network.weights import Params
 
 _ROWS_PER_PASS = 16
 

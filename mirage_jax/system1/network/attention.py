@@ -109,7 +109,7 @@ def attend(
       parts: the keys and values of each part. A part with a single row serves every row.
       views: how each part is seen.
       bias_tables: the learned bias [parts, H, offsets], or None if positions are absolute.
-      fused: whether to call cuDNN, which applies to full attention in bfloat16.
+      fused: whether to call cuDNN, for full attention in bfloat16. It gets only even lengths.
     """
     rows, heads, length, features = query_GHNE.shape
     blocks = views[-1].visible_GCQM.shape[1]
@@ -125,7 +125,7 @@ def attend(
     if bias_tables is not None:
         biases = [_offset_bias(view, bias_tables[i]) for i, view in enumerate(views)]
         bias_HQM = _join(biases, (heads, length // blocks))
-    if fused:
+    if fused and length % 2 == 0 and key_GHCME.shape[-2] % 2 == 0:
         query, key, value = (
             x[:, :, 0].swapaxes(1, 2) for x in (query_GHCQE, key_GHCME, value_GHCME)
         )

@@ -18,10 +18,11 @@ from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Packed
+from mirage_jax.system1.network.weights import Params
 from mirage_jax.system1.program_cache import CachedProgram
 
 if TYPE_CHECKING:
-    from mirage_jax.system1.network.transformer import Params, Transformer
+    from mirage_jax.system1.network.transformer import Transformer
 
 # The only row lengths that are compiled. The last holds the longest command and its EOS.
 ROW_LENGTHS = (64, 1024)
@@ -40,7 +41,7 @@ class _Pass(NamedTuple):
 
 @backend.with_exact_products
 def greedy(
-    network: "Transformer", params: "Params", grammar_GST: jax.Array, inputs: Packed
+    network: "Transformer", params: Params, grammar_GST: jax.Array, inputs: Packed
 ) -> tuple[jax.Array, jax.Array]:
     """Decodes as many tokens as each input has. Returns them and their log-probabilities."""
     bound = network.bind({"params": params})
@@ -96,7 +97,7 @@ class Decoded:
 class Decoder:
     """Decodes any number of inputs on all local devices, in a few fixed shapes."""
 
-    def __init__(self, config: ModelConfig, params: "Params") -> None:
+    def __init__(self, config: ModelConfig, params: Params) -> None:
         mesh = jax.sharding.Mesh(jax.local_devices(), "rows")
         self._windowed, self._relative = config.window > 0, config.reach > 0
         self._decode = _compiled(config, mesh)

@@ -12,13 +12,8 @@ import numpy as np
 
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
-from mirage_jax.system1.network.transformer import (
-    GRAMMAR,
-    INPUT,
-    OUTPUT,
-    Params,
-    param_shapes,
-)
+from mirage_jax.system1.network.transformer import GRAMMAR, INPUT, OUTPUT
+from mirage_jax.system1.network.weights import Params, param_shapes
 
 # In the paper's layout, a slot's name and priority stand this far from its modifier.
 _NAME_AND_PRIORITY = (-5, -3)

@@ -14,13 +14,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch, Packed, example_starts, shift_right
 from mirage_jax.system1.network import attention
 
-Params = Any
 KeysValues = tuple[jax.Array, jax.Array]
 GRAMMAR, INPUT, OUTPUT = range(3)
 
@@ -205,14 +203,3 @@ class Transformer(nn.Module):
 
     def _logits(self, x_GND: jax.Array) -> jax.Array:
         return (_norm(x_GND) * self.gain) @ self.embedding.T
-
-
-@backend.in_32_bits
-def param_shapes(config: ModelConfig) -> Params:
-    """The shapes and types of a network's weights."""
-
-    def init() -> Params:
-        grammar_GST = jnp.zeros((1, 1, 1), jnp.int32)
-        return Transformer(config).init(jax.random.key(0), grammar_GST, method="read_grammar")
-
-    return jax.eval_shape(init)["params"]

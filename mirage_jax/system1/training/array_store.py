@@ -1,14 +1,14 @@
 """Named NumPy arrays in a directory, in orbax's format."""
 
 import contextlib
+import json
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import jax
 import numpy as np
-from orbax import checkpoint as orbax
-from orbax.checkpoint import v1 as ocp
+import tensorstore
 
 _MISREAD_CHARACTERS = frozenset("[]*?\\")
 
@@ -31,6 +31,8 @@ def _plainly_named(directory: Path) -> Iterator[Path]:
 
 def write(directory: Path, arrays: Mapping[str, np.ndarray]) -> None:
     """Saves from this host alone. Orbax's newer `save` would wait for every other host."""
+    from orbax import checkpoint as orbax
+
     process = jax.process_index()
     options = orbax.options.MultiprocessingOptions(
         primary_host=process, active_processes={process}, barrier_sync_key_prefix="mirage"
@@ -42,10 +44,13 @@ def write(directory: Path, arrays: Mapping[str, np.ndarray]) -> None:
 
 
 def read(directory: Path) -> dict[str, np.ndarray]:
-    """Loads on this host alone."""
-    context, process = ocp.Context(), jax.process_index()
-    if jax.process_count() > 1:
-        context.multiprocessing.primary_host = process
-        context.multiprocessing.active_processes = {process}
-    with context, _plainly_named(directory) as path:
-        return ocp.load(path)
+    """Loads on this host alone, with the library under orbax, which is far quicker to import."""
+    metadata = json.loads((directory / "_METADATA").read_text("utf-8"))
+    names = [entry["key_metadata"][0]["key"] for entry in metadata["tree_metadata"].values()]
+    driver = "zarr3" if metadata["use_zarr3"] else "zarr"
+    with _plainly_named(directory) as path:
+        files = {"driver": "file", "path": f"{path.as_posix()}/"}
+        store = tensorstore.KvStore.open({"driver": "ocdbt", "base": files}).result()
+        opening = [tensorstore.open({"driver": driver}, kvstore=store / f"{x}/") for x in names]
+        reading = [array.result().read() for array in opening]
+        return {name: array.result() for name, array in zip(names, reading, strict=True)}

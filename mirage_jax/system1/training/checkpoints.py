@@ -2,7 +2,7 @@
 
 Arrays are stored as NumPy under flat names, so any number of devices can load them. Orbax notices
 neither a flipped bit nor a wrong shape, and a truncated file makes its threads print tracebacks. So
-the manifest holds a SHA-256 of each file and of itself, and these are checked before orbax reads.
+the manifest holds a SHA-256 of each file and of itself, and these are checked before any reading.
 """
 
 import dataclasses
@@ -21,7 +21,7 @@ import numpy as np
 from mirage_jax.errors import CheckpointError, InputError
 from mirage_jax.files import PathLike, check_writable, local_path
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.network.transformer import Params, param_shapes
+from mirage_jax.system1.network.weights import Params, param_shapes
 from mirage_jax.system1.training import array_store, migrations
 
 FORMAT_VERSION = 2
@@ -215,8 +215,8 @@ def read(path: Path) -> Checkpoint:
             raise CheckpointError(f"{path}: the arrays are truncated or corrupt, at {name}")
     try:
         arrays = array_store.read(path / "arrays")
-    except Exception as error:  # Orbax raises bare Exceptions.
-        raise CheckpointError(f"{path}: orbax cannot read the arrays: {error}") from None
+    except Exception as error:  # Damage shows as any of several types.
+        raise CheckpointError(f"{path}: cannot read the arrays: {error}") from None
     facts = {name: manifest[name] for name in ("step", "seconds", "task")}
     origin = Origin(**manifest["origin"])
     return Checkpoint(path, config=config, arrays=arrays, origin=origin, **facts)

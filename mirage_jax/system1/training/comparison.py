@@ -11,7 +11,8 @@ from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig, TrainConfig
 from mirage_jax.system1.data.tasks import UNSEEN_SEED, MetaTask
 from mirage_jax.system1.network import accuracy
-from mirage_jax.system1.network.transformer import Params, Transformer
+from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.network.weights import Params
 from mirage_jax.system1.training import checkpoints
 
 

@@ -44,11 +44,10 @@ def _cudnn_works(head_size: int) -> bool:
         return False
 
 
-def training_network(config: TrainConfig, lengths: tuple[int, ...] = ()) -> Transformer:
+def training_network(config: TrainConfig) -> Transformer:
     """The network in the precision, and with the attention, that suit these devices.
 
-    cuDNN needs bfloat16, and is used only if the `lengths` of the grammar, the input and the output
-    are given and even. Windowed attention has blocks too small to gain by it.
+    cuDNN needs bfloat16. Windowed attention has blocks too small to gain by it.
     """
     model: ModelConfig = config.model
     half = config.precision == "bfloat16" or (
@@ -58,7 +57,6 @@ def training_network(config: TrainConfig, lengths: tuple[int, ...] = ()) -> Tran
         half
         and jax.default_backend() == "gpu"
         and not model.window
-        and {length % 2 for length in lengths} == {0}
         and _cudnn_works(model.width // model.heads)
     )
     return Transformer(model, jnp.bfloat16 if half else jnp.float32, fused=fused)

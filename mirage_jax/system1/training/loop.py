@@ -105,12 +105,7 @@ class _Run:
     def prepare(self) -> None:
         """Builds what only a run with steps left needs."""
         self.held_out = jax.device_get(self.task.held_out())
-        grammar_GST, inputs, targets = self.held_out
-        grammar_length = (
-            grammar_GST[0].size if self.config.model.flat_grammar else len(grammar_GST[0])
-        )
-        lengths = (grammar_length, inputs.tokens.shape[1], targets.tokens.shape[1])
-        self.network = devices.training_network(self.config, lengths)
+        self.network = devices.training_network(self.config)
         self.dispatch = train_step.make_dispatch(self.network, self.config, self.task)
         self.rows = train_step.local_rows(self.config)
 

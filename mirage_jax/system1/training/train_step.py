@@ -16,7 +16,8 @@ from mirage_jax.system1.data.sampler import SMALL_GRAMMAR
 from mirage_jax.system1.data.sequences import Batch
 from mirage_jax.system1.data.tasks import Task
 from mirage_jax.system1.network.initializers import init_params
-from mirage_jax.system1.network.transformer import Params, Transformer
+from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.network.weights import Params
 
 AXIS = "devices"
 

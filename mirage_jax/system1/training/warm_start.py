@@ -4,7 +4,7 @@ import numpy as np
 
 from mirage_jax.errors import CheckpointError
 from mirage_jax.system1.config import ModelConfig
-from mirage_jax.system1.network.transformer import Params
+from mirage_jax.system1.network.weights import Params
 from mirage_jax.system1.training.checkpoints import Checkpoint
 
 # These leave the meaning of every weight as it is. The vocabulary may only grow.

@@ -7,7 +7,8 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.network.initializers import init_params
-from mirage_jax.system1.network.transformer import Transformer, param_shapes
+from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.network.weights import param_shapes
 
 # A flat grammar has offset biases of its own, so the first pass alone uses all that a block has.
 LOOPED = mirage.preset("paper", width=8, layers=2, heads=2, looped=True).model

@@ -10,7 +10,8 @@ from mirage_jax.system1.data.sequences import Batch, Packed
 from mirage_jax.system1.data.tasks import MetaTask
 from mirage_jax.system1.network import decoder
 from mirage_jax.system1.network.initializers import init_params
-from mirage_jax.system1.network.transformer import Transformer, param_shapes
+from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.network.weights import param_shapes
 from mirage_jax.system1.training import train_step
 
 SIZES = np.array([5, 21, 2, 4])
@@ -142,6 +143,14 @@ def test_the_compiled_decoder_equals_a_naive_greedy_loop(setup):
 
 def test_packing_never_splits_an_example():
     assert decoder.places(np.array([2, 2, 3, 4, 1]), 4).tolist() == [*range(7), *range(8, 13)]
+
+
+@pytest.mark.parametrize("settings", [{}, {"looped": True}, {"window": 0}])
+def test_the_listed_shapes_are_those_that_the_network_declares(settings):
+    config = mirage.preset("tiny", **settings).model
+    init = functools.partial(Transformer(config).init, method="read_grammar")
+    declared = jax.eval_shape(init, jax.random.key(0), np.zeros((1, 1, 1), np.int32))
+    assert declared["params"] == param_shapes(config)
 
 
 def test_the_paper_preset_has_the_papers_size():

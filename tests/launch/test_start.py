@@ -1,0 +1,10 @@
+UNNEEDED = ("flax", "optax", "orbax", "mirage_jax.system2.miner", "mirage_jax.views")
+
+
+def test_solving_with_a_warm_cache_imports_no_trainer_and_no_extractor(cli, root):
+    arguments = ("solve", f"--grammar={root}/tests/grammars/scan.grammar", "jump twice")
+    cli(*arguments)
+    out, err = cli(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = [line.rpartition("|")[2].strip() for line in err.splitlines()]
+    assert (out, "jax" in imported) == ("I_JUMP I_JUMP\n", True)
+    assert [name for name in imported if name.startswith(UNNEEDED)] == []
