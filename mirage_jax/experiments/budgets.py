@@ -18,7 +18,8 @@ class Effort:
       baseline_steps: steps of a baseline; the one-pass model gets twice as many.
       draws: repetitions of a cheap experiment, such as the miner's seeds.
       hmm_pairs: the training pairs of appendix C's CSCG.
-      unseen_steps: the steps on unseen grammars that measure a seed of `base`.
+      unseen_steps: the steps on unseen grammars that measure seed 0 of `base`, which is shipped.
+      further_unseen_steps: those that measure each other seed.
       most_pairs: the most pairs of any training or test set.
       trial_seconds: the time budget of a search whose grammar is only scored.
     """
@@ -30,6 +31,7 @@ class Effort:
     draws: int
     hmm_pairs: int
     unseen_steps: int = 200_000
+    further_unseen_steps: int = 40_000
     most_pairs: int = 10**9
     trial_seconds: float = DEFAULT_SECONDS
 
@@ -39,7 +41,18 @@ class Effort:
 
 
 EFFORTS = {
-    "smoke": Effort("smoke", 1, 2, 2, 1, 40, unseen_steps=1, most_pairs=200, trial_seconds=0.3),
+    "smoke": Effort(
+        "smoke",
+        1,
+        2,
+        2,
+        1,
+        40,
+        unseen_steps=1,
+        further_unseen_steps=1,
+        most_pairs=200,
+        trial_seconds=0.3,
+    ),
     "cpu": Effort("cpu", 4, 1_500, 3_000, 20, 2_000),
     "paper": Effort("paper", 4, 6_000, 30_000, 20, 10**9),
 }

@@ -23,10 +23,10 @@ def _trial(
     extractor: str | Extractor,
     seed: int,
 ) -> list[float]:
-    """[correct, total, seconds of induction]."""
-    started = time.perf_counter()
+    """[correct, total, CPU seconds of induction]."""
+    started = time.process_time()
     grammar = context.trial(train, extractor, seed).grammar
-    seconds = round(time.perf_counter() - started, 2)
+    seconds = round(time.process_time() - started, 2)
     return [*context.tally(grammar, test), seconds]
 
 

@@ -55,7 +55,8 @@ def _table_1(
 def mirage(context: RunContext, seed: int) -> Results:
     """Table 1 for `base` with each extractor, and exact steps on unseen random grammars."""
     model, results = _table_1(context, "base", seed, ("miner", "cscg"))
-    results["steps"] = unseen_grammars.pattern_steps(model, context.effort.unseen_steps)
+    count = context.effort.unseen_steps if seed == 0 else context.effort.further_unseen_steps
+    results["steps"] = unseen_grammars.pattern_steps(model, count)
     return results
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from mirage_jax.data import pcfg_set
+from mirage_jax.data import pattern_tasks, pcfg_set
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.readers import read_pairs
 from mirage_jax.experiments.budgets import FEW_PCFG_PAIRS
@@ -83,8 +83,6 @@ def tasks(context: RunContext) -> Results:
 
 def pattern_languages(context: RunContext) -> Results:
     """Random pattern languages, symbolically."""
-    from mirage_jax.data import pattern_tasks
-
     trials = []
     for i in range(1 if context.effort.smoke else 2 * context.effort.draws):
         episode = pattern_tasks.task(_FIRST_UNSEEN_SEED + i)

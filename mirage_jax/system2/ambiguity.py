@@ -16,7 +16,7 @@ from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words, split_words
 from mirage_jax.system2 import priorities, rivals
-from mirage_jax.system2.examples import Alphabet, Example, prepare
+from mirage_jax.system2.rules import Pattern
 
 _MOST_QUESTIONS = 1000  # Moving one schema of a large grammar can flip thousands of contests.
 
@@ -60,26 +60,31 @@ def _contests(grammar: Grammar, left: Schema, right: Schema) -> Iterator[Words]:
 
 def open_priorities(grammar: Grammar, pairs: Iterable[Any]) -> list[OpenPriority]:
     """The orders of two modifiers that the grammar had to guess, where the guess matters."""
-    pairs, alphabet = as_pairs(pairs), Alphabet()
-    chosen = rivals.as_hypothesis(grammar, alphabet)
+    pairs = as_pairs(pairs)
+    chosen, examples = rivals.prepared(grammar, pairs)
     grammar = rivals.with_copied_words(grammar, pairs)
     if not grammar.primitives:
         return []
     wins = priorities.left_wins(chosen)
     names = dict(zip(grammar.schemas, grammar.by_modifier, strict=True))
-    found: dict[frozenset[str], OpenPriority] = {}
-    for rival in rivals.by_priorities(chosen, prepare(pairs, alphabet), rivals.MOST_RIVALS):
+    schemas = {
+        Pattern(tuple(x.modifier for x in keywords), schema.before, schema.after): schema
+        for keywords, schema in grammar.lexicon.schemas.items()
+    }
+    found: dict[frozenset[Schema], OpenPriority] = {}
+    for rival in rivals.by_priorities(chosen, examples, rivals.MOST_RIVALS):
         flipped = sorted(wins ^ priorities.left_wins(rival))
         for contest in flipped[: max(0, _MOST_QUESTIONS - len(found))]:
-            lefts, rights = (grammar.tied_to(grammar.by_modifier[name]) for name in contest)
-            left, right = next(s for s in lefts if s.after), next(s for s in rights if s.before)
+            left, right = (schemas[chosen.pattern(name)] for name in contest)
             # A longer command could owe its difference to another of the flipped contests.
             commands = itertools.islice(_contests(grammar, left, right), 1 if flipped[1:] else None)
-            for probe in map(Example, commands):
-                answers = {x.run(probe, rivals.LONGEST_ANSWER) for x in (chosen, rival)}
-                if len(answers) > 1:
-                    question = OpenPriority(names[left], names[right], " ".join(probe.command))
-                    found.setdefault(frozenset(contest), question)
+            for command in commands:
+                probe = rivals.as_example(grammar, command)
+                if len({x.run(probe, rivals.LONGEST_ANSWER) for x in (chosen, rival)}) > 1:
+                    question = OpenPriority(names[left], names[right], " ".join(command))
+                    # Schemas that must move together raise one question.
+                    key = frozenset(grammar.tied_to(left) + grammar.tied_to(right))
+                    found.setdefault(key, question)
                     break
     return sorted(found.values(), key=lambda question: question.command)
 

@@ -5,17 +5,18 @@ import dataclasses
 import heapq
 import itertools
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar import tokens
 from mirage_jax.grammar.types import Grammar
+from mirage_jax.grammar.words import Words
 from mirage_jax.system2 import priorities
-from mirage_jax.system2.examples import Alphabet, Example
+from mirage_jax.system2.examples import Alphabet, Example, prepare
 from mirage_jax.system2.hypothesis import Hypothesis
+from mirage_jax.system2.miner import placement
 from mirage_jax.system2.miner.clues import Clues
 from mirage_jax.system2.miner.proposals import Mutations
-from mirage_jax.system2.reordering import Reordering
 
 MOST_RIVALS = 40
 FEW_PAIRS = 300
@@ -41,11 +42,22 @@ def with_copied_words(grammar: Grammar, pairs: Sequence[Pair]) -> Grammar:
     return dataclasses.replace(grammar, primitives={**grammar.primitives, **added})
 
 
-def as_hypothesis(grammar: Grammar, alphabet: Alphabet) -> Hypothesis:
-    """Any grammar, as a start for the search. Beyond format 1, only its priorities can change."""
-    if grammar.format_version == 1:
-        return Hypothesis.of(grammar, alphabet)
-    return Reordering(grammar, alphabet)
+def as_example(grammar: Grammar, command: Words) -> Example:
+    """A command as the hypothesis of a grammar runs it."""
+    return Example(tokens.phrases(grammar, command))
+
+
+def prepared(
+    grammar: Grammar, pairs: Sequence[Pair], further: Iterable[Words] = ()
+) -> tuple[Hypothesis, list[Example]]:
+    """A grammar and pairs, as a start for the search. `further` commands will be run too."""
+    alphabet = Alphabet()
+    examples = prepare((Pair(tokens.phrases(grammar, c), x) for c, x in pairs), alphabet)
+    hypothesis = Hypothesis.of(grammar, alphabet, grammar.lexicon.spelling)
+    if grammar.settings.unknown == "copy":
+        every = [*examples, *(as_example(grammar, command) for command in further)]
+        hypothesis = hypothesis.assuming({x: alphabet[x] for e in every for x in e.command})
+    return hypothesis, examples
 
 
 def by_priorities(
@@ -62,7 +74,11 @@ def by_priorities(
         for example in heapq.nlargest(3, group, key=lambda e: len(set(e.target)))
     ]
     rivals, seen, runs = [hypothesis], {priorities.left_wins(hypothesis)}, 0
-    trials = (rival.edited(edit) for rival in rivals for edit in priorities.moves(rival))
+    trials = (
+        rival.edited(placement.with_ties(rival, edit))
+        for rival in rivals
+        for edit in priorities.moves(rival)
+    )
     affordable = _MOST_CONTESTS // max(1, len(hypothesis.modifiers)) ** 2
     for trial in itertools.islice(trials, min(_MOST_TRIALS, affordable)):
         if len(rivals) >= most or runs > _MOST_RUNS:
@@ -71,7 +87,7 @@ def by_priorities(
             continue
         seen.add(wins)
         failure = next((i for i, e in enumerate(checks) if not trial.explains(e)), len(checks))
-        runs += failure * hypothesis.RUN_COST
+        runs += failure
         if failure == len(checks):
             rivals.append(trial)
         else:
@@ -88,9 +104,10 @@ def by_rules(
     """Walks by the miner's edits while the same examples stay explained.
 
     Returns the hypothesis and the simplest grammars met that answer the probes differently.
+    Those edits need a grammar that format 1 can hold.
     """
     checks = list(filter(hypothesis.explains, examples))
-    if isinstance(hypothesis, Reordering) or not 0 < len(checks) <= FEW_PAIRS:
+    if not 0 < len(checks) <= FEW_PAIRS:
         return [hypothesis]
     propose = Mutations(Clues(checks, hypothesis.alphabet))
     longest = hypothesis.description_length() + _RIVAL_SLACK

@@ -12,7 +12,7 @@ from mirage_jax.grammar import tokens
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words, split_words
 from mirage_jax.system2 import induction, rivals
-from mirage_jax.system2.examples import Alphabet, Example, prepare
+from mirage_jax.system2.examples import Example
 from mirage_jax.system2.hypothesis import Hypothesis
 
 _CANDIDATES = 1500
@@ -24,12 +24,12 @@ def _entropy(labels: Iterable[object]) -> float:
 
 
 def _most_telling(
-    contenders: Sequence[Hypothesis], commands: Iterable[Words], count: int
+    grammar: Grammar, contenders: Sequence[Hypothesis], commands: Iterable[Words], count: int
 ) -> list[Words]:
     """Picks, one by one, the command whose answer best splits the rivals not yet told apart."""
     splits: dict[tuple[int, ...], list[Words]] = collections.defaultdict(list)
     for command in sorted(commands, key=len):
-        example = Example(command)
+        example = rivals.as_example(grammar, command)
         answers: dict[object, int] = {}
         runs = (rival.run(example, rivals.LONGEST_ANSWER) for rival in contenders)
         labels = tuple(answers.setdefault(run if run[1] else None, len(answers)) for run in runs)
@@ -72,8 +72,7 @@ def suggest(
       grammar: the grammar induced from the pairs, if there is one already.
       seed: the seed of the searches for rivals.
     """
-    pairs, rng, alphabet = as_pairs(pairs), random.Random(seed), Alphabet()
-    examples = prepare(pairs, alphabet)
+    pairs, rng = as_pairs(pairs), random.Random(seed)
     grammar = grammar or induction.induce(pairs, seed=seed, min_fit=0)
     if pool is None:
         source = rivals.with_copied_words(grammar, pairs)
@@ -88,15 +87,18 @@ def suggest(
         commands = [command for command in commands if not unknown[command]]
     rng.shuffle(commands)
 
-    probes = list(map(Example, commands[: rivals.FEW_PAIRS]))
-    starts = rivals.by_rules(rivals.as_hypothesis(grammar, alphabet), examples, probes, rng)
+    hypothesis, examples = rivals.prepared(grammar, pairs, commands)
+    starts = [hypothesis]
+    if grammar.format_version == 1:
+        probes = list(map(Example, commands[: rivals.FEW_PAIRS]))
+        starts = rivals.by_rules(hypothesis, examples, probes, rng)
     most = 2 * rivals.MOST_RIVALS // len(starts)
     found = [rival for start in starts for rival in rivals.by_priorities(start, examples, most)]
     for first in range(0, len(commands), _CANDIDATES):
         if len(chosen) == count or len(found) == 1:
             break
         if telling := _most_telling(
-            found, commands[first : first + _CANDIDATES], count - len(chosen)
+            grammar, found, commands[first : first + _CANDIDATES], count - len(chosen)
         ):
             chosen += telling
             break

@@ -3,7 +3,6 @@
 import random
 from collections.abc import Sequence
 
-from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.system2.examples import Alphabet, Example
 from mirage_jax.system2.hypothesis import Hypothesis
 from mirage_jax.system2.rules import Parts
@@ -24,11 +23,11 @@ def frame(
     contributes nothing.
     """
     operations, roots, _ = hypothesis.program(example)
-    words = (*example.command, JOIN)
+    words = example.phrases
     values = list(example.lookup(hypothesis.values))
     chosen, found = -1, ()
     if arity := hypothesis.rules[word].arity:
-        uses = [i for i, (place, _) in enumerate(operations) if words[place] == word]
+        uses = [i for i, (_, keywords, _) in enumerate(operations) if keywords(words) == word]
         if not uses:
             return None
         chosen = rng.choice(uses)
@@ -36,10 +35,12 @@ def frame(
         values[: len(words)] = [
             HOLE if w == word else v for w, v in zip(words, values, strict=False)
         ]
-    for i, (place, arguments) in enumerate(operations):
+    for i, (_, keywords, arguments) in enumerate(operations):
         if i == chosen:
             found = arguments(values)[:arity]
-        values.append(HOLE if i == chosen else values[place].format(*arguments(values)))
+        values.append(
+            HOLE if i == chosen else hypothesis.functions[keywords(words)](*arguments(values))
+        )
         if len(values[-1]) > example.longest_part:
             return None
     output = "".join(roots(values))

@@ -13,6 +13,14 @@ class Sizes:
     """Each schema."""
     literal: float = 2.5
     """Each literal action in a template."""
+    slice: float = 2
+    """What a slice costs beyond a whole argument."""
+    further_word: float = 1.2
+    """Each word of a pattern after the first."""
+    copying: float = 10
+    """The setting `@unknown copy`."""
+    second_role: float = 4
+    """Each phrase that has two readings."""
     groups_right: float = 0.2
     """Each schema that groups to the right."""
     wide_side: float = 1.5
@@ -39,6 +47,8 @@ class Losses:
     """The least that a command costs if it cannot be run to its end."""
     incomplete_slope: float = 0.5
     """What is added to that, per unit of distance from the target."""
+    side_by_side: float = 0.5
+    """Under the exact loss, a right output from values that no schema puts together."""
     tolerance: float = 1e-9
     """A smaller gain is rounding, and no improvement."""
 
@@ -143,4 +153,130 @@ class Odds:
     """A reordered template is rotated, and not reversed."""
 
 
+@dataclasses.dataclass(frozen=True)
+class Assumptions:
+    """When the repair search takes a word for a primitive before it has a rule.
+
+    A score is the share of a word's examples that have an action, less that share elsewhere.
+    """
+
+    least_score: float = 0.3
+    """The lowest score of a word's action."""
+    rival_margin: float = 0.2
+    """How far that may be behind the score of the action's best word."""
+    copied: float = 0.15
+    """The lowest score at which a word is taken to stand for itself."""
+    fewest_uses: int = 3
+    """The fewest examples from which any other action is guessed."""
+    fewest_to_extend: int = 6
+    """The fewest examples from which a run of several actions is guessed."""
+    always: float = 0.75
+    """The share of the examples with the first action that must have the whole run."""
+    often: float = 0.5
+    """The same for a second, bolder try."""
+    rare: float = 0.05
+    """Among many copied words, one without a guess is too, if at most this share has it."""
+    concatenating: float = 0.6
+    """The search starts with the join if this share of the commands seems to use it."""
+    open_vocabulary: int = 8
+    """With this many words that stand for themselves, the grammar copies all unknown words."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Repairs:
+    """The course of the repair search."""
+
+    shortest: int = 70
+    """The shortest examples, which are in the working set."""
+    others: int = 80
+    """The examples of any length that are in it too."""
+    counterexamples: int = 40
+    """The missed examples that are added to it at a time."""
+    sources: int = 16
+    """The unexplained examples that a round reads rules off."""
+    batches: int = 3
+    """The rounds in a row without a gain, each on longer examples, that end the growth."""
+    jitter: float = 0.3
+    """By up to this share, chance changes the length by which those examples are ranked."""
+    patterns: int = 40
+    """The patterns for which a round looks for templates."""
+    per_size: float = 0.1
+    """What a unit of size costs a candidate in the ranking, against 1 for each source."""
+    bare_side: float = 1.5
+    """What it costs a candidate there to leave one of its sides to the join."""
+    tried: int = 5
+    """The best-ranked candidates that a round tries on the working set."""
+    most_tried: int = 15
+    """How many it tries while none gains."""
+    screened: int = 5
+    """The sources on which a candidate's priorities are tried first."""
+    runner_up: float = 0.5
+    """A round also takes the candidates that gain this share of what the best one does."""
+    lost: int = 1
+    """The explained examples that a small change to a rule may lose."""
+    polished: int = 20
+    """The explained examples on which such changes are tried first, and as many wrong ones."""
+    sure_gain: float = 2.5
+    """Before a smaller gain is taken, the present rules are polished."""
+    fewest_mended: int = 3
+    """A rule that gives known words another meaning must explain this many more examples."""
+    small_rule: float = 12
+    """A larger rule of several words must explain two examples, or it would only store one."""
+    reorderings: int = 15
+    """The steps, per modifier, of a walk among priorities."""
+    torn_words: int = 3
+    """The most words whose rules are torn out at once."""
+    reorder_every: int = 4
+    """One attempt in this many reorders and inlines the rules, and tears none out."""
+    patience: int = 8
+    """The attempts in a row without a gain that end the tearing out and growing again."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Inlining:
+    """When one rule is written into another although the grammar grows."""
+
+    fewest_uses: int = 10
+    """With fewer uses, it may be chance that a rule stands in only one place."""
+    room_per_rule: float = 5
+    """How much the description length may grow."""
+    most_rules: int = 10
+    """The most rules that one inlining makes."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Efforts:
+    """How the miner shares out its work. A unit is one word of a command that is run."""
+
+    whole: float = 11e6
+    """All the work of a search."""
+    growth: float = 2e6
+    """Growing a grammar from one start."""
+    other_reading: float = 0.4e6
+    """The same under each further choice of settings."""
+    rebuilding: float = 1.5e6
+    """Tearing rules out of a grammar and growing others."""
+    annealing: float = 3e6
+    """The annealed search."""
+    second_try: float = 0.6e6
+    """Growing once more from the first start, if that explained everything."""
+    factoring: float = 0.6e6
+    """Trying keywords as primitives."""
+    tidying: float = 0.7e6
+    """Making a result plainer."""
+    few_examples: int = 120
+    """With fewer examples than this, annealing is tried even if all are explained."""
+    fewest_examples: int = 25
+    """With more than this, and all explained, annealing gets only the work of a second try."""
+    starts_before_annealing: int = 2
+    """The further starts of the repair search that come before annealing."""
+    close: float = 0.35
+    """A grammar with fewer wrong than this share is rebuilt before other starts are tried."""
+    clearly_better: float = 0.25
+    """The search goes on under other settings than its first if they explain this much more."""
+    far_off: float = 0.7
+    """With more than this share wrong, other settings are tried before other starts are."""
+
+
+ASSUMPTIONS, REPAIRS, INLINING, EFFORTS = Assumptions(), Repairs(), Inlining(), Efforts()
 SIZES, LOSSES, SCHEDULE, GUESSES, ODDS = Sizes(), Losses(), Schedule(), Guesses(), Odds()

@@ -7,11 +7,14 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.budget import DEFAULT_SECONDS, Budget
-from mirage_jax.system2.examples import Alphabet, prepare
-from mirage_jax.system2.miner import annealing, greedy
+from mirage_jax.system2.miner import annealing, given_rules, greedy, portfolio
+from mirage_jax.system2.miner.effort import Effort
+from mirage_jax.system2.miner.problem import Problem
 from mirage_jax.system2.miner.proposals import Proposer
+from mirage_jax.system2.miner.readings import readings
+from mirage_jax.system2.tuning import EFFORTS
 
-STRATEGIES = {"anneal": annealing.search, "greedy": greedy.search}
+STRATEGIES = ("anneal", "greedy")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,10 +44,30 @@ class Miner:
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:
             raise InputError(f"unknown strategy {self.strategy!r}; choose {', '.join(STRATEGIES)}")
+        if self.start_from and not self._is_default:
+            raise InputError("only the default miner can start from a grammar")
+
+    @property
+    def _is_default(self) -> bool:
+        return self.strategy == "anneal" and not self.proposer
 
     def __call__(self, pairs: Sequence[Pair]) -> Grammar:
+        start = self.start_from or Grammar({})
+        split, case = self.split, self.case
+        if not self._is_default:  # Only the default search compares several readings.
+            split, case = split or start.settings.split, case or start.settings.case
         with Budget(self.time_budget, self.progress) as budget:
-            alphabet = Alphabet()
-            examples = prepare(pairs, alphabet)
-            search = STRATEGIES[self.strategy]
-            return search(examples, alphabet, self.proposer, self.seed, budget).grammar()
+            effort = Effort(budget, EFFORTS.whole)
+            problems = (Problem(pairs, x, start) for x in readings(pairs, start, split, case))
+            if self._is_default:
+                return given_rules.restored(portfolio.search(problems, self.seed, effort), start)
+            problem = next(problems)
+            if self.strategy == "greedy":
+                found = greedy.search(
+                    problem.given, problem.examples, self.proposer, self.seed, effort
+                )
+            else:
+                found = annealing.search(
+                    problem.examples, problem.clues, self.proposer, self.seed, effort
+                )
+            return found.grammar(problem.settings)

@@ -1,6 +1,7 @@
-"""The miner's default strategy: annealing on a small working set, with restarts.
+"""The annealed search: random edits on a small working set, with restarts.
 
-Effort is counted in proposals, never in seconds, so that a seed fixes the result.
+It changes one word's rule at a time, so it finds no phrases and no patterns of several keywords.
+Its graded loss makes it strong where pairs are few, and no single rule explains one more.
 """
 
 import itertools
@@ -8,11 +9,11 @@ import random
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.examples import Alphabet, Example
+from mirage_jax.system2.examples import Example
 from mirage_jax.system2.hypothesis import Hypothesis
 from mirage_jax.system2.miner.chain import Chain
 from mirage_jax.system2.miner.clues import Clues
+from mirage_jax.system2.miner.effort import Effort
 from mirage_jax.system2.miner.proposals import Mutations, Proposer, recastings, reorder
 from mirage_jax.system2.tuning import LOSSES, SCHEDULE
 
@@ -46,19 +47,19 @@ class _Search:
         clues: Clues,
         proposer: Proposer,
         seed: int,
-        budget: Budget,
+        effort: Effort,
     ) -> None:
         self.examples, self.clues, self.proposer = examples, clues, proposer
-        self.budget, self.rng = budget, random.Random(seed)
+        self.effort, self.rng = effort, random.Random(seed)
         self.core = self._core()
         self.hard: list[Example] = []
         self.checked = list(dict.fromkeys([*self.core, *self._sample(examples, _CHECKED)]))
 
     def run(self) -> Hypothesis:
         best = self._improve(self._judge(self._fresh()))
-        best = self._judge(self.clues.completed(best.hypothesis, self.examples, self.budget))
+        best = self._judge(self.clues.completed(best.hypothesis, self.examples, self.effort))
         # A rare word or a rare pairing of modifiers can be missing from the checked examples.
-        while not self.budget.spent():
+        while not self.effort.spent():
             seen = set(self.checked)
             missed = [e for e in best.hypothesis.unexplained(self.examples) if e not in seen]
             if not missed or len(best.wrong) > SCHEDULE.hopeless * len(self.checked):
@@ -75,7 +76,7 @@ class _Search:
     def _improve(self, best: _Result, patience: int | None = None) -> _Result:
         """Runs rounds until several in a row find nothing better."""
         stale = 0
-        while stale < (patience or _patience(best, len(self.checked))) and not self.budget.spent():
+        while stale < (patience or _patience(best, len(self.checked))) and not self.effort.spent():
             hot = SCHEDULE.hot if stale % 4 else SCHEDULE.hot / 2
             result = self._judge(self._fresh() if stale % 2 else self._mend(best, hot))
             if len(result.wrong) <= len(best.wrong) + SCHEDULE.promising * len(self.checked):
@@ -86,7 +87,7 @@ class _Search:
             stale += 1
             if result.cost < best.cost - LOSSES.tolerance:
                 best, stale = result, 0
-            self.budget.report(1 - len(best.wrong) / len(self.checked))
+            self.effort.report(1 - len(best.wrong) / len(self.checked))
         return best
 
     def _sample(self, examples: Sequence[Example], count: int) -> list[Example]:
@@ -105,6 +106,7 @@ class _Search:
         return list(dict.fromkeys(chosen))
 
     def _judge(self, hypothesis: Hypothesis) -> _Result:
+        self.effort.count_runs(self.checked)
         wrong = hypothesis.unexplained(self.checked)
         cost = len(wrong) + LOSSES.per_size * hypothesis.description_length()
         return _Result(hypothesis, wrong, cost)
@@ -120,7 +122,7 @@ class _Search:
         found = self._anneal(start, self.core, SCHEDULE.hot)
         if self.hard and len(found.unexplained(self.core)) < len(self.core) / 4:
             found = self._anneal(found, self.core + self.hard, SCHEDULE.hot / 2)
-        return self.clues.completed(found, self.checked, self.budget)
+        return self.clues.completed(found, self.checked, self.effort)
 
     def _mend(self, best: _Result, hot: float) -> Hypothesis:
         working = self.core + self.hard
@@ -131,11 +133,11 @@ class _Search:
 
     def _anneal(self, start: Hypothesis, examples: Sequence[Example], hot: float) -> Hypothesis:
         working = sorted(examples, key=lambda example: len(example.command))
-        chain = Chain(self.clues.completed(start, working, self.budget), working)
+        chain = Chain(self.clues.completed(start, working, self.effort), working, self.effort)
         words = len(chain.uses) - 1
         steps = _PROPOSALS_PER_WORD * min(words, 20 + words // 10)
         for step in range(steps):
-            if self.budget.spent():
+            if self.effort.spent():
                 break
             temperature = hot * (SCHEDULE.cold / hot) ** (step / steps)
             for edit in self.proposer(chain.hypothesis, chain.pick(self.rng), self.rng):
@@ -144,10 +146,10 @@ class _Search:
 
     def _simplify(self, hypothesis: Hypothesis) -> Hypothesis:
         """Walks among priorities that fit equally well, to find those with the fewest levels."""
-        chain = Chain(hypothesis, self.core + self.hard)
+        chain = Chain(hypothesis, self.core + self.hard, self.effort)
         turns = hypothesis.modifiers * _REORDERINGS_PER_MODIFIER
         for word in self.rng.sample(turns, len(turns)):
-            if self.budget.spent():
+            if self.effort.spent():
                 break
             edit = reorder(chain.hypothesis, word, self.rng)
             chain.offer(edit, SCHEDULE.frozen * self.rng.expovariate(1))
@@ -156,10 +158,10 @@ class _Search:
     def _recast(self, hypothesis: Hypothesis) -> Hypothesis:
         """Tries each word in every role. Once all pairs fit, annealing can miss a shorter rule."""
         working = sorted(self.core + self.hard, key=lambda example: len(example.command))
-        chain = Chain(hypothesis, working)
+        chain = Chain(hypothesis, working, self.effort)
         for word in itertools.islice(self.clues.uses, _COMMON_WORDS):
             for i in (chain.uses[word] * _READINGS)[:_READINGS]:
-                if self.budget.spent():
+                if self.effort.spent():
                     break
                 sides = self.clues.widest_sides[word]
                 for edit in recastings(chain.hypothesis, word, sides, working[i], self.rng):
@@ -175,12 +177,7 @@ def _patience(best: _Result, checked: int) -> int:
 
 
 def search(
-    examples: Sequence[Example],
-    alphabet: Alphabet,
-    proposer: Proposer | None,
-    seed: int,
-    budget: Budget,
+    examples: Sequence[Example], clues: Clues, proposer: Proposer | None, seed: int, effort: Effort
 ) -> Hypothesis:
     """Returns the cheapest hypothesis found."""
-    clues = Clues(examples, alphabet)
-    return _Search(examples, clues, proposer or Mutations(clues), seed, budget).run()
+    return _Search(examples, clues, proposer or Mutations(clues), seed, effort).run()

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from mirage_jax import limits
 from mirage_jax.grammar.schemas import JOIN
-from mirage_jax.system2.budget import Budget
 from mirage_jax.system2.examples import Alphabet, Example
 from mirage_jax.system2.hypothesis import Hypothesis
+from mirage_jax.system2.miner.effort import Effort
 from mirage_jax.system2.rules import Rule
 from mirage_jax.system2.tuning import GUESSES
 
@@ -16,7 +16,7 @@ _PER_WORD = 60
 _LONGEST_GUESS = 8
 
 
-def _spread(examples: Sequence[Example], count: int) -> Sequence[Example]:
+def spread(examples: Sequence[Example], count: int) -> Sequence[Example]:
     return examples[:: max(1, len(examples) // count)][: 2 * count]
 
 
@@ -38,7 +38,7 @@ class Clues:
         starts = collections.Counter(x for e in examples for x in enumerate(e.command[:2]))
         ends = collections.Counter(x for e in examples for x in enumerate(e.command[:-3:-1]))
         self.widest_sides = {w: (self._widest(w, starts), self._widest(w, ends)) for w in self.uses}
-        self._sample = _spread(examples, 200)
+        self._sample = spread(examples, 200)
         self._guesses: dict[str, tuple[str, float]] = {}
 
     def _widest(self, word: str, at_edge: collections.Counter[tuple[int, str]]) -> int:
@@ -55,7 +55,7 @@ class Clues:
         uses = self.uses[word]
         if len(uses[0].command) == 1:
             return uses[0].target, 1.0
-        sample = _spread(uses, _PER_WORD)
+        sample = spread(uses, _PER_WORD)
         others = [example for example in self._sample if word not in example.command]
         needed = len(sample) if len(sample) < 15 else GUESSES.usually * len(sample)
         best, best_score = "", 0.0
@@ -93,9 +93,9 @@ class Clues:
         return Hypothesis(self.alphabet).edited(rules)
 
     def completed(
-        self, hypothesis: Hypothesis, examples: Sequence[Example], budget: Budget
+        self, hypothesis: Hypothesis, examples: Sequence[Example], effort: Effort
     ) -> Hypothesis:
         """Adds each word of the examples that has no rule yet, as the primitive it seems to be."""
         words = dict.fromkeys(w for e in examples for w in e.command if w not in hypothesis.rules)
-        guesses = {word: self.guess(word)[0] for word in words if not budget.spent()}
+        guesses = {word: self.guess(word)[0] for word in words if not effort.spent()}
         return hypothesis.edited({w: Rule(self.alphabet.decode(x)) for w, x in guesses.items()})

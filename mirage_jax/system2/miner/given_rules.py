@@ -1,0 +1,45 @@
+"""Puts the rules that a user started from back into a learned grammar, as they were written."""
+
+import dataclasses
+
+from mirage_jax.grammar.schemas import Schema
+from mirage_jax.grammar.types import Grammar
+
+
+def _priorities(levels: list[float], given: dict[float, float]) -> dict[float, float]:
+    """A priority for each level. The given ones keep theirs, and the others go between them."""
+    anchors = [(i, given[level]) for i, level in enumerate(levels) if level in given]
+    priorities = {}
+    for i, level in enumerate(levels):
+        below = max((x for x in anchors if x[0] <= i), default=None)
+        above = min((x for x in anchors if x[0] > i), default=None)
+        if below and above:
+            share = (i - below[0]) / (above[0] - below[0])
+            between = below[1] + share * (above[1] - below[1])
+            short = round(between, 2) if above[1] - below[1] >= 1 else between
+            priorities[level] = given.get(level, short)
+        else:
+            at, priority = below or above or (i, level)
+            priorities[level] = priority + i - at
+    return priorities
+
+
+def restored(learned: Grammar, start: Grammar) -> Grammar:
+    """`learned`, which holds every rule of `start`, with their own spellings and priorities."""
+    key = learned.lexicon.key
+
+    def pattern(schema: Schema) -> tuple[object, ...]:
+        return schema.before, schema.after, *(key(x.modifier) for x in schema.keywords)
+
+    given = {pattern(schema): schema for schema in start.schemas}
+    ranked = [schema for schema in learned.schemas if not schema.closed]
+    kept = {s.priority: given[pattern(s)].priority for s in ranked if pattern(s) in given}
+    priorities = _priorities(sorted({schema.priority for schema in ranked}), kept)
+    schemas = [
+        dataclasses.replace(schema, priority=priorities.get(schema.priority, 0))
+        for schema in learned.schemas
+        if pattern(schema) not in given
+    ]
+    defined = set(map(key, start.primitives))
+    primitives = {x: actions for x, actions in learned.primitives.items() if key(x) not in defined}
+    return Grammar({**start.primitives, **primitives}, (*start.schemas, *schemas), learned.settings)

@@ -1,0 +1,144 @@
+"""Grows a grammar: it adds the rule that gains most on a working set, for as long as one does."""
+
+import dataclasses
+import random
+from collections.abc import Container, Iterable, Sequence
+
+from mirage_jax.grammar.schemas import JOIN
+from mirage_jax.grammar.templates import Template
+from mirage_jax.system2.examples import Example
+from mirage_jax.system2.miner import abstraction, placement, polishing
+from mirage_jax.system2.miner.abstraction import Candidate
+from mirage_jax.system2.miner.chain import Chain, Trial, exact_loss
+from mirage_jax.system2.miner.clues import Clues
+from mirage_jax.system2.rules import Edit, words_of
+from mirage_jax.system2.tuning import LOSSES, REPAIRS
+
+Gains = Sequence[tuple[float, Candidate]]
+
+
+def _placements(chain: Chain, candidate: Candidate) -> list[Edit]:
+    """The priorities at which a candidate explains most of its first few sources."""
+    hypothesis, sources = chain.hypothesis, candidate.sources[: REPAIRS.screened]
+    name, displaced = placement.adding(hypothesis, candidate.pattern)
+    added = {**displaced, name: candidate.pattern.rule(candidate.template)}
+
+    def judged(edit: Edit) -> tuple[float, Edit]:
+        chain.effort.count_edit()
+        chain.effort.count_runs(sources)
+        edited = hypothesis.edited(edit)
+        return sum(exact_loss(edited, source) for source in sources), edit
+
+    ranked = sorted(map(judged, placement.on_every_level(hypothesis, added)), key=lambda x: x[0])
+    return [edit for loss, edit in ranked if loss < len(sources) and loss <= ranked[0][0] + 1]
+
+
+def _trial(chain: Chain, candidate: Candidate, least_gain: float) -> Trial | None:
+    """A candidate at its best priority, unless that gains too little or only stores a pair."""
+    trial = chain.best_trial(_placements(chain, candidate), -least_gain)
+    if not trial or trial.size <= chain.size:
+        return trial
+    mended = sum(loss < chain.losses[i] for i, loss in trial.losses.items())
+    if mended >= REPAIRS.fewest_mended:
+        return trial
+    # One or two examples are evidence enough for a new word, or if there are few in all.
+    words = candidate.pattern.name.split()
+    known = sum(word in chain.hypothesis.values for word in words)
+    is_new = known < len(words) and (not known or len(words) == 2)
+    is_small = len(words) <= 1 or candidate.size <= REPAIRS.small_rule
+    hypothesis = chain.hypothesis
+    if any(x not in words and hypothesis.assumes(x) for x in Template(candidate.template).literals):
+        return None  # It writes out a word that is copied.
+    is_few = len(chain.examples) < REPAIRS.shortest
+    return trial if (is_small and (is_new or is_few)) or (mended > 1 and is_new) else None
+
+
+@dataclasses.dataclass(frozen=True)
+class Growth:
+    """A way to grow a chain's hypothesis.
+
+    Attributes:
+      clues: where the words stand.
+      rng: varies the examples that rules are read off.
+      barred: words that no new rule may have. Without `JOIN`, sides may take two arguments.
+      spared: the names of rules that stay even while they explain nothing.
+    """
+
+    clues: Clues
+    rng: random.Random
+    barred: frozenset[str] = frozenset()
+    spared: Container[str] = ()
+
+    def __call__(self, chain: Chain) -> None:
+        """Takes the best repairs, from ever longer examples if the short ones offer none."""
+        batch, polished = 0, None
+        while batch < REPAIRS.batches and not chain.effort.spent():
+            if not (sources := self._sources(chain)[batch * REPAIRS.sources :][: REPAIRS.sources]):
+                return
+            found = abstraction.candidates(
+                chain.hypothesis, sources, chain.effort, REPAIRS.patterns
+            )
+            gains = self._gains(chain, found)
+            # A small gain is often a patch on a rule that is slightly wrong.
+            if all(x < REPAIRS.sure_gain for x, _ in gains) and polished is not chain.hypothesis:
+                wrong = len(chain.wrong)
+                polishing.polish(chain, chain.hypothesis.functions)
+                polished = chain.hypothesis
+                if len(chain.wrong) < wrong:
+                    continue
+            batch = 0 if self._take(chain, gains) else batch + 1
+            chain.effort.report(1 - len(chain.wrong) / len(chain.examples))
+
+    def _sources(self, chain: Chain) -> list[Example]:
+        """The unexplained examples, those first that are short and have few unknown phrases."""
+
+        def difficulty(example: Example) -> float:
+            phrases = chain.hypothesis.read(example).command
+            unknown = sum(phrase not in chain.hypothesis.values for phrase in phrases)
+            return (len(phrases) + unknown) * (1 + REPAIRS.jitter * self.rng.random())
+
+        wrong = [chain.examples[i] for i in chain.wrong]
+        chain.effort.count_runs(wrong)
+        return sorted(wrong, key=difficulty)
+
+    def _doubt(self, chain: Chain, candidate: Candidate) -> float:
+        """What speaks against a candidate, in explained examples.
+
+        Beside the join, a schema can do without an outer argument that it really has. The sign of
+        it is a first word that never starts a command, or a last word that never ends one.
+        """
+        pattern, words, bare_sides = candidate.pattern, candidate.pattern.name.split(), 0
+        if JOIN in chain.hypothesis.rules and words and pattern.arity:
+            bare_sides += not pattern.before and self.clues.widest_sides[words[0]][0] > 0
+            bare_sides += not pattern.after and self.clues.widest_sides[words[-1]][1] > 0
+        return REPAIRS.per_size * candidate.size + REPAIRS.bare_side * bare_sides
+
+    def _gains(self, chain: Chain, found: Iterable[Candidate]) -> Gains:
+        """What the most promising candidates gain, the best first."""
+        allowed = (x for x in found if self.barred.isdisjoint(words_of(x.pattern.name)))
+        ranked = sorted(allowed, key=lambda x: self._doubt(chain, x) - len(x.sources))
+        gains: list[tuple[float, Candidate]] = []
+        least_gain = LOSSES.tolerance
+        for tried, candidate in enumerate(ranked[: REPAIRS.most_tried]):
+            if (gains and tried >= REPAIRS.tried) or chain.effort.spent():
+                break
+            if trial := _trial(chain, candidate, least_gain):
+                gains.append((trial.gain, candidate))
+                least_gain = max(least_gain, REPAIRS.runner_up * trial.gain)
+        good = (x for x in gains if x[0] >= least_gain)
+        return sorted(good, key=lambda x: self._doubt(chain, x[1]) - x[0])
+
+    def _take(self, chain: Chain, gains: Gains) -> bool:
+        """Takes the best candidate, and those for other words that still gain as much."""
+        before, taken = chain.hypothesis, set[str]()
+        for gain, candidate in gains:
+            words = words_of(candidate.pattern.name)
+            least_gain = gain - LOSSES.tolerance if taken else LOSSES.tolerance
+            if taken.isdisjoint(words) and (trial := _trial(chain, candidate, least_gain)):
+                chain.take(trial)
+            taken.update(words)
+        if chain.hypothesis is before:
+            return False
+        polishing.polish(chain, (x for x in chain.hypothesis.functions if x not in before.rules))
+        polishing.prune(chain, self.spared)
+        return True

@@ -1,0 +1,83 @@
+"""The settings under which the miner may read the commands, the most promising first."""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Sequence
+
+from mirage_jax.data.pairs import Pair
+from mirage_jax.errors import InputError
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.grammar.words import SETTING_VALUES, Settings, Words, split_words
+
+
+class Reading:
+    """Some settings, applied to the words of the pairs.
+
+    Attributes:
+      vocabulary: how many distinct words the commands then have.
+    """
+
+    def __init__(self, settings: Settings, words: Words, actions: set[str]) -> None:
+        self.settings = settings
+        pieces = tuple(dict.fromkeys(settings.part(words)))
+        keys = settings.comparable(pieces)
+        spellings = collections.Counter(keys)
+        self.vocabulary = len(spellings)
+        # A word that is copied to the output must keep its spelling.
+        self._kept = {
+            k: x for k, x in zip(keys, pieces, strict=True) if x in actions and spellings[k] == 1
+        }
+        self._words = {word: self._apply((word,)) for word in words}
+
+    def _apply(self, words: Words) -> Words:
+        keys = self.settings.comparable(self.settings.part(words))
+        return tuple(self._kept.get(key, key) for key in keys)
+
+    def phrase(self, phrase: str) -> str:
+        return " ".join(self._apply(split_words(phrase)))
+
+    def pairs(self, pairs: Sequence[Pair]) -> Sequence[Pair]:
+        if all(pieces == (word,) for word, pieces in self._words.items()):
+            return pairs
+        commands = (itertools.chain(*map(self._words.__getitem__, x.command)) for x in pairs)
+        return [Pair(tuple(c), pair.actions) for c, pair in zip(commands, pairs, strict=True)]
+
+
+def _options(name: str, chosen: str | None, start: Settings) -> Sequence[str]:
+    if chosen is not None:
+        return [chosen]
+    return (
+        SETTING_VALUES[name]
+        if (kept := getattr(start, name)) == SETTING_VALUES[name][0]
+        else [kept]
+    )
+
+
+def readings(
+    pairs: Sequence[Pair], start: Grammar, split: str | None, case: str | None
+) -> list[Reading]:
+    """The readings worth a search, by the size of their vocabulary.
+
+    A setting that was neither chosen nor in `start` is worth one only if it makes the vocabulary
+    smaller than a plainer setting does. Characters are tried only if most commands have no space.
+    """
+    words = tuple(dict.fromkeys(word for pair in pairs for word in pair.command))
+    actions = {action for pair in pairs for action in pair.actions}
+    splits = _options("split", split, start.settings)
+    if splits[1:] and 2 * sum(len(pair.command) == 1 for pair in pairs) <= len(pairs):
+        splits = splits[:-1]
+    found: list[Reading] = []
+    for values in itertools.product(splits, _options("case", case, start.settings)):
+        settings = Settings(*values, start.settings.unknown)
+        try:
+            dataclasses.replace(start, settings=settings)
+        except InputError:  # Two of the given rules would then have one phrase.
+            if not found:
+                raise
+            continue
+        reading = Reading(settings, words, actions)
+        plainer = [x for x in found if x.settings.case in (settings.case, "keep")]
+        if all(reading.vocabulary < other.vocabulary for other in plainer):
+            found.append(reading)
+    return sorted(found, key=lambda reading: reading.vocabulary)
