@@ -21,7 +21,7 @@ benchmark: .venv/.peers
 	@$(BIN)/python -m benchmarks.run
 
 results: .venv/.installed
-	$(BIN)/mirage reproduce --workdir=docs --only=report
+	$(BIN)/mirage reproduce --workdir=results --only=report
 
 .venv/.installed: setup.cfg
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

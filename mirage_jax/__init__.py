@@ -40,22 +40,24 @@ if TYPE_CHECKING:
     from mirage_jax.data.pairs import Pair, as_pairs
     from mirage_jax.data.readers import read_commands, read_pairs
     from mirage_jax.data.sampling import sample_pairs
-    from mirage_jax.data.scan import load_split
+    from mirage_jax.data.scan import Split, load_split
     from mirage_jax.inference.model import Model, load
-    from mirage_jax.inference.scoring import evaluate
+    from mirage_jax.inference.probing import Probe, Probes
+    from mirage_jax.inference.scoring import Score, evaluate
     from mirage_jax.system1.config import TrainConfig, preset
     from mirage_jax.system1.data.batches import sample_batches
     from mirage_jax.system1.data.sequences import Batch, Packed
     from mirage_jax.system1.data.tasks import MetaTask, Task
     from mirage_jax.system1.training.comparison import StepScore, score_checkpoints
     from mirage_jax.system1.training.loop import configure, train
-    from mirage_jax.system2.ambiguity import open_priorities
+    from mirage_jax.system2.ambiguity import OpenPriority, open_priorities
     from mirage_jax.system2.cscg.extractor import CSCG
     from mirage_jax.system2.extractors import Extractor
-    from mirage_jax.system2.fit import check
-    from mirage_jax.system2.induction import induce
+    from mirage_jax.system2.fit import Fit, check
+    from mirage_jax.system2.induction import induce, induce_with_verdict
     from mirage_jax.system2.miner import Miner
     from mirage_jax.system2.suggestions import suggest
+    from mirage_jax.system2.verdict import Verdict
     from mirage_jax.views.attention import plot_attention
     from mirage_jax.views.graphs import draw_schemas, draw_transitions
     from mirage_jax.views.plots import plot_training
@@ -66,36 +68,39 @@ _LAZY = {
     "data.pairs": ("Pair", "as_pairs"),
     "data.readers": ("read_commands", "read_pairs"),
     "data.sampling": ("sample_pairs",),
-    "data.scan": ("load_split",),
+    "data.scan": ("Split", "load_split"),
     "inference.model": ("Model", "load"),
-    "inference.scoring": ("evaluate",),
+    "inference.probing": ("Probe", "Probes"),
+    "inference.scoring": ("Score", "evaluate"),
     "system1.config": ("TrainConfig", "preset"),
     "system1.data.batches": ("sample_batches",),
     "system1.data.sequences": ("Batch", "Packed"),
     "system1.data.tasks": ("MetaTask", "Task"),
     "system1.training.comparison": ("StepScore", "score_checkpoints"),
     "system1.training.loop": ("configure", "train"),
-    "system2.ambiguity": ("open_priorities",),
+    "system2.ambiguity": ("OpenPriority", "open_priorities"),
     "system2.cscg.extractor": ("CSCG",),
     "system2.extractors": ("Extractor",),
-    "system2.fit": ("check",),
-    "system2.induction": ("induce",),
+    "system2.fit": ("Fit", "check"),
+    "system2.induction": ("induce", "induce_with_verdict"),
     "system2.miner": ("Miner",),
     "system2.suggestions": ("suggest",),
+    "system2.verdict": ("Verdict",),
     "views.attention": ("plot_attention",),
     "views.graphs": ("draw_schemas", "draw_transitions"),
     "views.plots": ("plot_training",),
 }
 
 __all__ = [
-    "CSCG", "JOIN", "Batch", "CheckpointError", "Extractor", "Grammar", "InductionError",
-    "InputError", "Keyword", "LimitError", "MetaTask", "Miner", "MirageError", "Model", "Packed",
-    "Pair", "Schema", "Settings", "Slice", "Solution", "State", "Step", "StepError", "StepScore",
-    "Task", "TrainConfig", "TrainingError", "as_pairs", "check", "configure", "draw_schemas",
-    "draw_transitions", "evaluate", "induce", "interpret", "load", "load_split", "open_priorities",
-    "parse_grammar", "plot_attention", "plot_training", "preset", "read_commands", "read_grammar",
-    "read_pairs", "sample_batches", "sample_pairs", "score_checkpoints", "suggest", "train",
-    "write_grammar",
+    "CSCG", "JOIN", "Batch", "CheckpointError", "Extractor", "Fit", "Grammar", "InductionError",
+    "InputError", "Keyword", "LimitError", "MetaTask", "Miner", "MirageError", "Model",
+    "OpenPriority", "Packed", "Pair", "Probe", "Probes", "Schema", "Score", "Settings", "Slice",
+    "Solution", "Split", "State", "Step", "StepError", "StepScore", "Task", "TrainConfig",
+    "TrainingError", "Verdict", "as_pairs", "check", "configure", "draw_schemas",
+    "draw_transitions", "evaluate", "induce", "induce_with_verdict", "interpret", "load",
+    "load_split", "open_priorities", "parse_grammar", "plot_attention", "plot_training", "preset",
+    "read_commands", "read_grammar", "read_pairs", "sample_batches", "sample_pairs",
+    "score_checkpoints", "suggest", "train", "write_grammar",
 ]  # fmt: skip
 
 

@@ -7,7 +7,7 @@ MAX_KEYWORDS = 4
 """Keywords in a pattern."""
 
 MAX_SCHEMAS = 16
-"""Schemas that an extractor learns, and that format 1 holds. A written grammar has any number."""
+"""Schemas that format 1 holds, and that the CSCG extractor learns. Format 2 has any number."""
 
 MAX_COMMAND_TOKENS = 1_000
 """Tokens in a command, joins included."""

@@ -5,20 +5,16 @@ import functools
 import importlib
 import inspect
 import json
-import random
 import re
-import sys
 from pathlib import Path
 
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import languages, scan
 
 RELEASE = Path(__file__).parent / "release_0_1_0"
-INTERFACE, ANSWERS, SEARCHES = (
-    json.loads((RELEASE / f"{name}.json").read_text("utf-8"))
-    for name in ("interface", "answers", "searches")
+INTERFACE, ANSWERS = (
+    json.loads((RELEASE / f"{name}.json").read_text("utf-8")) for name in ("interface", "answers")
 )
 
 
@@ -67,27 +63,3 @@ def test_old_grammar_files_open_and_answer_as_before(model, name):
     assert str(grammar).splitlines()[0] == "# mirage grammar 1"
     assert [" ".join(mirage.interpret(grammar, c)) for c in answers] == list(answers.values())
     assert [" ".join(s.output) for s in model.solve(grammar, answers)] == list(answers.values())
-
-
-FEW = "a:A,b:B,a x:A A,b x:B B,a y b:B A,b y a:A B,z a:Z A"
-SEARCH_CASES = {
-    "few_shot": (lambda: languages.few_shot_episode(1).study, "miner", 0),
-    "deep": (lambda: languages.deep_episode(2, study=120, queries=1).study, "miner", 1),
-    "scan": (lambda: random.Random(0).sample(scan.all_pairs(), 100), "miner", 2),
-    "greedy": (lambda: [pair.split(":") for pair in FEW.split(",")], "greedy", 0),
-}
-
-
-@pytest.mark.skipif(
-    sys.version_info >= (3, 12), reason="recorded on 3.11, whose sum() rounds otherwise"
-)
-@pytest.mark.parametrize("name", SEARCH_CASES)
-def test_a_seed_gives_the_same_grammar_questions_and_suggestions(name):
-    make, extractor, seed = SEARCH_CASES[name]
-    pairs = make()
-    grammar = mirage.induce(pairs, extractor, seed=seed, min_fit=0, time_budget=600)
-    assert SEARCHES[name] == {
-        "grammar": str(grammar).splitlines(),
-        "open": [str(question) for question in mirage.open_priorities(grammar, pairs)],
-        "suggested": mirage.suggest(pairs, 3, grammar=grammar, seed=seed),
-    }

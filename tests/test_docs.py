@@ -32,7 +32,11 @@ def test_the_examples_of_a_page_run(page, cli, tmp_path):
             assert comparable(done.stdout) == comparable(shown)
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "checkpoints/README.md"], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, ROOT / "checkpoints/README.md", ROOT / "results/results.md"],
+    ids=lambda p: p.name,
+)
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
@@ -49,4 +53,5 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
     assert "correct=7706, total=7706" in str(outputs)
     assert "output: I_JUMP I_WALK I_WALK" in str(outputs)
     assert "output: I_JUMP I_WALK I_JUMP I_WALK" in str(outputs)
+    assert "365 24 7 + *" in str(outputs)
     assert sum("image/png" in output.get("data", ()) for output in outputs) == 2

@@ -75,7 +75,8 @@ _SECTIONS = (
         "",
         'The row "as the paper describes it" is the `paper` network with the greedy miner of the '
         'paper. "Our variant" is `base` with our default miner, unless the row names another '
-        "extractor; [Architecture](architecture.md#system-1) says how the networks differ. n "
+        "extractor; [Architecture](../docs/architecture.md#system-1) says how the networks "
+        "differ. n "
         "counts independently trained networks. Full is all 20,910 commands, with the grammar "
         "induced from the same. The paper does not name its template split, so we show two, and "
         "its figure stands under the first. No training command of `around right` has that phrase, "
@@ -118,7 +119,8 @@ _SECTIONS = (
     _Section(
         "From paper to base",
         "ladder",
-        "Each rung keeps the changes above it, except the random initial weights. Every rung has "
+        "Each rung keeps the changes above it, except the random initial weights and the loop. "
+        "The looped network applies one block four times, and has 56k parameters. Every rung has "
         "one seed, width 64, 4 layers and a short run, so none is fully trained. "
         "Accuracy is exact steps on unseen grammars, drawn as that rung's training data is: "
         'from "inputs of any depth" on, the task is harder, and the run twice as long. '
@@ -162,7 +164,7 @@ _SECTIONS = (
         "extractors",
         "n counts the extractor's seeds. `scan_ext` is solved with the grammar of the simple "
         "split. No word here has two roles, so "
-        "[the clones add nothing](cscg.md#what-the-clones-do).",
+        "[the clones add nothing](../docs/cscg.md#what-the-clones-do).",
         report_tables.extractors,
     ),
     _Section(
@@ -182,7 +184,8 @@ _SECTIONS = (
         "Tasks written as users write them, each with a training and a test file. n counts the "
         "miner's seeds, and seconds are the CPU time of one induction. Symbolic is the stepper's "
         "accuracy on the test file, also where `induce` would refuse the grammar. The last four "
-        "columns are the [verdict](your-data.md#the-verdict), which sees only the training file: "
+        "columns are the [verdict](../docs/your-data.md#the-verdict), which sees only the "
+        "training file: "
         "its estimate, the best constant answer on the same pairs, and how often it refuses or "
         "warns.",
         report_tables.tasks,
@@ -190,7 +193,10 @@ _SECTIONS = (
     _Section(
         "Random pattern languages",
         "pattern_languages",
-        "Made-up languages with patterns, from seeds that were not used to develop the miner. n "
+        "Made-up languages of 4 to 12 keywords, with 400 pairs to learn from and longer commands "
+        "to answer. They have phrases, brackets, second roles and slices. By chance they also copy "
+        "names, have punctuation or capitals, or show no primitive alone. Their seeds were not "
+        "used to develop the miner. n "
         "counts languages. Accuracy is the symbolic stepper's, and seconds are the CPU time of one "
         "induction.",
         report_tables.pattern_languages,
@@ -296,7 +302,7 @@ def texts(found: Records) -> dict[str, str]:
         "# Results\n",
         f"{_BYLINE} from the run records in `records/`. Figures are "
         "exact match in percent, as mean ± SEM, and every answer in a Mirage row comes from the "
-        "network, unless it is called symbolic. `tables/` has "
+        "network, unless it is called symbolic. `mirage reproduce` also writes to `tables/` "
         "each table as Markdown, CSV and LaTeX.\n",
         _conditions(found),
     ]

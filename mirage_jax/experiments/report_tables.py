@@ -126,7 +126,8 @@ def ladder(records: Records) -> Table:
     rows: list[tuple[str, ...]] = [
         ("Rung", "Steps", "CPU seconds to 99%", "CPU seconds in all", "Accuracy", "SCAN")
     ]
-    for record in (r for r in records.values() if r["group"] == "ladder"):
+    rungs = (record for record in records.values() if record["group"] == "ladder")
+    for record in sorted(rungs, key=lambda rung: int(rung["name"].split("_")[1])):
         results, length = record["results"], f"{record['config']['train']['steps']:,}"
         reached, seconds = (results["training"][key] for key in ("seconds_to_99", "seconds"))
         times = ("never" if reached is None else str(reached), str(seconds))
@@ -143,6 +144,9 @@ def steps(records: Records) -> Table:
             rows.append(
                 (f"{group} {unit}", *(_count(r["results"]["steps"][key][group]) for r in runs))
             )
+    tallies = (record["results"]["steps"]["by_length"].values() for record in runs)
+    totals = ([sum(column) for column in zip(*tally, strict=True)] for tally in tallies)
+    rows.append(("wrong steps", *(f"{total - right:,} of {total:,}" for right, total in totals)))
     return Table("steps", rows)
 
 

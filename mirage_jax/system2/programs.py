@@ -139,7 +139,7 @@ def _by_precedence(keywords: Sequence[Keyword | None], places: Sequence[int]) ->
                     break
             _, named, arguments = waiting.pop()
             value = builder.apply(named, [*arguments, value])
-        named, arguments = [place], []
+        named, arguments = [place], list[int]()
         if value is not None:
             if before == INNER and waiting:
                 _, named, arguments = waiting.pop()

@@ -167,7 +167,7 @@ class Assumptions:
     copied: float = 0.15
     """The lowest score at which a word is taken to stand for itself."""
     fewest_uses: int = 3
-    """The fewest examples from which any other action is guessed."""
+    """The fewest examples from which any other action is guessed, or a final mark."""
     fewest_to_extend: int = 6
     """The fewest examples from which a run of several actions is guessed."""
     always: float = 0.75
@@ -175,7 +175,8 @@ class Assumptions:
     often: float = 0.5
     """The same for a second, bolder try."""
     rare: float = 0.05
-    """Among many copied words, one without a guess is too, if at most this share has it."""
+    """A small share of the examples. A word that is missing from fewer gets no guess, and among
+    many copied words, one that is in fewer is copied too."""
     concatenating: float = 0.6
     """The search starts with the join if this share of the commands seems to use it."""
     open_vocabulary: int = 8
@@ -202,8 +203,8 @@ class Repairs:
     """The patterns for which a round looks for templates."""
     per_size: float = 0.1
     """What a unit of size costs a candidate in the ranking, against 1 for each source."""
-    bare_side: float = 1.5
-    """What it costs a candidate there to leave one of its sides to the join."""
+    doubtful_side: float = 1.5
+    """What it costs a candidate there to leave a side to the join, or to take in a final mark."""
     tried: int = 5
     """The best-ranked candidates that a round tries on the working set."""
     most_tried: int = 15

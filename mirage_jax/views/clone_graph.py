@@ -61,7 +61,8 @@ def _ring(axes: "Axes", clones: Mapping[str, Sequence[str]], side: int) -> dict[
     dots = sum(map(len, clones.values()))
     space = _SPACE_BETWEEN_SYMBOLS * dots / max(1, len(clones))
     angle_per_dot = 2 * (np.pi - _RING_OPENING) / max(1, dots + space * (len(clones) - 1) - 1)
-    centre, places, start = np.array([side * _RING_CENTRE, 0]), {}, 0.0
+    centre, start = np.array([side * _RING_CENTRE, 0]), 0.0
+    places: dict[str, np.ndarray] = {}
     for symbol, states in clones.items():
         angles = _RING_OPENING + angle_per_dot * (start + np.arange(len(states)))
         outward = np.stack([-side * np.cos(angles), np.sin(angles)], axis=1)
@@ -69,7 +70,8 @@ def _ring(axes: "Axes", clones: Mapping[str, Sequence[str]], side: int) -> dict[
         axes.plot(*(centre + outward).T, color=_FILL[side], lw=9, solid_capstyle="round", zorder=1)
         middle = outward[len(states) // 2]
         label = f"{symbol} ({len(states)})"
-        axes.text(*centre + 1.06 * middle, label, size=12, parse_math=False, **_anchor(*middle))
+        x, y = centre + 1.06 * middle
+        axes.text(x, y, label, size=12, parse_math=False, **_anchor(*middle))
         start += len(states) + space
     return places
 
@@ -104,7 +106,8 @@ def _overview(axes: "Axes", transitions: Transitions, sides: Mapping[str, int]) 
     axes.add_collection(lines)
     sizes = 2 + 60 * np.array([visits[state] for state in places]) / max(visits.values())
     dot_inks = [_INK[sides[_symbol(state)]] for state in places]
-    axes.scatter(*np.transpose(list(places.values())), sizes, dot_inks, linewidths=0, zorder=3)
+    xs, ys = np.transpose(list(places.values()))
+    axes.scatter(xs, ys, sizes, dot_inks, linewidths=0, zorder=3)
     share = sum(count for _, count in edges) / sum(transitions.values())
     axes.set(xlim=(-3.1, 3.2), ylim=(-1.2, 1.2), aspect="equal")
     axes.set_title(

@@ -11,11 +11,11 @@ from mirage_jax.experiments.context import RunContext
 RECORDED_GROUPS = set(reproduce.GROUPS) - {"report"}
 
 
-def test_the_results_page_and_tables_agree_with_the_records(root):
-    found = records.read(root / "docs")
+def test_the_results_page_agrees_with_the_records(root):
+    found = records.read(root / "results")
     assert {record["group"] for record in found.values()} == RECORDED_GROUPS
-    for name, text in report.texts(found).items():
-        assert (root / "docs" / name).read_text(encoding="utf-8") == text, "run `make results`"
+    page = (root / "results/results.md").read_text(encoding="utf-8")
+    assert page == report.texts(found)["results.md"], "run `make results`"
 
 
 def test_a_cell_has_mean_sem_and_n_and_never_rounds_up_to_100():

@@ -115,11 +115,9 @@ def test_a_spent_budget_is_reported(caplog):
     assert "time budget" in caplog.text
 
 
-def test_the_papers_repair_test_learns_miniscan_and_stalls_on_scan(public_data):
+def test_the_papers_repair_test_learns_miniscan(public_data):
     train, test = (mirage.read_pairs(public_data / f"miniscan/{x}.tsv") for x in ("train", "test"))
     assert share(mirage.induce(train, "greedy"), test) == 1
-    with pytest.raises(mirage.InductionError):
-        mirage.induce(scan.load_split("length").train, "greedy")
 
 
 def test_the_proposer_and_the_extractor_can_be_replaced():

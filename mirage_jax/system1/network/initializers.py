@@ -1,7 +1,7 @@
 """Initial weights: plain noise, or structured to shorten the plateau at the start of training.
 
 Structured weights decide where the heads look first, and place the priorities in order. They
-know nothing of which keyword fires. The ladder in `docs/results.md` measures what they save.
+know nothing of which keyword fires. The ladder in `results/results.md` measures what they save.
 
 All are drawn on the host: that is instant, where compiling the draws takes many seconds, and it
 gives the same weights on every backend.

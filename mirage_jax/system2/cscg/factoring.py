@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from mirage_jax import limits
 from mirage_jax.grammar.schemas import JOIN
-from mirage_jax.grammar.templates import Template
+from mirage_jax.grammar.templates import Part, Template
 from mirage_jax.system2.budget import Budget
 from mirage_jax.system2.cscg.alignment import Alignment
 from mirage_jax.system2.cscg.derivations import Derivation, Unknowns, derivations
@@ -27,8 +27,8 @@ def _phrases(command: Parts) -> dict[tuple[int, int], str]:
     return {span: " ".join(run.literals) for span, run in runs.items() if not run.arguments}
 
 
-def _name(part: int | str) -> str:
-    return f"{_VARIABLE}{part}" if isinstance(part, int) else part
+def _name(part: Part) -> str:
+    return f"{_VARIABLE}{part}" if isinstance(part, int) else str(part)
 
 
 def _size(derivation: Derivation) -> tuple[int, int, int]:

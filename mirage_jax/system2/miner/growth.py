@@ -105,13 +105,15 @@ class Growth:
         """What speaks against a candidate, in explained examples.
 
         Beside the join, a schema can do without an outer argument that it really has. The sign of
-        it is a first word that never starts a command, or a last word that never ends one.
+        it is a first word that never starts a command, or a last word that never ends one. A
+        schema that closes with a final mark is doubtful too, since it could not be an argument.
         """
         pattern, words, bare_sides = candidate.pattern, candidate.pattern.name.split(), 0
         if JOIN in chain.hypothesis.rules and words and pattern.arity:
             bare_sides += not pattern.before and self.clues.widest_sides[words[0]][0] > 0
             bare_sides += not pattern.after and self.clues.widest_sides[words[-1]][1] > 0
-        return REPAIRS.per_size * candidate.size + REPAIRS.bare_side * bare_sides
+        doubts = bare_sides + (len(words) > 1 and words[-1] in self.spared)
+        return REPAIRS.per_size * candidate.size + REPAIRS.doubtful_side * doubts
 
     def _gains(self, chain: Chain, found: Iterable[Candidate]) -> Gains:
         """What the most promising candidates gain, the best first."""

@@ -45,7 +45,7 @@ def _best_link(word: str, uses: Sequence[Example], others: Sequence[Example], ow
     without = sum(word not in e.command for e in others)
     if counts[own] and (copied := link(own)).score >= ASSUMPTIONS.copied:
         return copied._replace(score=1.0)
-    if len(uses) < ASSUMPTIONS.fewest_uses:
+    if len(uses) < ASSUMPTIONS.fewest_uses or without < ASSUMPTIONS.rare * len(others):
         return _Link(0.0, "")
     common = (x for x, count in counts.items() if count >= ASSUMPTIONS.least_score * len(uses))
     return max(map(link, common), default=_Link(0.0, ""))
@@ -62,7 +62,8 @@ def _extended(action: str, uses: Sequence[Example], share: float, alphabet: Alph
             options = {x + run if leftward else run + x for x in set(targets[0] + targets[-1])}
             hits, longer = max((sum(x in t for t in targets), x) for x in options)
             among_short = statistics.fmean(longer in t for t in targets[:_SHORTEST])
-            if among_short < share or hits < share / 2 * len(targets):
+            needed = share / 2 if len(set(longer)) == 1 else share
+            if among_short < share or hits < needed * len(targets):
                 break
             run, at = longer, at + leftward
     return _balanced(run, at, alphabet)
@@ -111,8 +112,8 @@ def _free_uses(samples: dict[str, Sequence[Example]]) -> dict[str, Sequence[Exam
 def guess_values(examples: Sequence[Example], clues: Clues, share: float) -> dict[str, str]:
     """A value for each word that seems to be a primitive.
 
-    A value has several actions if `share` of the word's shortest examples with one of them have
-    them all. Half as many of the longer ones must, since slices may have cut the value there.
+    A value has several actions if `share` of the word's examples with one of them have them all.
+    For a repeated action, half as many of the long examples will do, since slices cut values there.
     """
     alphabet, others = clues.alphabet, spread(examples, _OTHERS)
     samples = _free_uses({word: _sample(uses) for word, uses in clues.uses.items()})
@@ -156,7 +157,7 @@ def final_marks(clues: Clues) -> list[str]:
     return [
         word
         for word, uses in clues.uses.items()
-        if len(uses) >= ASSUMPTIONS.fewest_to_extend
+        if len(uses) >= ASSUMPTIONS.fewest_uses
         if all(0 < e.command.index(word) == len(e.command) - 1 for e in _sample(uses))
     ]
 
