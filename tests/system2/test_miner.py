@@ -110,6 +110,10 @@ def test_data_without_a_grammar_is_refused_and_not_memorized(pairs):
         mirage.induce(pairs, time_budget=2)
 
 
+def test_no_pairs_give_no_rules():
+    assert mirage.Miner()([]) == mirage.Grammar({})
+
+
 def test_a_spent_budget_is_reported(caplog):
     mirage.Miner(time_budget=1e-9)(scan.all_pairs()[:99])
     assert "time budget" in caplog.text

@@ -53,6 +53,8 @@ class Miner:
 
     def __call__(self, pairs: Sequence[Pair]) -> Grammar:
         start = self.start_from or Grammar({})
+        if not pairs:
+            return start
         split, case = self.split, self.case
         if not self._is_default:  # Only the default search compares several readings.
             split, case = split or start.settings.split, case or start.settings.case

@@ -21,9 +21,7 @@ from mirage_jax.system2.miner.templates import Observation, fitting_templates
 from mirage_jax.system2.rules import Parts, Pattern
 from mirage_jax.system2.sizes import rule_size
 
-LONGEST_SOURCE = 24
-"""The most phrases in a command that rules are read off."""
-
+_LONGEST_SOURCE = 24  # The most phrases in a command that rules are read off.
 _KNOWN_IN_KEYWORDS = 3  # Phrases that already have a meaning, and are given another.
 _MOST_PER_SPAN = 60
 _LONGEST_JOIN = 4  # In phrases. A longer span has many ways to be misread as two.
@@ -131,7 +129,7 @@ def _observe(
     found = collections.defaultdict(list)
     for example in examples:
         source = _Source(hypothesis, example, effort)
-        if len(source.phrases) > LONGEST_SOURCE or effort.spent():
+        if len(source.phrases) > _LONGEST_SOURCE or effort.spent():
             continue
         for start, stop, text in source.shares():
             if source.value(start, stop) == text and stop - start == 1:
@@ -159,10 +157,8 @@ def candidates(
         return -len({x.source for x in item[1]}), len(item[0].name.split())
 
     seen = sorted(_observe(hypothesis, examples, effort, nested).items(), key=promise)
-    return [
-        Candidate(pattern, template, sources)
-        for pattern, observations in seen[:patterns]
-        for template, sources in fitting_templates(
-            observations, hypothesis.alphabet, effort
-        ).items()
-    ]
+    found = []
+    for pattern, observations in seen[:patterns]:
+        templates = fitting_templates(observations, hypothesis.alphabet, effort)
+        found += [Candidate(pattern, *fit) for fit in templates.items()]
+    return found

@@ -122,7 +122,7 @@ class Chain:
         names = [name for name, rule in edit.items() if rules.get(name) != rule]
         if not names or not self.hypothesis.fixed.isdisjoint(names):
             return None
-        self.effort.count_edit()
+        self.effort.count_edit(len(rules))
         candidate = self.hypothesis.edited(edit)
         if not candidate.is_grammar():
             return None

@@ -32,8 +32,9 @@ class Effort:
     def count_runs(self, examples: Iterable[Example]) -> None:
         self.count(sum([_PER_RUN + len(example.command) for example in examples]))
 
-    def count_edit(self) -> None:
-        self.count(_PER_EDIT)
+    def count_edit(self, rules: int) -> None:
+        """An edit copies and measures all the rules."""
+        self.count(max(_PER_EDIT, rules))
 
     def spent(self) -> bool:
         return self.left <= 0 or self._budget.spent()

@@ -24,7 +24,7 @@ def _placements(chain: Chain, candidate: Candidate) -> list[Edit]:
     added = {**displaced, name: candidate.pattern.rule(candidate.template)}
 
     def judged(edit: Edit) -> tuple[float, Edit]:
-        chain.effort.count_edit()
+        chain.effort.count_edit(len(hypothesis.rules))
         chain.effort.count_runs(sources)
         edited = hypothesis.edited(edit)
         return sum(exact_loss(edited, source) for source in sources), edit

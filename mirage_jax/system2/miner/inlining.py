@@ -179,5 +179,5 @@ def inline(chain: Chain) -> None:
     while not chain.effort.spent():
         census = _Census(chain)
         moves = (*census.joins(), *census.frames(), *census.fillers())
-        if not any(_apply(chain, move) for move in moves):
+        if not any(_apply(chain, move) for move in moves if not chain.effort.spent()):
             return

@@ -19,6 +19,8 @@ _LONGEST_REPLACED = 3
 def prune(chain: Chain, spared: Container[str] = ()) -> None:
     """Drops each rule without which the cost is lower, those of most words first."""
     for name in sorted(chain.hypothesis.rules, key=lambda name: -len(name.split())):
+        if chain.effort.spent():
+            return
         if name not in spared and (trial := chain.trial({name: None}, -LOSSES.tolerance, 0)):
             chain.take(trial)
 

@@ -91,9 +91,8 @@ class _Search:
         hypothesis, copies = tidying.with_assumed_rules(problem, found)
 
         def result(hypothesis: Hypothesis, wrong: int) -> _Result:
-            cost = wrong + LOSSES.per_size * (
-                hypothesis.description_length() + SIZES.copying * copies
-            )
+            size = hypothesis.description_length() + SIZES.copying * copies
+            cost = wrong + LOSSES.per_size * size
             return _Result(problem, hypothesis, copies, wrong / len(problem.examples), cost)
 
         self.results.append(result(hypothesis, len(problem.wrong(found))))
@@ -113,9 +112,8 @@ class _Search:
         if not (problem.given.rules or self.best.copies or self.effort.spent()):
             is_sure = not self.best.wrong_share and len(problem.examples) > EFFORTS.fewest_examples
             effort = self.effort.part(EFFORTS.second_try if is_sure else EFFORTS.annealing)
-            self._judge(
-                problem, annealing.search(problem.examples, problem.clues, None, self.seed, effort)
-            )
+            found = annealing.search(problem.examples, problem.clues, None, self.seed, effort)
+            self._judge(problem, found)
             self._rebuild(self.results[-1])
 
     def _grow(self, problem: Problem, start: _Start, work: float) -> None:
@@ -129,6 +127,10 @@ class _Search:
         self._grow(problem, start, work)
         if self.best is self.results[-1] and self.best.wrong_share < EFFORTS.close:
             self._rebuild(self.best)
+
+    def _attempt_each(self, problem: Problem, starts: Iterator[_Start]) -> None:
+        while not self.is_done and (start := next(starts, None)):
+            self._attempt(problem, start, EFFORTS.growth)
 
     def _read(self, problems: Iterator[Problem], wrong_share: float) -> None:
         """Tries further problems, for as long as more than a share of the examples is wrong."""
@@ -145,21 +147,17 @@ class _Search:
         is_beaten = self.best.wrong_share < first.wrong_share - EFFORTS.clearly_better
         problem = (self.best if is_beaten or not self.best.wrong_share else first).problem
         few = len(problem.examples) < EFFORTS.few_examples
-        starts = itertools.islice(_starts(problem), 1, None)
         if few:
             self._anneal(problem)
         elif not self.best.wrong_share:  # A second try may fit as well, and be shorter.
             self._grow(problem, next(_starts(problem)), EFFORTS.second_try)
-        for number, start in enumerate(starts):
-            if self.is_done:
-                break
-            if number == EFFORTS.starts_before_annealing:
-                self._rebuild(self.best)
-                self._read(problems, 0)
-                if not (few or self.is_done):
-                    self._anneal(problem)
-            if not self.is_done:
-                self._attempt(problem, start, EFFORTS.growth)
+        starts = itertools.islice(_starts(problem), 1, None)
+        self._attempt_each(problem, itertools.islice(starts, EFFORTS.starts_before_annealing))
+        self._rebuild(self.best)
+        self._read(problems, wrong_share=0)
+        if not (few or self.is_done):
+            self._anneal(problem)
+        self._attempt_each(problem, starts)
         self._rebuild(self.best)
         return self.best.grammar()
 
