@@ -28,6 +28,13 @@ def test_an_infix_beats_a_longer_rule_that_fits_as_well(seed):
     assert share(mirage.induce(split.train, seed=seed), split.test) == 1
 
 
+@pytest.mark.parametrize(("name", "seed"), [("mcd1", 11), ("mcd2", 2)])
+def test_no_needless_wide_side_or_level_survives(public_data, name, seed):
+    """A first try finds `$1 $2 twice` on one split, and a level too many on the other."""
+    split = scan.load_split(name, public_data / "scan")
+    assert share(mirage.induce(split.train, seed=seed), split.test) == 1
+
+
 def test_the_miner_learns_miniscan(public_data):
     train, test = (mirage.read_pairs(public_data / f"miniscan/{x}.tsv") for x in ("train", "test"))
     assert share(mirage.induce(train), test) == 1

@@ -4,6 +4,7 @@ import dataclasses
 import random
 from collections.abc import Container, Iterable, Sequence
 
+from mirage_jax import limits
 from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.grammar.templates import Template
 from mirage_jax.system2.examples import Example
@@ -61,12 +62,14 @@ class Growth:
       clues: where the words stand.
       rng: varies the examples that rules are read off.
       barred: words that no new rule may have. Without `JOIN`, sides may take two arguments.
+      widest: the most arguments on a side of a new schema. With two, it rules the join out.
       spared: the names of rules that stay even while they explain nothing.
     """
 
     clues: Clues
     rng: random.Random
     barred: frozenset[str] = frozenset()
+    widest: int = limits.MAX_ARITY
     spared: Container[str] = ()
 
     def __call__(self, chain: Chain) -> None:
@@ -115,9 +118,14 @@ class Growth:
         doubts = bare_sides + (len(words) > 1 and words[-1] in self.spared)
         return REPAIRS.per_size * candidate.size + REPAIRS.doubtful_side * doubts
 
+    def _allows(self, candidate: Candidate) -> bool:
+        pattern = candidate.pattern
+        fits = max(pattern.before, pattern.after) <= self.widest
+        return fits and self.barred.isdisjoint(words_of(pattern.name))
+
     def _gains(self, chain: Chain, found: Iterable[Candidate]) -> Gains:
         """What the most promising candidates gain, the best first."""
-        allowed = (x for x in found if self.barred.isdisjoint(words_of(x.pattern.name)))
+        allowed = filter(self._allows, found)
         ranked = sorted(allowed, key=lambda x: self._doubt(chain, x) - len(x.sources))
         gains: list[tuple[float, Candidate]] = []
         least_gain = LOSSES.tolerance

@@ -78,6 +78,16 @@ def polish(chain: Chain, names: Iterable[str], shortens: bool = False) -> None:
                 break
 
 
+def merge_levels(chain: Chain) -> None:
+    """Puts neighbouring levels together wherever that lowers the cost."""
+    for level in reversed(range(1, chain.hypothesis.levels)):
+        rules = {name: chain.hypothesis.rules[name] for name in chain.hypothesis.modifiers}
+        both = [name for name, rule in rules.items() if rule.priority in (level - 1, level)]
+        edits = ({x: rules[x].on_level(level, right) for x in both} for right in (False, True))
+        if trial := chain.best_trial(edits, -LOSSES.tolerance, most_lost=0):
+            chain.take(trial)
+
+
 def reordered(chain: Chain, rng: random.Random) -> Chain:
     """The best point of a random walk among priorities, for changes that take several moves."""
     walk, best = chain.fork(), chain.fork()

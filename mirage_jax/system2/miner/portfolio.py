@@ -10,6 +10,7 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from mirage_jax import limits
 from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.hypothesis import Hypothesis
@@ -24,6 +25,7 @@ from mirage_jax.system2.tuning import ASSUMPTIONS, EFFORTS, LOSSES, REPAIRS, SIZ
 class _Start(NamedTuple):
     hypothesis: Hypothesis
     barred: frozenset[str] = frozenset()
+    widest: int = limits.MAX_ARITY
 
 
 class _Result(NamedTuple):
@@ -117,7 +119,7 @@ class _Search:
             self._rebuild(self.results[-1])
 
     def _grow(self, problem: Problem, start: _Start, work: float) -> None:
-        grow = Growth(problem.clues, self.rng, start.barred, spared=start.hypothesis.rules)
+        grow = Growth(problem.clues, self.rng, start.barred, start.widest, start.hypothesis.rules)
         effort = self.effort.part(work)
         self._judge(problem, repair.search(problem, start.hypothesis, grow, 1, effort))
         self.ends.append(self.results[-1].wrong_share)
@@ -149,8 +151,10 @@ class _Search:
         few = len(problem.examples) < EFFORTS.few_examples
         if few:
             self._anneal(problem)
-        elif not self.best.wrong_share:  # A second try may fit as well, and be shorter.
-            self._grow(problem, next(_starts(problem)), EFFORTS.second_try)
+        elif (
+            not self.best.wrong_share
+        ):  # A second try, which keeps the join possible, may be shorter.
+            self._grow(problem, next(_starts(problem))._replace(widest=1), EFFORTS.second_try)
         starts = itertools.islice(_starts(problem), 1, None)
         self._attempt_each(problem, itertools.islice(starts, EFFORTS.starts_before_annealing))
         self._rebuild(self.best)

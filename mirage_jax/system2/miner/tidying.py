@@ -45,6 +45,7 @@ def tidied(
         inlining.inline(chain)
         polishing.polish(chain, chain.hypothesis.functions, shortens=True)
         chain = polishing.reordered(chain, rng)
+        polishing.merge_levels(chain)
         polishing.prune(chain)
         if chain.hypothesis is hypothesis:
             break
