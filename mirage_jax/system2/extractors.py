@@ -57,9 +57,7 @@ def with_guidance(
         return extractor
     if not isinstance(extractor, Miner):
         other = "cscg" if is_built_in(extractor) else "an extractor of your own"
-        raise InputError(
-            f"`{next(iter(given))}` goes with the extractors miner and greedy, and not with {other}"
-        )
+        raise InputError(f"`{next(iter(given))}` goes with the miner, and not with {other}")
     if not isinstance(start_from, Grammar | None):
         raise InputError(
             f"start_from takes a Grammar, and not {start_from!r:.60}; read one with read_grammar"

@@ -172,8 +172,10 @@ class Assumptions:
     """The fewest examples from which a run of several actions is guessed."""
     always: float = 0.75
     """The share of the examples with the first action that must have the whole run."""
+    many_words: int = 60
+    """In a larger vocabulary, all of them must."""
     often: float = 0.5
-    """The same for a second, bolder try."""
+    """The share for a second, bolder try."""
     rare: float = 0.05
     """A small share of the examples. A word that is missing from fewer gets no guess, and among
     many copied words, one that is in fewer is copied too."""

@@ -172,13 +172,15 @@ def test_two_words_can_be_to_blame_and_wrong_labels_share_none(scan_grammar):
 
 def test_the_start_and_the_settings_reach_the_miner_and_no_other(searches, scan_grammar):
     given = {"start_from": scan_grammar, "split": "punctuation", "case": "ignore"}
-    for extractor in ("miner", "greedy", mirage.Miner(seed=5)):
+    for extractor in ("miner", mirage.Miner(seed=5)):
         calls = searches(scan_grammar)
         assert mirage.induce(PAIRS[:2], extractor, **given) == scan_grammar
         assert {name: getattr(calls[0].miner, name) for name in given} == given
     for extractor, name in itertools.product(("cscg", lambda _: scan_grammar), given):
-        with pytest.raises(mirage.InputError, match=f"`{name}` goes with the extractors miner"):
+        with pytest.raises(mirage.InputError, match=f"`{name}` goes with the miner"):
             mirage.induce(PAIRS, extractor, **{name: given[name]})
+    with pytest.raises(mirage.InputError, match="only the default miner"):
+        mirage.induce(PAIRS, "greedy", start_from=scan_grammar)
     for name, cause in (("start_from", "read_grammar"), ("split", "@split"), ("case", "@case")):
         with pytest.raises(mirage.InputError, match=cause):
             mirage.induce(PAIRS, **{name: "other"})

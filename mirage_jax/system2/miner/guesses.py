@@ -62,7 +62,7 @@ def _extended(action: str, uses: Sequence[Example], share: float, alphabet: Alph
             options = {x + run if leftward else run + x for x in set(targets[0] + targets[-1])}
             hits, longer = max((sum(x in t for t in targets), x) for x in options)
             among_short = statistics.fmean(longer in t for t in targets[:_SHORTEST])
-            needed = share / 2 if len(set(longer)) == 1 else share
+            needed = share / 2 if len(set(longer)) == 1 and share < 1 else share
             if among_short < share or hits < needed * len(targets):
                 break
             run, at = longer, at + leftward
@@ -135,8 +135,9 @@ def guess_values(examples: Sequence[Example], clues: Clues, share: float) -> dic
         if alone is not None and (action in alone or not likely):
             values[word] = alone
         elif likely and companions[action, *uses] == 1:
-            is_name = action == alphabet.get(word)
-            values[word] = _extended(action, uses, 1 if is_name else share, alphabet)
+            # Among names, or among many words, some would reach a lower share by chance.
+            is_strict = action == alphabet.get(word) or len(samples) > ASSUMPTIONS.many_words
+            values[word] = _extended(action, uses, 1 if is_strict else share, alphabet)
     own = {word: action for word, (_, action) in links.items() if action == alphabet.get(word)}
     copied = copied_words(values, alphabet)
     if len(copied) >= ASSUMPTIONS.open_vocabulary:
