@@ -84,6 +84,7 @@ def test_hundreds_of_primitives_are_learned():
     pairs = languages.labelled(truth, lambda: languages.random_command(rng, truth, 2), 3000)
     grammar = mirage.induce(pairs, time_budget=300)
     assert (grammar.primitives, share(grammar, pairs)) == (truth.primitives, 1)
+    assert {x.template for x in grammar.schemas} == {x.template for x in schemas}
 
 
 def test_the_fast_evaluator_agrees_with_the_stepper():

@@ -9,7 +9,7 @@ from mirage_jax.system2.miner.chain import Chain, exact_loss
 from mirage_jax.system2.miner.effort import Effort
 from mirage_jax.system2.miner.problem import Problem, sample
 from mirage_jax.system2.rules import Rule
-from mirage_jax.system2.tuning import ASSUMPTIONS, REPAIRS
+from mirage_jax.system2.tuning import ASSUMPTIONS, EFFORTS, REPAIRS
 
 _WITNESSES_PER_RULE = 2
 
@@ -43,6 +43,8 @@ def tidied(
         chain = Chain(hypothesis, working, effort, exact_loss)
         polishing.prune(chain)
         inlining.inline(chain)
+        # With hundreds of primitives, those two may have used the effort up.
+        chain = chain.fork(effort.aside(EFFORTS.tidying))
         polishing.polish(chain, chain.hypothesis.functions, shortens=True)
         chain = polishing.reordered(chain, rng)
         polishing.merge_levels(chain)
