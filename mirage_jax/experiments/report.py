@@ -272,7 +272,8 @@ def _earlier_versions(found: Records) -> str:
     if not (groups := sorted({r["group"] for r in earlier} - _WITHOUT_SYSTEM_1)):
         return ""
     return (
-        f"- These groups of runs used the `base` network of a version before {newest}: "
+        f"- These groups of runs used the extractors and the `base` network of a version before "
+        f"{newest}: "
         f"{', '.join(groups)}.\n"
     )
 

@@ -69,8 +69,11 @@ def polish(chain: Chain, names: Iterable[str], shortens: bool = False) -> None:
             if not (witnesses.wrong or shortens):
                 break
             rule, arity = hypothesis.rules[name], hypothesis.pattern(name).arity
+            # A slice may only make up for a wrong priority.
+            unsliced = tuple(x.argument if isinstance(x, Slice) else x for x in rule.template)
+            moved = dict.fromkeys([rule, rule._replace(template=unsliced)])
             edits = itertools.chain(
-                placement.on_every_level(hypothesis, {name: rule}),
+                *(placement.on_every_level(hypothesis, {name: x}) for x in moved),
                 ({name: rule._replace(template=x)} for x in _near(rule.template, arity)),
             )
             trial = witnesses.best_trial(edits, -LOSSES.tolerance, REPAIRS.lost)
