@@ -111,10 +111,10 @@ def _overview(axes: "Axes", transitions: Transitions, sides: Mapping[str, int]) 
     share = sum(count for _, count in edges) / sum(transitions.values())
     axes.set(xlim=(-3.1, 3.2), ylim=(-1.2, 1.2), aspect="equal")
     axes.set_title(
-        "Each dot is a clone, and the brackets count them. Clones that no episode uses are left "
-        "out.\n"
+        "Each dot is a clone of a command's word (left), of SEP, or of an action (right).\n"
+        "The number after a symbol counts its clones. Clones that no episode uses are left out.\n"
         f"The lines are the {len(edges):,} most used of {len(transitions):,} transitions, "
-        f"which carry {share:.0%} of all steps.",
+        f"which carry {share:.0%} of all uses.",
         size=13,
     )
 
@@ -153,13 +153,14 @@ def _close_up(axes: "Axes", transitions: Transitions, sides: Mapping[str, int]) 
     axes.set(xlim=(-_STEPS_BACK - 0.5, _STEPS_ON + 0.6), ylim=(_CLOSE_UPS - 0.3, -0.6))
     axes.set_title(
         f"The {len(busiest)} busiest clones of {_SEP}, and the most used transitions that lead to "
-        "them and away, with their counts.",
+        "them and away from them.\n"
+        "A box holds a symbol and the number of its clone. An arrow says how often it was used.",
         size=13,
     )
 
 
 def figure(transitions: Transitions) -> "Figure":
-    made = canvas.figure(14, 10.4)
+    made = canvas.figure(15, 11)
     if not transitions:
         made.text(0.5, 0.5, "There are no transitions.", ha="center")
         return made

@@ -1,5 +1,6 @@
 """Grammars and solutions as HTML, for notebooks and for a page that needs nothing else."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING
@@ -21,14 +22,15 @@ _MOST_ACTIONS_SHOWN = 500
 _STYLE = """<style>
 .mirage { font: 14px/1.45 system-ui, sans-serif; margin: 1em 0 2em; overflow-x: auto }
 .mirage code, .mirage td { font-family: ui-monospace, monospace }
-.mirage table { border-collapse: collapse; margin: .6em 0 }
-.mirage th, .mirage td { padding: .15em .9em .15em 0; text-align: left; vertical-align: top;
+.mirage table { border-collapse: collapse; margin: 1em 0 }
+.mirage th, .mirage td { padding: .15em 2em .15em 0; text-align: left; vertical-align: top;
   border-bottom: 1px solid #8884 }
 .mirage .error { color: #d33 }
 .mirage ul { display: flex; list-style: none; margin: 0; padding: 14px 0 0; position: relative;
   width: max-content }
 .mirage li { display: flex; flex-direction: column; align-items: center; position: relative;
   padding: 14px 5px 0; margin: 0 }
+.mirage > ul, .mirage > ul > li { padding-top: 0 }
 .mirage li li::before, .mirage li li::after, .mirage li ul::before {
   content: ""; position: absolute; top: 0; height: 14px; width: 50%; border: solid #888 }
 .mirage li li::before { left: 0; border-width: 1px 1px 0 0; box-sizing: border-box }
@@ -70,14 +72,14 @@ def _level(schema: Schema) -> tuple[str, str]:
     return str(schema.priority), "right" if schema.groups_right else "left"
 
 
-def _grammar(grammar: Grammar) -> str:
+def _grammar_tables(grammar: Grammar) -> str:
     primitives = [(word, " ".join(a) or "(no action)") for word, a in grammar.primitives.items()]
     schemas = [(*_level(s), s.pattern.text, s.template.text) for s in grammar.schemas]
     settings = [line.split() for line in grammar.settings.lines()]
-    return _box(
+    return (
         (_table(("Setting", "Value"), settings) if settings else "")
         + _table(("Primitive", "Actions"), primitives)
-        + _table(("Priority", "Groups", "Schema", "Template"), schemas)
+        + _table(("Priority", "Grouping", "Pattern", "Template"), schemas)
     )
 
 
@@ -92,7 +94,7 @@ def section(solution: Solution) -> str:
     if solution.output is None:
         body += f'<p class="error">Failed: {escape(str(solution.error))}</p>'
     else:
-        body += f"<p><code>{escape(_shortened(solution.output))}</code></p>"
+        body += f"<p>Output: <code>{escape(_shortened(solution.output))}</code></p>"
     if solution.state:
         body += f"<ul>{''.join(map(_tree, solution.state.atoms))}</ul>"
     rows = []
@@ -101,12 +103,18 @@ def section(solution: Solution) -> str:
         for atom in step.bindings:
             rows.append((*lead, f"{atom.name} = {atom.phrase}", text.rule(atom)))
             lead = ("", "", "")
-    header = ("Step", "Confidence", "State", "Memory", "Schema")
+    header = ("Step", "Confidence", "New state", "Added to the memory", "Schema")
     return _box(body + (_table(header, rows) if rows else ""))
 
 
-def _paragraphs(lines: Iterable[str], style: str = "") -> str:
-    return "".join(f'<p class="{style}">{escape(line)}</p>' for line in lines)
+def _paragraphs(lines: Iterable[str]) -> str:
+    return "".join(f"<p>{escape(line)}</p>" for line in lines)
+
+
+def _warning(line: str) -> str:
+    """A warning has no word of the user's, so its backticks can only mark a setting's name."""
+    marked = re.sub(r"`(\w+)`", r"<code>\1</code>", escape(line))
+    return f'<p class="error">{marked}</p>'
 
 
 def _misses(misses: Iterable["Miss"]) -> str:
@@ -124,19 +132,20 @@ def _misses(misses: Iterable["Miss"]) -> str:
 
 def verdict_section(verdict: "Verdict") -> str:
     """A verdict's part of a `page`. Each full list of misses is folded away."""
-    body = "<h3>Verdict</h3>" + _paragraphs(verdict.warnings, "error")
+    body = "<h3>Verdict</h3>" + "".join(map(_warning, verdict.warnings))
     body += _paragraphs([*verdict.summary(), *verdict.open_questions()])
     for group in verdict.miss_groups:
         body += _paragraphs([group.heading]) + _misses(verdict.misses(group.examples))
         if len(group.examples) < len(group.pairs):
             everything = _misses(verdict.misses(group.pairs))
-            body += f"<details><summary>All {len(group.pairs):,}</summary>{everything}</details>"
+            summary = f"<summary>Show all {len(group.pairs):,} of them</summary>"
+            body += f"<details>{summary}{everything}</details>"
     return _box(body)
 
 
 def grammar_html(grammar: Grammar) -> str:
     """A grammar as tables."""
-    return _STYLE + _grammar(grammar)
+    return _STYLE + _box(_grammar_tables(grammar))
 
 
 def solution_html(solution: Solution) -> str:
@@ -150,6 +159,6 @@ def page(grammar: Grammar, sections: Iterable[str] = ()) -> str:
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width"><title>Mirage</title>'
         f'{_STYLE}</head><body style="margin: 2em; font-family: system-ui, sans-serif">\n'
-        + "\n".join(sections)
-        + f"\n<h3>Grammar</h3>{_grammar(grammar)}</body></html>\n"
+        + "\n".join([*sections, _box(f"<h3>Grammar</h3>{_grammar_tables(grammar)}")])
+        + "</body></html>\n"
     )

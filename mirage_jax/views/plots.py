@@ -13,6 +13,7 @@ from mirage_jax.views import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 Line = Mapping[float, float | Sequence[float]]
@@ -25,6 +26,8 @@ Run = files.PathLike | Sequence[Mapping[str, Any]]
 """A run's directory, or the lines of its metrics, as `train` returns them."""
 
 _MOST_MARKED_POINTS = 11
+_WIDE_RATIO = 100  # A logarithmic axis that spans more than this is labelled only at powers of ten.
+_UNEVEN_RUNS = 5  # If one run is this many times as long as another, the steps go on a log axis.
 
 
 def _draw_line(axes: "Axes", line: Line) -> Any:
@@ -39,6 +42,16 @@ def _draw_line(axes: "Axes", line: Line) -> Any:
     return drawn
 
 
+def _label_logarithmic(axis: "Axis") -> None:
+    """Labels an axis with plain numbers, such as 0.5, 1 and 2."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1,) if high > _WIDE_RATIO * low else (1, 2, 5)))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter("{x:,g}")
+
+
 def plot_lines(
     panels: Sequence[tuple[str, str, Series]], log_x: Sequence[int] = (), log_y: Sequence[int] = ()
 ) -> "Figure":
@@ -48,20 +61,23 @@ def plot_lines(
         axes = figure.add_subplot(1, len(panels), i + 1, xlabel=x_label, ylabel=y_label)
         drawn = [_draw_line(axes, line) for line in lines.values()]
         if i in log_x:
-            ticks = sorted({x for line in lines.values() for x in line})
             axes.set_xscale("log")
-            axes.set_xticks(ticks, [f"{x:g}" for x in ticks])
-            axes.minorticks_off()
+            _label_logarithmic(axes.xaxis)
+            if len(xs := {x for line in lines.values() for x in line}) <= _MOST_MARKED_POINTS:
+                axes.set_xticks(sorted(xs))
         if i in log_y:
             axes.set_yscale("log")
+            _label_logarithmic(axes.yaxis)
         if y_label.endswith("%"):
             axes.set_ylim(-3, 103)
         axes.grid(color="#eee")
+        axes.set_axisbelow(True)
         if len(lines) > 1:
             for text in axes.legend(drawn, list(lines), fontsize=8).get_texts():
                 text.set_parse_math(False)
     if any(axes.collections for axes in figure.axes):
-        figure.supxlabel("A line is the mean, and its band the range.", size=8, color="#555")
+        note = "A line is the mean of several runs, and its band is their range."
+        figure.supxlabel(note, size=8, color="#555")
     return figure
 
 
@@ -107,5 +123,7 @@ def plot_training(metrics: Run | Sequence[Run] | Mapping[str, Run | Sequence[Run
         for line in itertools.chain.from_iterable(map(_metrics, group)):
             for series, value in ((loss, line["loss"]), (accuracy, 100 * line["accuracy"])):
                 series.setdefault(name, {}).setdefault(line["step"], []).append(value)
-    panels = [("step", "loss", loss), ("step", "exact steps, unseen grammars, %", accuracy)]
-    return plot_lines(panels, log_y=[0])
+    lengths = [max(line) for line in loss.values()]
+    uneven = bool(lengths) and 0 < _UNEVEN_RUNS * min(lengths) <= max(lengths)
+    panels = [("training step", "loss", loss), ("training step", "held-out accuracy, %", accuracy)]
+    return plot_lines(panels, log_x=[0, 1] if uneven else [], log_y=[0])

@@ -36,6 +36,11 @@ def test_a_group_of_runs_is_drawn_as_its_mean_and_its_range():
     assert set(map(tuple, band.get_paths()[0].vertices)) == {(10, 0), (10, 50), (20, 50), (20, 100)}
 
 
+def test_a_short_run_beside_a_long_one_gets_a_logarithmic_axis():
+    figures = (mirage.plot_training([run(1), run(*[1] * points)]) for points in (2, 10))
+    assert [figure.axes[0].get_xscale() for figure in figures] == ["linear", "log"]
+
+
 def test_what_is_no_run_is_refused_by_name(tmp_path):
     with pytest.raises(mirage.InputError, match=r"metrics\.jsonl: cannot read it"):
         mirage.plot_training(tmp_path)
