@@ -47,14 +47,14 @@ def _long_commands(found: Records) -> "Figure":
     depth, length = (
         {float(n): mean([x]) for n, x in results[key].items()} for key in ("by_depth", "by_length")
     )
-    panels = [("depth, made-up languages", depth), ("words, SCAN", length)]
+    panels = [("depth of a made-up command", depth), ("most words in a SCAN command", length)]
     return plots.plot_lines([(x, "exact match, %", {"": line}) for x, line in panels], log_x=[1])
 
 
-def _sweep(name: str, label: str, log: bool) -> Callable[[Records], "Figure"]:
+def _sweep(name: str, label: str, *, log: bool, unit: float = 1) -> Callable[[Records], "Figure"]:
     def draw(found: Records) -> "Figure":
         results = found[name]["results"]
-        line = {float(x): [mean([trial]) for trial in trials] for x, trials in results.items()}
+        line = {float(x) / unit: [mean([run]) for run in runs] for x, runs in results.items()}
         return plots.plot_lines([(label, "exact match, %", {"": line})], log_x=[0] * log)
 
     return draw
@@ -73,188 +73,224 @@ _SECTIONS = (
     _Section(
         "Table 1",
         "",
-        'The row "as the paper describes it" is the `paper` network with the greedy miner of the '
-        'paper. "Our variant" is `base` with our default miner, unless the row names another '
-        "extractor; [Architecture](../docs/architecture.md#system-1) says how the networks "
-        "differ. n "
-        "counts independently trained networks. Full is all 20,910 commands, with the grammar "
-        "induced from the same. The paper does not name its template split, so we show two, and "
-        "its figure stands under the first. No training command of `around right` has that phrase, "
-        "so that split defeats a miner that makes a schema of it. The baselines are System 1's "
-        "Transformer with full causal attention, trained on each split; the library is the text of "
-        "the mined grammar. "
-        "CSCG alone has 100 clones and is tested on up to 1,000 pairs.",
+        'The row "as the paper describes it" is the `paper` network with `greedy`, the paper\'s '
+        'rule miner. "Our variant" is the `base` network with our miner, unless the row names '
+        "another extractor. [Architecture](../docs/architecture.md#system-1) says how the two "
+        "networks differ. n counts independently trained networks.\n\n"
+        "Full is all 20,910 commands, with a grammar that is induced from those same commands. "
+        "The paper does not name its template split, so we show two, and put its score under the "
+        "first. No training command of the `around right` split has that phrase, so a miner that "
+        "treats the phrase as one modifier cannot learn it.\n\n"
+        "The Transformer baselines are System 1's architecture with full causal attention, "
+        "trained on each split to write the actions directly. The schema library is the text of "
+        'the mined grammar, given as a prompt. "CSCG alone" is the model of the paper\'s appendix '
+        "C, with 100 clones a symbol, and is tested on up to 1,000 pairs. It keeps only the "
+        "likeliest clone as it writes, or else carries the distribution over all clones.",
         report_tables.table_1,
     ),
     _Section(
         "Every seed",
         "paper mirage",
-        "Each seed also seeds its extractors. SCAN is a small test of System 1: the network never "
-        "sees which primitive a word is, so all steps of the 20,910 commands come to only a few "
-        "hundred distinct inputs. The last column counts them. The two sections that follow are "
-        "the harder tests.",
+        "These are the runs behind the Mirage rows of table 1. A network's seed also seeds its "
+        "extractors. SCAN is a small test of System 1: the network never sees which primitive a "
+        "word is, so all steps of the 20,910 commands come to only a few hundred distinct "
+        "inputs. The last column counts them, under the miner's grammar. The two sections that "
+        "follow are harder tests.",
         report_tables.every_seed,
     ),
     _Section(
         "The paper network on unseen grammars",
         "paper",
-        "The first row is the network's own task, on new grammars; a step counts if every token is "
-        "right. The other rows are whole commands through the loop, under made-up grammars without "
-        "ties. They include what the paper's inputs never show, such as a schema nested in itself. "
-        "Two-deep inputs teach the network to name every modifier but the loosest, and "
-        "algorithm 1 applies the leftmost first. Beyond two deep, that is right only if no "
-        "named schema must give an atom up to a tighter one on its right. SCAN's commands are of "
-        "that kind, and many others are not.",
+        "The first row is the task that `paper` was trained on, under new grammars. A step "
+        "counts as right if every token is right. The other rows are whole commands, solved step "
+        "by step under made-up grammars without ties. They include what the paper's training "
+        "inputs never show, such as a schema nested in itself.\n\n"
+        "Two-deep inputs teach the network to name every modifier but the one of lowest "
+        "priority, and algorithm 1 then applies the named schemas from the left. In a deeper "
+        "command, that goes wrong wherever a named schema should have left its argument to a "
+        "schema of higher priority on its right. This never happens in SCAN, but it does in many "
+        "other languages.",
         report_tables.paper_steps,
     ),
     _Section(
         "Steps on unseen grammars",
         "mirage",
-        "This is `base`, on random grammars with every kind of pattern and up to 16 keywords. The "
-        "inputs are the states through which well-formed commands of 1 to 128 tokens pass. A step "
-        "counts if every token is right. Training inputs come from another generator, and have at "
-        "most 64 tokens.",
+        "This is `base`, on random grammars with every kind of pattern and up to 16 keywords. "
+        "The inputs are the states through which well-formed commands of 1 to 128 tokens pass. A "
+        "step counts as right if every token is right. The same steps are grouped first by the "
+        "length of the input, and then by the number of keywords in the grammar. The training "
+        "inputs come from another generator, and have at most 64 tokens. Seed 0 is the network "
+        "that ships.",
         report_tables.steps,
     ),
     _Section(
         "From paper to base",
         "ladder",
-        "Each rung keeps the changes above it, except the random initial weights and the loop. "
-        "The looped network applies one block four times, and has 56k parameters. Every rung has "
-        "one seed, width 64, 4 layers and a short run, so none is fully trained. "
-        "Accuracy is exact steps on unseen grammars, drawn as that rung's training data is: "
-        'from "inputs of any depth" on, the task is harder, and the run twice as long. '
-        "The time to 99% is the first "
-        "report, one every 100 steps, at which the run's held-out accuracy reaches it. Times "
-        "include any compilation. "
-        "SCAN is all of its commands, under the miner's grammar. Our "
-        "structured initial weights already attend to the right positions and put the priorities "
-        "in order, so the two rows with random weights show how much is built in. "
-        "The structured weights depend on how a slot is laid out, so they change with that rung.",
+        "This ladder leads from the recipe of `paper` to that of `base`. Each row, or *rung*, "
+        "that starts with + adds one change to those above it. Every rung has one seed, width "
+        "64, 4 layers and a short run, so none is fully trained.\n\n"
+        "Accuracy is the share of right steps on unseen grammars, with inputs drawn like that "
+        'rung\'s training data. From "inputs of any depth" on, the task is therefore harder, and '
+        "the run is twice as long. The time to 99% is that of the first evaluation at which the "
+        "held-out accuracy reaches 99%, with one evaluation every 100 training steps. Times "
+        "include compilation. The last column is the score on all of SCAN, under the miner's "
+        "grammar.\n\n"
+        "No later rung keeps the random initial weights. They show how much our *structured* "
+        "initial weights build in, which already attend to the right positions and put the "
+        "priorities in order. The structured weights depend on the layout of the grammar, so "
+        "they change with it. The looped network applies one block four times, and has 56k "
+        "parameters.",
         report_tables.ladder,
     ),
     _Section(
         "Training",
         "paper mirage",
-        "Held-out accuracy is on each run's own distribution. For a baseline, that is a few "
-        "hundred training pairs that it never trains on. Minutes are CPU time on one core, "
-        "compilation included, or time on the clock where a record holds only that.",
+        "A run's name ends in its seed, if there are several. `mirage` is the `base` network, "
+        "`plain` and `library` are the two Transformer baselines, and `one_pass` and "
+        "`without_priorities` belong to the [ablations](#ablations). Held-out accuracy is "
+        "measured on each run's own distribution, so the two curves in the plot are of different "
+        "tasks. A baseline holds out a few hundred of its training pairs. Minutes are CPU time "
+        "on one core, compilation included, or time on the clock where a record holds only that.",
         report_tables.training,
         _learning_curves,
     ),
     _Section(
         "Ablations",
         "ablations paper_ablations",
-        "On all of SCAN, with the first seed of each network. The paper removes the priorities and "
-        "reports 71.9%, but does not say how. We try both readings, and tuned neither: a `paper` "
-        "network that is trained without priority tokens, and `blank_priorities`, which hides them "
-        "from a network that was trained with them. Our grammar differs from the paper's too. It "
-        "has a join and an infix `around`, which compete for atoms, where the paper has postfixes "
-        "such as `around left`, whose order follows from their positions alone. `no_priorities` "
-        "keeps the tokens, but puts all schemas on one level that groups to the left.\n\n"
-        "`one_step` can finish only what a single step names. `corrupt_schemas` leaves right the "
-        "commands on which the errors cancel, such as `walk and walk`. The one-pass model has the "
-        "slots of `base`, reads the templates too, and must write the primitives in order. Its "
-        "accuracy on its own random grammars is under Training, and shows how much of its failure "
-        "is a lack of training.",
+        "These are scores on all of SCAN, under the miner's grammar, with the first seed of each "
+        "network. `mirage evaluate --ablation` takes the four names that have an underscore.\n\n"
+        "**Priorities.** The paper removes them and reports 71.9%, but does not say how it "
+        "removes them. We try two readings, and tuned neither: a `paper` network that is trained "
+        "without priority tokens, and `blank_priorities`, which hides those tokens from a "
+        "network that was trained with them. `no_priorities` keeps the tokens, but gives all "
+        "schemas one priority, with ties grouping to the left. The next row puts the schemas in "
+        "n random orders. Our grammar also differs from the paper's. It has a join and an infix "
+        "`around`, which compete for atoms, where the paper has postfixes such as `around left`, "
+        "whose order follows from their positions alone.\n\n"
+        "**The loop.** `one_step` stops after the first step, so it solves only the commands "
+        "that need no second one. The one-pass model is trained on random grammars to read a "
+        "grammar, templates included, and to write all of a command's primitives in the order of "
+        "their actions. Its accuracy on its own random grammars is under [Training](#training), "
+        "and shows how much of its failure comes from too little training.\n\n"
+        "**Wrong schemas.** `corrupt_schemas` swaps the two arguments in every template, or "
+        "repeats a lone argument once more. A few commands stay right, such as `walk and walk`. "
+        "The last rows corrupt one schema each.",
         report_tables.ablations,
     ),
     _Section(
         "Extractors on every split",
         "extractors",
-        "n counts the extractor's seeds. `scan_ext` is solved with the grammar of the simple "
-        "split. No word here has two roles, so "
-        "[the clones add nothing](../docs/cscg.md#what-the-clones-do).",
+        "n counts the extractor's seeds. `scan_ext` has only test commands, which are solved "
+        "with the grammar of the simple split. No word in these data sets has two roles, so [the "
+        "clones add nothing](../docs/cscg.md#what-the-clones-do). "
+        "[BUILD.md](../BUILD.md#test-data) gives the source of each data set.",
         report_tables.extractors,
     ),
     _Section(
         "PCFG SET",
         "pcfg_set",
-        "The benchmark of Hupkes, Dankers, Mul and Bruni (2020). We train on its development "
-        "pairs, filtered for each test set as the official training set is. Their Transformer (a "
-        "mean of three runs) trained on the official sets, of about 82,000 pairs. The "
-        "Neural-Symbolic Recursive Machine (Li et al.) reports 100. n counts the miner's seeds, "
-        "and seconds are the CPU time of one induction. The column for few pairs draws "
-        f"{FEW_PCFG_PAIRS} of them for each seed, and is scored by the symbolic stepper.",
+        "This is the benchmark of Hupkes, Dankers, Mul and Bruni (2020). The miner learns from "
+        "its development pairs, which we filter for each test set in the same way as the "
+        "official training set is filtered. Their Transformer was trained on the official sets, "
+        "of about 82,000 pairs, and its score is the mean of three runs. The Neural-Symbolic "
+        "Recursive Machine (Li et al.) reports 100. n counts the miner's seeds. For the column "
+        f'"From few pairs", each seed draws {FEW_PCFG_PAIRS} of the training pairs.',
         report_tables.pcfg_set,
     ),
     _Section(
         "Small tasks",
         "tasks",
-        "Tasks written as users write them, each with a training and a test file. n counts the "
-        "miner's seeds, and seconds are the CPU time of one induction. Symbolic is the stepper's "
-        "accuracy on the test file, also where `induce` would refuse the grammar. The last four "
-        "columns are the [verdict](../docs/your-data.md#the-verdict), which sees only the "
-        "training file: "
-        "its estimate, the best constant answer on the same pairs, and how often it refuses or "
-        "warns.",
+        "These tasks imitate a user's own data. Model-written generators made a training file "
+        'and a test file for each. n counts the miner\'s seeds. "Symbolic" is the accuracy on the '
+        "test file, and includes the grammars that `induce` would refuse. The last four columns "
+        "are the [verdict](../docs/your-data.md#the-verdict), which sees only the training file: "
+        "the accuracy on its held-out pairs, that of the best constant answer on the same pairs, "
+        "and how often it refuses the grammar or warns of it.",
         report_tables.tasks,
     ),
     _Section(
         "Random pattern languages",
         "pattern_languages",
-        "Made-up languages of 4 to 12 keywords, with 400 pairs to learn from and longer commands "
-        "to answer. They have phrases, brackets, second roles and slices. By chance they also copy "
-        "names, have punctuation or capitals, or show no primitive alone. Their seeds were not "
-        "used to develop the miner. n "
-        "counts languages. Accuracy is the symbolic stepper's, and seconds are the CPU time of one "
-        "induction.",
+        "Each of these made-up languages has 4 to 12 keywords, 400 pairs to learn from, and "
+        "longer commands to answer. They have phrases, brackets, words in two roles, and slices. "
+        "Some also copy names to the output, have punctuation or capitals, or never show a "
+        "primitive alone. Their seeds were not used to develop the miner. n counts languages, "
+        "and the accuracy is symbolic.",
         report_tables.pattern_languages,
     ),
     _Section(
         "Renamed and mirrored",
         "disguises",
-        "Every word and action is replaced, or every command is reversed.",
+        "An extractor should not depend on a task's words, or on their direction. *Renamed* "
+        "replaces every word and action with a made-up one, and *mirrored* reverses the words of "
+        "every command.",
         report_tables.disguises,
     ),
     _Section(
         "Made-up languages",
         "made_up",
-        "n counts languages. `few_shot`: 14 study pairs, after Lake and Baroni (2023). `deep`: 4 "
-        "to 8 prefix, infix and postfix schemas, 1,500 two-deep pairs, four-deep queries; "
-        "each prefix and postfix wraps its output in an action of its own. "
-        "In `deep_commuting`, prefixes and postfixes only repeat their argument, so no two-deep "
-        "pair can show which goes first. "
-        "`sampled`: System 1's own random grammars, with literal actions and primitives of "
-        "several actions added, 3,000 pairs up to three deep, four-deep queries.",
+        "There are four families of languages, and n counts the languages. Their seeds were not "
+        "used to develop the extractors.\n\n"
+        "`few_shot` has 14 training pairs, after Lake and Baroni (2023).\n\n"
+        "`deep` has 4 to 8 prefix, infix and postfix schemas, 1,500 two-deep training pairs, and "
+        "four-deep test commands. Each prefix and postfix wraps its output in an action of its "
+        "own.\n\n"
+        "`deep_commuting` is the same, but its prefixes and postfixes only repeat their "
+        "argument, so no two-deep pair can show which of them goes first.\n\n"
+        "`sampled` takes System 1's own random grammars, and adds literal actions and primitives "
+        "of several actions. It has 3,000 training pairs up to three deep, and four-deep test "
+        "commands.",
         report_tables.made_up,
     ),
     _Section(
         "Length and depth",
         "long_commands",
-        "Whole commands through the loop. The made-up grammars are given, not induced.",
+        "One network solves whole commands of growing depth or length, so the plot has no "
+        "spread. The made-up grammars are given, and not induced. The long SCAN commands are "
+        "clauses with `and` between them.",
         report_tables.long_commands,
         _long_commands,
     ),
     _Section(
         "Number of training pairs",
         "training_pairs",
-        "The miner on random SCAN pairs, tested on all of SCAN.",
+        "The miner learns from a random draw of SCAN's pairs, and its grammar is tested on all "
+        "of SCAN. n counts the draws.",
         report_tables.training_pairs,
         _sweep("training_pairs", "training pairs", log=True),
     ),
     _Section(
         "Label noise",
         "label_noise",
-        "The miner on 2,000 SCAN pairs, of which a share has another pair's output.",
+        "The miner learns from 2,000 random SCAN pairs, of which a share was given another "
+        "pair's output. Its grammar is tested on all of SCAN, and n counts the draws.",
         report_tables.label_noise,
-        _sweep("label_noise", "share of wrong outputs", log=False),
+        _sweep("label_noise", "wrong outputs, %", log=False, unit=0.01),
     ),
     _Section(
         "Asking for labels",
         "suggestions",
-        "From 14 SCAN pairs with at most one modifier each, in which every word occurs, "
-        "`--suggest=2` picks commands from all of SCAN, and their answers are added.",
+        "The miner starts from 14 SCAN pairs that have at most one modifier each, and that "
+        "together show every word. In each round, `--suggest=2` picks two commands from all of "
+        "SCAN, and they are added with their answers. The grammar is tested on all of SCAN, and "
+        "n counts the starting sets.",
         report_tables.suggestions,
     ),
     _Section(
         "Figure 2",
         "pictures",
-        "The transitions of CSCG alone, with 100 clones a symbol, on the simple split. All that "
-        "it knows of a command must pass through one clone of `SEP`.",
+        'As in the paper\'s figure 2, these are the transitions of "CSCG alone", with 100 clones '
+        "a symbol, trained on the simple split. All that the model knows of a command must pass "
+        "through one clone of `SEP`.",
         figure=_figure_2,
     ),
-    _Section("Figure 3", "pictures", "The schemas that the CSCG extractor finds.", None, _figure_3),
+    _Section(
+        "Figure 3",
+        "pictures",
+        "As in the paper's figure 3, these are the schemas that the CSCG extractor finds on the "
+        "simple split. Each panel has a pattern at the top and its template at the bottom.",
+        figure=_figure_3,
+    ),
 )
 
 
@@ -301,10 +337,13 @@ def texts(found: Records) -> dict[str, str]:
     written = {}
     page = [
         "# Results\n",
-        f"{_BYLINE} from the run records in `records/`. Figures are "
-        "exact match in percent, as mean ± SEM, and every answer in a Mirage row comes from the "
-        "network, unless it is called symbolic. `mirage reproduce` also writes to `tables/` "
-        "each table as Markdown, CSV and LaTeX.\n",
+        f"{_BYLINE} from the run records in `records/`. It also writes each table to `tables/`, "
+        "as Markdown, CSV and LaTeX.\n",
+        "Scores are exact match in percent, as mean ± SEM over n runs. Mirage's answers come from "
+        "the network, which is `base` unless another is named. A score that is called *symbolic* "
+        'comes from the stepper, which runs a grammar without a network. "The miner" is our '
+        'default extractor, and "Slowest, s" is the CPU time of the slowest induction, in seconds. '
+        "The [glossary](../docs/glossary.md) has the other words that are not the paper's.\n",
         _conditions(found),
     ]
     for section, stem in _sections(found):

@@ -124,7 +124,7 @@ def paper_steps(records: Records) -> Table:
 
 def ladder(records: Records) -> Table:
     rows: list[tuple[str, ...]] = [
-        ("Rung", "Steps", "CPU seconds to 99%", "CPU seconds in all", "Accuracy", "SCAN")
+        ("Rung", "Training steps", "CPU seconds to 99%", "CPU seconds in all", "Accuracy", "SCAN")
     ]
     rungs = (record for record in records.values() if record["group"] == "ladder")
     for record in sorted(rungs, key=lambda rung: int(rung["name"].split("_")[1])):
@@ -238,7 +238,7 @@ def pcfg_set(records: Records) -> Table:
 def tasks(records: Records) -> Table:
     rows: list[tuple[str, ...]] = [
         (
-            "Task", "Symbolic", "Runs at 99%", "Slowest, s", "Seed 0, network", "Held out",
+            "Task", "Symbolic", "Runs at 99% or more", "Slowest, s", "Seed 0, network", "Held out",
             "Constant", "Refused", "Warned",
         )
     ]  # fmt: skip
@@ -281,7 +281,7 @@ def suggestions(records: Records) -> Table:
 
 
 def training(records: Records) -> Table:
-    rows = [("Run", "Width x layers", "Steps", "CPU minutes", "Last held-out accuracy")]
+    rows = [("Run", "Width x layers", "Training steps", "CPU minutes", "Last held-out accuracy")]
     for name, record in records.items():
         if (config := record["config"]["train"]) and record["group"] != "ladder":
             run = record["results"]["training"]
