@@ -12,11 +12,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mirage_jax.errors import InputError
+from mirage_jax.grammar import outlines, tokens
 from mirage_jax.grammar.matches import Shape
 from mirage_jax.grammar.tree import expand
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words, split_words
-from mirage_jax.inference import decisions, outlines
+from mirage_jax.inference import decisions
 from mirage_jax.inference.answer_check import AnswerCheck
 from mirage_jax.inference.shape_graph import Node, Path, ShapeGraph
 from mirage_jax.inference.trace import Solution, State, Step, untraced_solution
@@ -81,7 +82,7 @@ def _jobs(
                 yield _Job(text, add(state), state)
             else:
                 text = " ".join(words := split_words(command))
-                outline, fillings = read(words)
+                outline, fillings = read(tokens.phrases(grammar, words))
                 yield _Job(text, add(outline), outline, fillings)
         except InputError as error:
             state = State.start(grammar, text) if outline else state

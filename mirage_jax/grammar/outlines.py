@@ -55,7 +55,13 @@ class Outline:
         self._edges = list(itertools.accumulate(sizes, initial=0))
         phrases = [_BLANK if isinstance(mark, int) else mark for mark in marks]
         self._tokens = tokens.read_phrases(grammar, phrases)
-        self.shape = shape_of(self._tokens)
+        self.shape, self._join = shape_of(self._tokens), grammar.lexicon.join
+
+    @property
+    def atoms(self) -> tuple[int, ...]:
+        """The places, among a command's phrases, of its primitives and copied words."""
+        written = (token for token in self._tokens if token is not self._join)
+        return tuple(place for place, token in enumerate(written) if isinstance(token, Atom))
 
     def plan(self, matches: Iterable[Match]) -> AnswerPlan | None:
         """The answer after these matches, or None if it, or a result on the way, is long.
@@ -94,7 +100,7 @@ def _blank_actions(grammar: Grammar, phrase: str) -> Words | None:
 
 
 def reader(grammar: Grammar) -> Callable[[Words], tuple[Outline, Words]]:
-    """Makes a function from a command's words to its outline and its fillings.
+    """Makes a function from a command's phrases to its outline and its fillings.
 
     It looks at each distinct phrase and outline only once, and raises `InputError` for a command
     that cannot be read.
@@ -110,8 +116,7 @@ def reader(grammar: Grammar) -> Callable[[Words], tuple[Outline, Words]]:
     def filling(phrase: str) -> Words:
         return _blank_actions(grammar, phrase) or ()
 
-    def read(words: Words) -> tuple[Outline, Words]:
-        phrases = tokens.phrases(grammar, words)
+    def read(phrases: Words) -> tuple[Outline, Words]:
         return outline(tuple(map(mark, phrases))), tuple(itertools.chain(*map(filling, phrases)))
 
     return read
