@@ -5,13 +5,15 @@ import decimal
 import functools
 import numbers
 import sys
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 from mirage_jax import limits
 from mirage_jax.errors import InputError, LimitError
 from mirage_jax.grammar.templates import Part, Slice, Template
 from mirage_jax.grammar.words import as_phrase
+
+T = TypeVar("T")
 
 JOIN = ""
 """The modifier of the join, the infix schema that has no word."""
@@ -51,6 +53,39 @@ class Keyword(NamedTuple):
     def label(self) -> str:
         """How messages name this keyword."""
         return repr(self.modifier) if self.modifier else "the join"
+
+
+def make_keywords(
+    phrases: Sequence[str], before: int, after: int, priority: float = 0, groups_right: bool = False
+) -> tuple[Keyword, ...]:
+    """The keywords of a pattern that has these phrases, outer arguments and level."""
+    inner = [INNER] * (len(phrases) - 1)
+    bare = map(Keyword, phrases, [before, *inner], [*inner, after])
+    return tuple(
+        k._replace(priority=priority, groups_right=groups_right) if k.competes else k for k in bare
+    )
+
+
+def followers(
+    leaders: Iterable[T], others: Iterable[T], keywords_of: Callable[[T], Iterable[Keyword]]
+) -> dict[T, T]:
+    """The other schemas that must have the priority of one of the leaders, each with that leader.
+
+    Patterns of several keywords can share one. If it has an outer argument, it has one priority,
+    and so have all the schemas that a chain of such keywords links.
+    """
+
+    def links(schema: T) -> set[Keyword]:
+        return {k for k in keywords_of(schema) if k.competes and INNER in (k.before, k.after)}
+
+    found: dict[T, T] = {}
+    pending = [(leader, shared) for leader in leaders if (shared := links(leader))]
+    free = {other: links(other) for other in others} if pending else {}
+    for leader, shared in pending:
+        for other in [other for other, keywords in free.items() if keywords & shared]:
+            found[other] = leader
+            pending.append((leader, free.pop(other)))
+    return found
 
 
 @dataclasses.dataclass(frozen=True, init=False)
@@ -133,10 +168,7 @@ class Schema:
     @functools.cached_property
     def keywords(self) -> tuple[Keyword, ...]:
         phrases = (self.modifier, *self.followed_by)
-        inner = [INNER] * len(self.followed_by)
-        bare = map(Keyword, phrases, [self.before, *inner], [*inner, self.after])
-        level = {"priority": self.priority, "groups_right": self.groups_right}
-        return tuple(k._replace(**level) if k.competes else k for k in bare)  # type: ignore[arg-type]
+        return make_keywords(phrases, self.before, self.after, self.priority, self.groups_right)
 
     @functools.cached_property
     def pattern(self) -> Template:

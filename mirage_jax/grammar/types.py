@@ -10,7 +10,7 @@ from typing import Any
 from mirage_jax import limits
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.lexicon import Lexicon, Primitive
-from mirage_jax.grammar.schemas import Schema
+from mirage_jax.grammar.schemas import Schema, followers
 from mirage_jax.grammar.words import Settings, Words, as_phrase, escape, rule_words, split_words
 
 _FORMAT_1_PRIORITIES = 10**18
@@ -73,12 +73,8 @@ class Grammar:
         """The schemas that must have this one's priority, since outer keywords link them."""
         if schema.closed or not schema.followed_by:
             return [schema]
-        outer = {s: {k for k in ks if k.competes} for ks, s in self.lexicon.schemas.items()}
-        linked, known = set(outer[schema]), 0
-        while len(linked) > known:
-            known = len(linked)
-            linked.update(*(keywords for keywords in outer.values() if keywords & linked))
-        return [other for other, keywords in outer.items() if keywords & linked]
+        keywords = {other: spelled for spelled, other in self.lexicon.schemas.items()}
+        return list(followers([schema], keywords, keywords.__getitem__)) or [schema]
 
     def with_priority(
         self, modifier: str, priority: float, groups_right: bool | None = None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from mirage_jax import limits
 from mirage_jax.grammar import stepper
-from mirage_jax.grammar.schemas import INNER, Keyword
+from mirage_jax.grammar.schemas import INNER, Keyword, make_keywords
 from mirage_jax.grammar.tokens import insert_joins
 from mirage_jax.system2.rules import Rule, keywords_of
 
@@ -47,13 +47,12 @@ def readings(name: str, rule: Rule) -> tuple[tuple[str, int, int], ...]:
 
     The rule's priority must be a whole number from 0.
     """
-    phrases = keywords_of(name)
-    inner = [INNER] * (len(phrases) - 1)
+    keywords = make_keywords(
+        keywords_of(name), rule.before, rule.after, rule.priority, rule.groups_right
+    )
     found = []
-    for phrase, before, after in zip(
-        phrases, [rule.before, *inner], [*inner, rule.after], strict=True
-    ):
-        level = int(rule.priority) * 2 + rule.groups_right if max(before, after) > 0 else 0
+    for phrase, before, after, priority, groups_right in keywords:
+        level = int(priority) * 2 + groups_right
         packed = (level * _SIDES + before - INNER) * _SIDES + after - INNER + ATOM + 1
         found.append((phrase, READINGS[before != 0], packed << _READING_BITS * (before != 0)))
     return tuple(found)

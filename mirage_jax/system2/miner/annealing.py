@@ -14,6 +14,7 @@ from mirage_jax.system2.hypothesis import Hypothesis
 from mirage_jax.system2.miner.chain import Chain
 from mirage_jax.system2.miner.clues import Clues
 from mirage_jax.system2.miner.effort import Effort
+from mirage_jax.system2.miner.problem import sample
 from mirage_jax.system2.miner.proposals import Mutations, Proposer, recastings, reorder
 from mirage_jax.system2.tuning import LOSSES, SCHEDULE
 
@@ -53,7 +54,7 @@ class _Search:
         self.effort, self.rng = effort, random.Random(seed)
         self.core = self._core()
         self.hard: list[Example] = []
-        self.checked = list(dict.fromkeys([*self.core, *self._sample(examples, _CHECKED)]))
+        self.checked = list(dict.fromkeys([*self.core, *sample(examples, _CHECKED, self.rng)]))
 
     def run(self) -> Hypothesis:
         best = self._improve(self._judge(self._fresh()))
@@ -64,7 +65,7 @@ class _Search:
             missed = [e for e in best.hypothesis.unexplained(self.examples) if e not in seen]
             if not missed or len(best.wrong) > SCHEDULE.hopeless * len(self.checked):
                 break
-            self.checked += self._sample(missed, _WORKING_SET)
+            self.checked += sample(missed, _WORKING_SET, self.rng)
             before = self._judge(best.hypothesis)
             best = self._improve(before, patience=3)
             if len(best.wrong) >= len(before.wrong):
@@ -90,19 +91,16 @@ class _Search:
             self.effort.report(1 - len(best.wrong) / len(self.checked))
         return best
 
-    def _sample(self, examples: Sequence[Example], count: int) -> list[Example]:
-        return self.rng.sample(examples, min(count, len(examples)))
-
     def _core(self) -> list[Example]:
         """A few short examples of every word, and some of any length."""
         if len(self.examples) <= _WORKING_SET:
             return list(self.examples)
-        chosen = self._sample(self.examples, 8)
+        chosen = sample(self.examples, 8, self.rng)
         for rank, (word, uses) in enumerate(itertools.islice(self.clues.uses.items(), _MOST_WORDS)):
             # In a large vocabulary, most words are plainly primitives and need no search.
             if rank < _COMMON_WORDS or self.clues.guess(word)[1] < SCHEDULE.sure_primitive:
                 for shortest in (4, 20, 20 + len(uses) // 20):
-                    chosen += self._sample(uses[:shortest], 1)
+                    chosen += sample(uses[:shortest], 1, self.rng)
         return list(dict.fromkeys(chosen))
 
     def _judge(self, hypothesis: Hypothesis) -> _Result:
@@ -126,7 +124,7 @@ class _Search:
 
     def _mend(self, best: _Result, hot: float) -> Hypothesis:
         working = self.core + self.hard
-        extra = [e for e in self._sample(best.wrong, _COUNTEREXAMPLES) if e not in working]
+        extra = [e for e in sample(best.wrong, _COUNTEREXAMPLES, self.rng) if e not in working]
         found = self._anneal(best.hypothesis, working + extra, hot)
         self.hard += filter(found.explains, extra)
         return found

@@ -8,6 +8,7 @@ from mirage_jax import limits
 from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.grammar.templates import Template
 from mirage_jax.system2.examples import Example
+from mirage_jax.system2.hypothesis import Hypothesis
 from mirage_jax.system2.miner import abstraction, placement, polishing
 from mirage_jax.system2.miner.abstraction import Candidate
 from mirage_jax.system2.miner.chain import Chain, Trial, exact_loss
@@ -34,24 +35,36 @@ def _placements(chain: Chain, candidate: Candidate) -> list[Edit]:
     return [edit for loss, edit in ranked if loss < len(sources) and loss <= ranked[0][0] + 1]
 
 
+def _brings_new_word(hypothesis: Hypothesis, words: Sequence[str]) -> bool:
+    """Whether all of a rule's words are unknown, or one of just two is."""
+    unknown = sum(word not in hypothesis.values for word in words)
+    return unknown > 0 and (unknown == len(words) or len(words) == 2)
+
+
+def _has_evidence(chain: Chain, candidate: Candidate, mended: int) -> bool:
+    """Whether the examples that a rule mends show it to be a rule, and not just a copy of them.
+
+    One or two are enough only for a new word, or for a small rule if examples are few in all.
+    They are never enough for a rule that writes out a word that is otherwise copied.
+    """
+    if mended >= REPAIRS.fewest_mended:
+        return True
+    hypothesis, words = chain.hypothesis, candidate.pattern.name.split()
+    if any(x not in words and hypothesis.assumes(x) for x in Template(candidate.template).literals):
+        return False
+    is_small = len(words) <= 1 or candidate.size <= REPAIRS.small_rule
+    if _brings_new_word(hypothesis, words):
+        return is_small or mended > 1
+    return is_small and len(chain.examples) < REPAIRS.shortest
+
+
 def _trial(chain: Chain, candidate: Candidate, least_gain: float) -> Trial | None:
-    """A candidate at its best priority, unless that gains too little or only stores a pair."""
+    """A candidate at its best priority, unless it gains too little or lacks evidence."""
     trial = chain.best_trial(_placements(chain, candidate), -least_gain)
     if not trial or trial.size <= chain.size:
         return trial
     mended = sum(loss < chain.losses[i] for i, loss in trial.losses.items())
-    if mended >= REPAIRS.fewest_mended:
-        return trial
-    # One or two examples are evidence enough for a new word, or if there are few in all.
-    words = candidate.pattern.name.split()
-    known = sum(word in chain.hypothesis.values for word in words)
-    is_new = known < len(words) and (not known or len(words) == 2)
-    is_small = len(words) <= 1 or candidate.size <= REPAIRS.small_rule
-    hypothesis = chain.hypothesis
-    if any(x not in words and hypothesis.assumes(x) for x in Template(candidate.template).literals):
-        return None  # It writes out a word that is copied.
-    is_few = len(chain.examples) < REPAIRS.shortest
-    return trial if (is_small and (is_new or is_few)) or (mended > 1 and is_new) else None
+    return trial if _has_evidence(chain, candidate, mended) else None
 
 
 @dataclasses.dataclass(frozen=True)

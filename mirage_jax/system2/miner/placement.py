@@ -1,26 +1,25 @@
 """The edits that put a rule into a hypothesis, or move one, and leave it a grammar."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterable, Iterator
 
-from mirage_jax.grammar.schemas import INNER, JOIN
+from mirage_jax.grammar.schemas import JOIN, Keyword, followers, make_keywords
 from mirage_jax.system2.hypothesis import Hypothesis
-from mirage_jax.system2.rules import SECOND_ROLE, Edit, Pattern, Rule
+from mirage_jax.system2.rules import SECOND_ROLE, Edit, Pattern
 
 
-def _sides(pattern: Pattern) -> dict[tuple[str, bool], tuple[int, int]]:
-    """The sides of each keyword, by its phrase and by whether it takes something before it."""
-    inner = [INNER] * (len(pattern.keywords) - 1)
-    sides = zip([pattern.before, *inner], [*inner, pattern.after], strict=True)
-    return {(x, side[0] != 0): side for x, side in zip(pattern.keywords, sides, strict=True)}
+@functools.lru_cache(maxsize=2**14)
+def _keywords(pattern: Pattern) -> dict[tuple[str, bool], Keyword]:
+    """A pattern's keywords, by their phrase and by whether they take something before them."""
+    return {(x.modifier, x.before != 0): x for x in make_keywords(*pattern)}
 
 
 def displaced(hypothesis: Hypothesis, pattern: Pattern) -> list[str]:
     """The rules that cannot stay beside a new one for this pattern."""
-    own, words = _sides(pattern), set(pattern.name.split())
+    own, words = _keywords(pattern), set(pattern.name.split())
 
     def clashes(other: Pattern) -> bool:
-        sides = _sides(other).items()
-        return other == pattern or any(own.get(key, side) != side for key, side in sides)
+        return other == pattern or any(own.get(key, x) != x for key, x in _keywords(other).items())
 
     names = [x for x in hypothesis.rules if not words.isdisjoint(x.split()) or x == pattern.name]
     found = [name for name in names if clashes(hypothesis.pattern(name))]
@@ -30,19 +29,16 @@ def displaced(hypothesis: Hypothesis, pattern: Pattern) -> list[str]:
 
 def with_ties(hypothesis: Hypothesis, edit: Edit) -> Edit:
     """Adds the schemas that must move too, since they share a keyword with an outer argument."""
+    moved = {name: rule for name, rule in edit.items() if rule}
 
-    def shared(name: str, rule: Rule) -> set[tuple[str, bool]]:
-        sides = _sides(Pattern.of(name, rule)).items()
-        return {key for key, side in sides if min(side) == INNER and max(side) > 0}
+    def keywords(name: str) -> Iterable[Keyword]:
+        return _keywords(Pattern.of(name, moved.get(name) or hypothesis.rules[name])).values()
 
-    moved = [(name, rule) for name, rule in edit.items() if rule and shared(name, rule)]
+    others = (name for name in hypothesis.modifiers if name not in edit)
     tied = dict(edit)
-    for name, rule in moved:
-        for other in hypothesis.modifiers:
-            old = hypothesis.rules[other]
-            if other not in tied and shared(name, rule) & shared(other, old):
-                tied[other] = new = old.on_level(rule.priority, rule.groups_right)
-                moved.append((other, new))
+    for name, leader in followers(moved, others, keywords).items():
+        rule = moved[leader]
+        tied[name] = hypothesis.rules[name].on_level(rule.priority, rule.groups_right)
     return tied
 
 
