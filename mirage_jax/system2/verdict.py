@@ -13,6 +13,7 @@ from mirage_jax.system2.held_out import Constant, Estimate
 from mirage_jax.system2.misses import Miss, MissGroup, by_shared_words
 
 _TRUSTED = 0.98  # A smaller share of right answers gets a warning.
+_MORE_THAN_LUCK = 5  # Luck hardly ever makes this many wrong labels share telling words.
 _BY_LUCK = 0.01  # A lead over the constant answer counts only if luck gives it less often.
 _FEWEST_TO_COMPARE = 30  # Without an estimate, fewer pairs are not compared with a constant.
 _MOST_OPEN = 8
@@ -73,6 +74,14 @@ class Verdict:
         return flawless or luck < _BY_LUCK
 
     @property
+    def _gaps(self) -> list[MissGroup]:
+        """The groups of misses that share words, unless wrong labels might well do so by luck."""
+        groups = [group for group in self.miss_groups if group.words]
+        grouped = len({pair for group in groups for pair in group.pairs})
+        is_most = grouped > len(set(self.fit.unexplained)) / 2
+        return groups if is_most or grouped >= _MORE_THAN_LUCK else []
+
+    @property
     def warnings(self) -> list[str]:
         """Plain reasons not to rely on the grammar, if there are any."""
         warnings = []
@@ -93,6 +102,12 @@ class Verdict:
             warnings.append(
                 f"Warning: {1 - unseen.share:.0%} of the held-out pairs were missed. The grammar "
                 "fits the training pairs, but expect wrong answers to new commands."
+            )
+        elif self._gaps:
+            shared = " or ".join(f"{' '.join(group.words)!r:.100}" for group in self._gaps)
+            warnings.append(
+                "Warning: the misses share words, as wrong labels seldom do, so the task is not "
+                f"fully learned. Expect wrong answers to commands with {shared}."
             )
         return warnings
 

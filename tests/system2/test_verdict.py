@@ -170,6 +170,20 @@ def test_two_words_can_be_to_blame_and_wrong_labels_share_none(scan_grammar):
     assert miss.output == mirage.interpret(scan_grammar, miss.pair.command) != miss.pair.actions
 
 
+def test_a_few_misses_bring_a_warning_only_if_they_share_words(scan_grammar):
+    gap = [mirage.Pair(f"{verb} again", "OTHER") for verb in ("jump", "run", "walk", "look")]
+    gap += [mirage.Pair("jump left again", "OTHER")]
+    wrong_labels = [mirage.Pair(pair.command, "OTHER") for pair in PAIRS[:6]]
+
+    def warnings(misses):
+        return judge(scan_grammar, [*PAIRS[6:] * 2, *misses]).warnings
+
+    assert warnings([]) == warnings(wrong_labels) == warnings(wrong_labels + gap[:2]) == []
+    for misses in (gap[:2], wrong_labels + gap):
+        [warning] = warnings(misses)
+        assert warning.endswith("Expect wrong answers to commands with 'again'.")
+
+
 def test_the_start_and_the_settings_reach_the_miner_and_no_other(searches, scan_grammar):
     given = {"start_from": scan_grammar, "split": "punctuation", "case": "ignore"}
     for extractor in ("miner", mirage.Miner(seed=5)):
