@@ -3,6 +3,7 @@
 import dataclasses
 import random
 from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
 
 from mirage_jax import limits
 from mirage_jax.grammar.schemas import JOIN
@@ -16,7 +17,13 @@ from mirage_jax.system2.miner.clues import Clues
 from mirage_jax.system2.rules import Edit, words_of
 from mirage_jax.system2.tuning import LOSSES, REPAIRS
 
-Gains = Sequence[tuple[float, Candidate]]
+
+class _Tried(NamedTuple):
+    """A candidate, and its trial on the hypothesis `base`."""
+
+    candidate: Candidate
+    base: Hypothesis
+    trial: Trial
 
 
 def _placements(chain: Chain, candidate: Candidate) -> list[Edit]:
@@ -96,7 +103,8 @@ class Growth:
             )
             gains = self._gains(chain, found)
             # A small gain is often a patch on a rule that is slightly wrong.
-            if all(x < REPAIRS.sure_gain for x, _ in gains) and polished is not chain.hypothesis:
+            is_small = all(x.trial.gain < REPAIRS.sure_gain for x in gains)
+            if is_small and polished is not chain.hypothesis:
                 wrong = len(chain.wrong)
                 polishing.polish(chain, chain.hypothesis.functions)
                 polished = chain.hypothesis
@@ -136,29 +144,31 @@ class Growth:
         fits = max(pattern.before, pattern.after) <= self.widest
         return fits and self.barred.isdisjoint(words_of(pattern.name))
 
-    def _gains(self, chain: Chain, found: Iterable[Candidate]) -> Gains:
+    def _gains(self, chain: Chain, found: Iterable[Candidate]) -> list[_Tried]:
         """What the most promising candidates gain, the best first."""
         allowed = filter(self._allows, found)
         ranked = sorted(allowed, key=lambda x: self._doubt(chain, x) - len(x.sources))
-        gains: list[tuple[float, Candidate]] = []
+        gains: list[_Tried] = []
         least_gain = LOSSES.tolerance
         for tried, candidate in enumerate(ranked[: REPAIRS.most_tried]):
             if (gains and tried >= REPAIRS.tried) or chain.effort.spent():
                 break
             if trial := _trial(chain, candidate, least_gain):
-                gains.append((trial.gain, candidate))
+                gains.append(_Tried(candidate, chain.hypothesis, trial))
                 least_gain = max(least_gain, REPAIRS.runner_up * trial.gain)
-        good = (x for x in gains if x[0] >= least_gain)
-        return sorted(good, key=lambda x: self._doubt(chain, x[1]) - x[0])
+        good = (x for x in gains if x.trial.gain >= least_gain)
+        return sorted(good, key=lambda x: self._doubt(chain, x.candidate) - x.trial.gain)
 
-    def _take(self, chain: Chain, gains: Gains) -> bool:
+    def _take(self, chain: Chain, gains: Iterable[_Tried]) -> bool:
         """Takes the best candidate, and those for other words that still gain as much."""
         before, taken = chain.hypothesis, set[str]()
-        for gain, candidate in gains:
+        for candidate, base, trial in gains:
             words = words_of(candidate.pattern.name)
-            least_gain = gain - LOSSES.tolerance if taken else LOSSES.tolerance
-            if taken.isdisjoint(words) and (trial := _trial(chain, candidate, least_gain)):
+            least_gain = trial.gain - LOSSES.tolerance if taken else LOSSES.tolerance
+            if base is chain.hypothesis:
                 chain.take(trial)
+            elif taken.isdisjoint(words) and (again := _trial(chain, candidate, least_gain)):
+                chain.take(again)
             taken.update(words)
         if chain.hypothesis is before:
             return False
