@@ -21,7 +21,9 @@ def rule_size(name: str, rule: Rule) -> float:
     size += len(template.arguments) + SIZES.literal * len(template.literals)
     size += SIZES.slice * sum(isinstance(part, Slice) for part in template)
     size += SIZES.wide_side * ((rule.before > 1) + (rule.after > 1))
-    dropped = pattern.arity - len(set(template.arguments))
+    used = len(set(template.arguments))
+    size += SIZES.join_repeat * (name == JOIN) * (len(template.arguments) - used)
+    dropped = pattern.arity - used
     does_nothing = template == (0,) and rule.arity > 0  # Brackets do their work without actions.
     return size + SIZES.misleading * (dropped + does_nothing)
 

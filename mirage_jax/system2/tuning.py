@@ -29,6 +29,8 @@ class Sizes:
     """Each dropped argument, and each schema that does nothing. Both mislead a reader."""
     join: float = 2
     """The join. With it, an empty word or a prefix can pass for an infix."""
+    join_repeat: float = 0.3
+    """Each repeat of an argument in the join. Where it fits as well, a word should do that work."""
     empty_primitive: float = 4.2
     """Each primitive without actions, for the same reason."""
     shared_action: float = 4

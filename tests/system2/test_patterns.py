@@ -81,6 +81,23 @@ def test_brackets_two_roles_and_copied_words_are_learned_and_accept_no_more():
         mirage.interpret(grammar, "v1 & & v2")
 
 
+def test_a_prefix_that_only_ever_follows_one_keyword_becomes_part_of_it():
+    truth = "a -> A\nb -> B\nc -> C\n@2 $1 to $2 -> $2 $1\n@2 $1 to far $2 -> $2 $2 $1\n"
+    truth += "@1 $1 and $2 -> $1 $2"
+    trips = [f"{x} {way} {y}" for x in "abc" for way in ("to", "to far") for y in "abc"]
+    parts = [*"abc", *trips]
+    commands = [*parts, *(f"{x} and {y}" for x in parts for y in parts[::3])]
+    assert rules(mirage.induce(labelled(truth, commands))) == rules(mirage.parse_grammar(truth))
+
+
+def test_a_prefix_is_shorter_than_a_primitive_and_a_join_that_repeats_it():
+    prefix, join = (
+        Hypothesis.of(mirage.parse_grammar(f"a -> A\n{text}"), Alphabet()).description_length()
+        for text in ("@1 ne $1 -> REST $1 REST", "ne -> REST\n@1 $1 $2 -> $1 $2 $1")
+    )
+    assert prefix < join
+
+
 def test_commands_without_spaces_are_cut_into_characters():
     commands = [a + x + b for a in "甲乙丙" for x in ("和", "倍和") for b in ("甲", "乙倍", "丙")]
     truth = "@split characters\n甲 -> A\n乙 -> B\n丙 -> C\n@2 $1 倍 -> $1 $1\n@1 $1 和 $2 -> $2 $1"

@@ -118,11 +118,25 @@ class _Census:
             )
             yield self._move(uses, is_plainer=own and self._only_arranges(parent))
 
+    def _extends_keyword(self, use: _Use) -> bool:
+        """Whether the child has one argument, and all its words touch keywords of its parent."""
+        if use.parent == JOIN or use.child not in self.hypothesis.functions:
+            return False
+        if self.hypothesis.pattern(use.child).arity > 1:
+            return False
+        composed, parent = _composed(self.hypothesis, use), self.hypothesis.pattern(use.parent)
+        return composed is not None and len(composed[0].keywords) == len(parent.keywords)
+
     def fillers(self) -> Iterator[_Move]:
-        """Writes a rule into all that use it. That is plainer if it does nothing."""
+        """Writes a rule into all that use it.
+
+        That is plainer if it does nothing, or if all that it ever does is extend one keyword.
+        """
         for child, uses in _grouped((use.child, use) for use in self.uses):
             rule = _rule(self.hypothesis, child)
-            move = self._move(uses, is_plainer=rule.template == (0,) and rule.arity > 0)
+            does_nothing = rule.template == (0,) and rule.arity > 0
+            only_extends = len(uses) == 1 and self._extends_keyword(uses[0])
+            move = self._move(uses, is_plainer=does_nothing or only_extends)
             if child in move.freed:
                 yield move._replace(room=min(move.room, INLINING.room_per_rule))
 
