@@ -14,8 +14,8 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-wheel-check: .venv/.installed
-	bash .ci/check_wheel
+wheel-check:
+	PYTHON=$(PYTHON) bash .ci/check_wheel
 
 benchmark: .venv/.peers
 	@$(BIN)/python -m benchmarks.run
