@@ -43,11 +43,11 @@ class Effort:
 EFFORTS = {
     "smoke": Effort(
         "smoke",
-        1,
-        2,
-        2,
-        1,
-        40,
+        seeds=1,
+        ladder_steps=2,
+        baseline_steps=2,
+        draws=1,
+        hmm_pairs=8,
         unseen_steps=1,
         further_unseen_steps=1,
         most_pairs=200,
