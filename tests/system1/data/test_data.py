@@ -20,6 +20,11 @@ def rows(config, count):
     return [jax.tree.map(lambda x, g=g: x[g], drawn) for g in range(count)]
 
 
+@pytest.fixture(scope="module")
+def papers_rows():
+    return rows(mirage.preset("paper"), 100)
+
+
 def examples(arrays, row):
     """Each example's items for the oracle, its tokens, and its target."""
     grammar = to_grammar(arrays, np.zeros((16, 1), int))
@@ -45,19 +50,21 @@ def test_array_labels_equal_the_oracles():
     assert stuck > 10
 
 
-def test_the_papers_inputs_are_two_deep():
+def test_the_papers_inputs_are_two_deep(papers_rows):
     depths = set()
-    for arrays, row in rows(mirage.preset("paper"), 100):
+    for arrays, row in papers_rows:
+        grammar = to_grammar(arrays, np.zeros((16, 1), int))
         for items, _, _ in examples(arrays, row):
+            shapes = stepper.parse(grammar, tuple(x and x.keywords[0] for x in items)).shapes
+            assert shapes[-1] == (None,)
+            depths.add(len(shapes) - 1)
             priorities = sorted(item.priority for item in items if item)
-            assert len(priorities) <= 5
-            assert priorities.count(min(priorities, default=0)) <= 1
-            depths.add(min(2, len(priorities)))
+            assert priorities.count(priorities[0]) == 1
     assert depths == {1, 2}
 
 
-def test_the_papers_rows_hold_whole_examples_under_distinct_priorities():
-    for arrays, row in rows(mirage.preset("paper"), 100):
+def test_the_papers_rows_hold_whole_examples_under_distinct_priorities(papers_rows):
+    for arrays, row in papers_rows:
         assert len(set(arrays.priority_S.tolist())) == vocab.SLOTS
         assert (row.inputs.tokens == vocab.EOS).sum() == row.inputs.example.max() + 1
         assert (row.targets.tokens[row.inputs.example < 0] == vocab.PAD).all()
