@@ -1,11 +1,13 @@
+import atexit
+import importlib.metadata
 import os
-import subprocess
-import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 import mirage_jax as mirage
+from tests import commands
 
 ROOT = Path(__file__).parents[1]
 
@@ -26,6 +28,34 @@ turn ->
 @1  $1 and $2      -> $1 $2
 @1  $1 after $2    -> $2 $1
 """
+
+
+def make_compiling_cheap():
+    """Compiling takes the tests far longer than running does.
+
+    The settings are in the environment, so that workers and commands inherit them, and share one
+    cache. The notebook's test and `make wheel-check` run JAX as users have it.
+    """
+    cache = tempfile.TemporaryDirectory(prefix="mirage_programs_")
+    atexit.register(cache.cleanup)
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = cache.name
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+    # XLA aborts on a flag that it does not know, and this one was tried only with that release.
+    if importlib.metadata.version("jaxlib").startswith("0.10."):
+        os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+
+
+# JAX reads its settings on import, and another conftest.py may import it before any hook runs.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # Several processes may share a GPU.
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    make_compiling_cheap()
+
+
+def pytest_collection_modifyitems(items):
+    """Puts the files with slow tests first, so that the workers end at about the same time."""
+    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow_files)
 
 
 @pytest.fixture(scope="session")
@@ -52,29 +82,20 @@ def public_data():
     return folder
 
 
-class Launcher:
-    """Runs commands as a checkout does, with a compilation cache of the tests' own."""
+@pytest.fixture(scope="session")
+def cli():
+    """Runs a command in a new process, for what depends on its environment or its pipes."""
+    return commands.Launcher()
 
-    def __init__(self, cache):
-        self.env = {**os.environ, "XDG_CACHE_HOME": str(cache), "PYTHONPATH": str(ROOT)}
-        self.env |= {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
-    def start(self, command, *flags, env=(), **options):
-        argv = [sys.executable, "-m", "launch.cli", command, *map(str, flags)]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-        return subprocess.Popen(argv, env=self.env | dict(env), **pipes | options)
+@pytest.fixture
+def run(capsys):
+    """Runs a command in this process, and returns what it printed."""
 
-    def __call__(self, command, *flags, status=0, **options):
-        process = self.start(command, *flags, **options)
-        try:
-            out, err = process.communicate(timeout=1200)
-        finally:
-            process.kill()
-        assert process.returncode == status, err
-        assert "Traceback" not in err
+    def run(*arguments, status=0):
+        ending = commands.call(*map(str, arguments))
+        out, err = capsys.readouterr()
+        assert ending == status, err
         return out, err
 
-
-@pytest.fixture(scope="session")
-def cli(tmp_path_factory):
-    return Launcher(tmp_path_factory.mktemp("cache"))
+    return run

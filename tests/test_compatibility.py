@@ -42,8 +42,8 @@ def test_every_public_name_takes_its_old_arguments():
 
 
 @pytest.mark.parametrize("command", INTERFACE["flags"])
-def test_help_lists_every_old_flag(cli, command):
-    listed = re.findall(r"^  --(?:\[no\])?(\w+):", cli(command, "--help")[0], re.MULTILINE)
+def test_help_lists_every_old_flag(run, command):
+    listed = re.findall(r"^  --(?:\[no\])?(\w+):", run(command, "--help")[0], re.MULTILINE)
     assert set(INTERFACE["flags"][command].split()) <= set(listed)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -22,14 +23,18 @@ def comparable(text):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name
 )
-def test_the_examples_of_a_page_run(page, cli, tmp_path):
+def test_the_examples_of_a_page_run(page, cli, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
     command = f'mirage() {{ "{sys.executable}" -m launch.cli "$@"; }}\n'
     for language, code, shown in BLOCK.findall(page.read_text("utf-8")):
-        argv = ["bash", "-ec", command + code] if language == "sh" else [sys.executable, "-c", code]
-        done = subprocess.run(argv, cwd=tmp_path, env=cli.env, capture_output=True, text=True)
-        assert done.returncode == 0, code + done.stderr
+        if language == "sh":
+            subprocess.run(["bash", "-ec", command + code], env=cli.env, check=True)
+        else:
+            Path("example.py").write_text(code, "utf-8")
+            runpy.run_path("example.py", run_name="__main__")
+        printed = capfd.readouterr().out
         if shown:
-            assert comparable(done.stdout) == comparable(shown)
+            assert comparable(printed) == comparable(shown)
 
 
 @pytest.mark.parametrize(
@@ -45,6 +50,9 @@ def test_links_lead_somewhere(page):
 @pytest.mark.slow
 def test_the_notebook_runs(tmp_path, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    # This is the one test that solves and trains with the compiler as users have it.
+    for name in ("JAX_COMPILATION_CACHE_DIR", "JAX_DISABLE_MOST_OPTIMIZATIONS", "XLA_FLAGS"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     notebook = nbformat.read(ROOT / "notebooks/demo.ipynb", as_version=4)

@@ -76,10 +76,8 @@ def test_a_group_whose_folder_is_absent_cannot_be_chosen(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_smoke_budget_runs_everything_and_resumes(cli, tmp_path, caplog):
-    flags = (f"--workdir={tmp_path}", "--budget=smoke")
-    quick_compiler = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
-    assert "min left" in cli("reproduce", *flags, env=quick_compiler)[1]
+def test_the_smoke_budget_runs_everything_and_resumes(run, tmp_path, caplog):
+    assert "min left" in run("reproduce", f"--workdir={tmp_path}", "--budget=smoke")[1]
     found = records.read(tmp_path)
     assert RECORDED_GROUPS - {x["group"] for x in found.values()} == set(reproduce.NEED_A_FOLDER)
     assert "Mirage, as the paper describes it" in (tmp_path / "tables/table_1.md").read_text()

@@ -1,67 +1,18 @@
-import contextlib
-import gc
 import json
-import logging
 import os
-import sys
 
 import pytest
-from absl import app, flags
 
 import mirage_jax as mirage
-from launch import cli as entry_point
 
 PAIRS = "input,output\na,A\nb,B\na x,A A\nb x,B B\na y b,B A\nb y a,A B\nb x x,B B B B\na y a,B\n"
 
 
-@contextlib.contextmanager
-def as_a_new_process(argv):
-    """Undoes what a command does to the interpreter, above all the global flags that it defines."""
-    log, thresholds = logging.getLogger("mirage_jax"), gc.get_threshold()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sys, "argv", argv)
-        patch.setattr(sys, "unraisablehook", sys.unraisablehook)
-        patch.setattr(app, "run", lambda main, flags_parser: sys.exit(main(flags_parser(sys.argv))))
-        patch.setenv("JAX_COMPILATION_CACHE_DIR", os.environ.get("JAX_COMPILATION_CACHE_DIR", ""))
-        patch.setattr(log, "handlers", [])
-        patch.setattr(log, "propagate", True)
-        try:
-            yield
-        finally:
-            log.setLevel(logging.NOTSET)
-            gc.set_threshold(*thresholds)
-            sys.modules.pop("launch.inputs", None)
-            vars(sys.modules["launch"]).pop("inputs", None)
-            for module, defined in list(flags.FLAGS.flags_by_module_dict().items()):
-                for flag in list(defined) if "launch" in module else ():
-                    delattr(flags.FLAGS, flag.name)
-
-
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def folder(tmp_path, scan_grammar, monkeypatch):
     (tmp_path / "pairs.csv").write_text(PAIRS)
     mirage.write_grammar(scan_grammar, tmp_path / "scan.txt")
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def run(folder, capsys):
-    """Runs a command in this process, and returns what it printed."""
-
-    def run(*arguments, status=0):
-        with as_a_new_process(["mirage", *arguments]), pytest.raises(SystemExit) as ending:
-            sys.exit(entry_point.main())
-        out, err = capsys.readouterr()
-        assert (ending.value.code or 0) == status, err
-        return out, err
-
-    return run
-
-
-@pytest.fixture
-def spawn(folder, cli):
-    """Runs a command in a new process, for what depends on its environment or its pipes."""
-    return cli
 
 
 def test_evaluate_scores_100_on_the_official_files(run, public_data):
@@ -112,17 +63,17 @@ def test_compare_shows_a_row_for_each_shipped_network(run):
     ]
 
 
-def test_untrained_weights_solve_at_most_one_percent(run, spawn):
-    spawn("train", "--workdir=w", "--preset=tiny", "--steps=0")
+def test_untrained_weights_solve_at_most_one_percent(run):
+    run("train", "--workdir=w", "--preset=tiny", "--steps=0")
     out, _ = run(
         "evaluate", "--checkpoint=w", "--splits=full", "--grammar=scan.txt", "--format=jsonl"
     )
     assert json.loads(out)["accuracy"] <= 0.01
 
 
-def test_evaluate_uses_several_devices(spawn):
-    four = {"XLA_FLAGS": "--xla_force_host_platform_device_count=4", "JAX_PLATFORMS": "cpu"}
-    out, err = spawn("evaluate", "--splits=simple", "--grammar=scan.txt", env=four)
+def test_evaluate_uses_several_devices(cli):
+    four = {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
+    out, err = cli("evaluate", "--splits=simple", "--grammar=scan.txt", env=four)
     assert "4 x cpu" in err
     assert "100.00%" in out
     assert "own draw" in out
@@ -200,11 +151,11 @@ def test_solve_answers_every_command_in_order(run, tmp_path):
     ],
     ids=["induce", "solve", "evaluate"],
 )
-def test_files_are_written_when_nobody_reads_the_output(spawn, tmp_path, arguments, content):
+def test_files_are_written_when_nobody_reads_the_output(cli, tmp_path, arguments, content):
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "wb") as broken:
-        spawn(*arguments, stdout=broken, status=1)
+        cli(*arguments, stdout=broken, status=1)
     assert content in (tmp_path / "made").read_text()
 
 
@@ -217,10 +168,10 @@ def test_solve_learns_from_parallel_files_and_says_what_is_open(run, tmp_path):
     assert "no pair decides whether 'y' or 'x' goes first" in err
 
 
-def test_other_scripts_work_under_an_ascii_locale(spawn, tmp_path):
+def test_other_scripts_work_under_an_ascii_locale(cli, tmp_path):
     (tmp_path / "g").write_text("跳 -> É\n@1 $1 x -> $1 $1\n", encoding="utf-8")
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    assert spawn("solve", "--grammar=g", "跳 x", env=ascii_only)[0] == "É É\n"
+    assert cli("solve", "--grammar=g", "跳 x", env=ascii_only)[0] == "É É\n"
 
 
 @pytest.mark.parametrize(
@@ -243,13 +194,10 @@ def test_other_scripts_work_under_an_ascii_locale(spawn, tmp_path):
         (["evaluate", "--split=length"], 2, "evaluate --splits"),
         (["solve", "a"], 1, "--grammar"),
         (["evaluate", "--splits=lenght"], 1, "unknown split"),
+        (["train", "--workdir=w", "--steps=-1"], 2, "--steps"),
     ],
 )
 def test_bad_input_gets_a_plain_error(run, arguments, status, cause):
     out, err = run(*arguments, status=status)
     assert cause in err
     assert not out
-
-
-def test_a_flag_out_of_bounds_gets_a_plain_error(spawn):
-    assert "--steps" in spawn("train", "--workdir=w", "--steps=-1", status=2)[1]

@@ -3,8 +3,8 @@ import re
 import mirage_jax as mirage
 
 
-def test_help_groups_the_settings_and_gives_each_presets_values(cli):
-    out, _ = cli("train", "--help")
+def test_help_groups_the_settings_and_gives_each_presets_values(run):
+    out, _ = run("train", "--help")
     shown = dict(re.findall(r"^  --(?:\[no\])?(\w+):(?:.|\n {6})*?(tiny: .*)", out, re.MULTILINE))
     presets = {name: mirage.preset(name).settings() for name in ("tiny", "base", "paper")}
     assert shown == {

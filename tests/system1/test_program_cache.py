@@ -10,6 +10,7 @@ from mirage_jax.system1 import program_cache
 def folder(tmp_path):
     before = jax.config.jax_compilation_cache_dir
     jax.config.update("jax_compilation_cache_dir", str(tmp_path / "cache"))
+    compilation_cache.reset_cache()
     yield tmp_path / "cache"
     jax.config.update("jax_compilation_cache_dir", before)
     compilation_cache.reset_cache()

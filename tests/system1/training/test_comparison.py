@@ -10,7 +10,7 @@ from mirage_jax.system1.network import accuracy
 OLD_RUN = Path(__file__).with_name("format_1_run")
 
 
-def test_networks_with_different_layouts_are_scored_on_the_same_steps(quick_compiler):
+def test_networks_with_different_layouts_are_scored_on_the_same_steps():
     with mock.patch.object(accuracy, "score", wraps=accuracy.score) as score:
         scores = mirage.score_checkpoints(["base", "paper"], grammars=16)
     base, paper = (call.args[2] for call in score.call_args_list)

@@ -39,7 +39,7 @@ def test_a_checkpoint_of_format_1_answers_as_before():
 
 
 @pytest.mark.slow
-def test_the_command_that_began_a_run_of_format_1_finishes_it_as_before(tmp_path, quick_compiler):
+def test_the_command_that_began_a_run_of_format_1_finishes_it_as_before(tmp_path):
     path = shutil.copytree(RUN, tmp_path / "run")
     metrics = mirage.train(path, mirage.configure(path, "base", **FLAGS), progress=False)
     assert [line["step"] for line in metrics] == [298, 596, 600]

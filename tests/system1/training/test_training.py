@@ -21,7 +21,6 @@ from unittest import mock
 import jax
 import numpy as np
 import pytest
-from jax.experimental.compilation_cache import compilation_cache
 
 import mirage_jax as mirage
 from mirage_jax.system1.training import array_store, checkpoints, train_step, workdir
@@ -39,28 +38,16 @@ LOGGED_STEPS = list(range(LOG_EVERY, STEPS + 1, LOG_EVERY))
 
 
 @pytest.fixture(scope="module", autouse=True)
-def env(quick_compiler, tmp_path_factory):
-    """Makes the runs in this process share their programs, also with processes that get `env`."""
+def shared_programs():
+    """Makes the runs in this process trace their programs only once."""
     if jax.default_backend() != "cpu" or jax.device_count() > 1:
         pytest.skip("these runs are compared bit for bit on one CPU; set JAX_PLATFORMS=cpu")
-    cache = {
-        "jax_compilation_cache_dir": str(tmp_path_factory.mktemp("programs")),
-        "jax_persistent_cache_min_compile_time_secs": 0,
-    }
-    before = {name: getattr(jax.config, name) for name in cache}
-
-    def use(settings):
-        for name, value in settings.items():
-            jax.config.update(name, value)
-        compilation_cache.reset_cache()
-
-    use(cache)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(train_step, "make_dispatch", functools.cache(train_step.make_dispatch))
         patch.setattr(train_step, "init_state", functools.cache(train_step.init_state))
         patch.setattr(mirage.MetaTask, "held_out", functools.cache(mirage.MetaTask.held_out))
-        yield quick_compiler | {"JAX_PLATFORMS": "cpu"} | {n.upper(): str(cache[n]) for n in cache}
-    use(before)
+        patch.setenv("JAX_PLATFORMS", "cpu")
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -128,11 +115,9 @@ def copy_as_if_killed(process, path, target):
     return target
 
 
-def test_a_run_that_is_killed_at_any_of_ten_moments_ends_bit_identical(
-    cli, env, reference, tmp_path
-):
+def test_a_run_that_is_killed_at_any_of_ten_moments_ends_bit_identical(cli, reference, tmp_path):
     rng, path, remains = random.Random(0), tmp_path / "run", []
-    with cli.start("train", f"--workdir={path}", *FLAGS, env=env) as process:
+    with cli.start("train", f"--workdir={path}", *FLAGS) as process:
         try:
             for step in range(3 * SAVE_EVERY, 8 * SAVE_EVERY, SAVE_EVERY):
                 for moment in (lambda step=step: newest(path) >= step, (path / ".saving").exists):
@@ -231,13 +216,14 @@ def test_a_new_run_goes_on_from_the_weights_of_another(reference, tmp_path):
         mirage.train(tmp_path, init_from="base")
 
 
-def test_a_full_disk_stops_the_run(cli, env, tmp_path):
+def test_a_full_disk_stops_the_run(cli, tmp_path):
     script = (
         "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)); "
         "runpy.run_module('launch.train', run_name='__main__')"
     )
-    argv = [sys.executable, "-c", script, f"--workdir={tmp_path}", *FLAGS]
-    done = subprocess.run(argv, env=cli.env | env, capture_output=True, text=True, timeout=300)
+    # Without -B, the limit would leave truncated bytecode for later processes to trip over.
+    argv = [sys.executable, "-B", "-c", script, f"--workdir={tmp_path}", *FLAGS]
+    done = subprocess.run(argv, env=cli.env, capture_output=True, text=True, timeout=300)
     assert done.returncode == 1
     assert "cannot save it" in done.stderr
     assert "Traceback" not in done.stderr
@@ -251,9 +237,9 @@ def assert_same_updates_on_four_devices(path, reference):
         np.testing.assert_allclose(ours[name], theirs[name], atol=2e-5, rtol=1e-3, err_msg=name)
 
 
-def test_four_devices_make_the_updates_that_one_makes(cli, env, reference, unfinished, tmp_path):
+def test_four_devices_make_the_updates_that_one_makes(cli, reference, unfinished, tmp_path):
     flags = [f"--workdir={unfinished}", "--cpu_devices=4", f"--export={tmp_path / 'weights'}"]
-    out, err = cli("train", *flags, env=env)
+    out, err = cli("train", *flags)
     assert "backend: cpu" in err
     assert "unseen accuracy" in err
     assert out.startswith(f"step {STEPS}: ")
@@ -261,9 +247,7 @@ def test_four_devices_make_the_updates_that_one_makes(cli, env, reference, unfin
     assert_same_updates_on_four_devices(unfinished, reference)
 
 
-def test_two_hosts_make_those_updates_too_and_stop_together(
-    cli, env, reference, unfinished, tmp_path
-):
+def test_two_hosts_make_those_updates_too_and_stop_together(cli, reference, unfinished, tmp_path):
     second_run, unused = shutil.copytree(unfinished, tmp_path / "second"), tmp_path / "unused"
     with socket.create_server(("127.0.0.1", 0)) as probe:
         flags = [f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--num_processes=2"]
@@ -273,7 +257,7 @@ def test_two_hosts_make_those_updates_too_and_stop_together(
     hosts = [
         subprocess.Popen(
             [*script, *FLAGS, *flags, "--cpu_devices=2", f"--process_id={i}", f"--workdir={path}"],
-            env=cli.env | env,
+            env=cli.env,
             stdout=subprocess.PIPE,
         )
         for i, path in enumerate((unfinished, unused))
