@@ -1,7 +1,9 @@
 """New pairs, drawn from any grammar."""
 
+import collections
 import itertools
 import logging
+import math
 import random
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,7 +13,7 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import matches, stepper
 from mirage_jax.grammar.matches import Shape
-from mirage_jax.grammar.schemas import Keyword
+from mirage_jax.grammar.schemas import Keyword, Schema
 from mirage_jax.grammar.tokens import unknown_words
 from mirage_jax.grammar.tree import expand
 from mirage_jax.grammar.types import Grammar
@@ -21,11 +23,13 @@ DEFAULT_DEPTH = 3
 MAX_DEPTH = 50
 DEFAULT_MAX_ACTIONS = 10_000
 
+_ONE_ATOM: Shape = (None,)
 _COPIED_WORDS = 26
 _DEEPENING = 0.5  # The chance that the deepest atom is the next to grow, and not just any atom.
 _GOING_ON = 0.6  # The chance of another try at growing, once a command is as deep as it is to be.
 _MOST_FAILURES = 30  # In a row, after which a command is taken to be fully grown.
 _PATIENCE = 20_000  # Words drawn in vain, after which no further command is expected.
+_MOST_SHAPES = 20_000  # Counting a language stops here, which takes a second or two.
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +46,8 @@ def sample_pairs(
 ) -> Iterator[Pair]:
     """Yields random commands of a grammar, each with the actions that `interpret` gives it.
 
-    It ends early, with a warning, if it finds no further command within the bounds.
+    It raises `InputError` at once if `count` is more than a small language has. Otherwise it ends
+    early, with a warning, if it finds no further command within the bounds.
 
     Args:
       grammar: the language. If it copies unknown words, single letters serve as such.
@@ -65,6 +70,12 @@ def sample_pairs(
     if count is not None and count < 0:
         raise InputError(f"count is {count}; it cannot be negative")
     sampler = _Sampler(grammar, range(min_depth, depth + 1), max_actions, random.Random(seed))
+    if count and distinct and (most := sampler.most_commands(enough=count)) < count:
+        raise InputError(
+            f"{count:,} different commands are asked for, but the grammar gives at most {most:,} "
+            f"up to depth {depth}; lower `count`, raise `depth`, or allow repeats with "
+            "`distinct=False`"
+        )
     return itertools.islice(sampler.pairs(distinct), count)
 
 
@@ -85,6 +96,14 @@ def _pattern(keywords: Sequence[Keyword]) -> Shape:
     first, *later = keywords
     inside = itertools.chain.from_iterable((None, keyword) for keyword in later)
     return (*[None] * first.before, first, *inside, *[None] * keywords[-1].after)
+
+
+def _atoms(shape: Shape) -> list[int]:
+    return [at for at, keyword in enumerate(shape) if keyword is None]
+
+
+def _grown(shape: Shape, at: int, pattern: Shape) -> Shape:
+    return (*shape[:at], *pattern, *shape[at + 1 :])
 
 
 class _Sampler:
@@ -120,32 +139,57 @@ class _Sampler:
             *(found, self._depths[0], self._depths[-1], self._max_actions),
         )
 
+    def most_commands(self, enough: int) -> float:
+        """An upper bound on the commands that can be drawn, or infinity if there may be `enough`.
+
+        It tries every growth of every shape. Each atom of a shape may then be any of the words.
+        """
+        waiting, tried = collections.deque([_ONE_ATOM]), {_ONE_ATOM}
+        total = len(self._words)
+        while waiting:
+            shape = waiting.popleft()
+            for at, pattern in itertools.product(_atoms(shape), self._patterns):
+                if total >= enough or len(tried) > _MOST_SHAPES:
+                    return math.inf
+                if (grown := _grown(shape, at, pattern)) not in tried:
+                    tried.add(grown)
+                    if (depths := self._atom_depths(grown)) and max(depths) <= self._depths[-1]:
+                        total += len(self._words) ** len(_atoms(grown))
+                        waiting.append(grown)
+        return total
+
     def _command(self, wanted: int) -> Words:
         rng = self._rng
-        shape: Shape = (None,)
+        shape = _ONE_ATOM
         depth = deepest = failures = 0
         while self._patterns and wanted and failures < _MOST_FAILURES:
             if depth == wanted and rng.random() > _GOING_ON:
                 break
-            atoms = [i for i, keyword in enumerate(shape) if keyword is None]
+            atoms = _atoms(shape)
             at = deepest if depth < wanted and rng.random() < _DEEPENING else rng.choice(atoms)
-            grown = (*shape[:at], *rng.choice(self._patterns), *shape[at + 1 :])
-            if (measured := self._deepest_atom(grown)) and measured[0] <= wanted:
-                shape, (depth, deepest), failures = grown, measured, 0
+            grown = _grown(shape, at, rng.choice(self._patterns))
+            if (depths := self._atom_depths(grown)) and max(depths) <= wanted:
+                shape, depth, failures = grown, max(depths), 0
+                deepest = rng.choice([i for i, x in enumerate(depths) if x == depth])
             else:
                 failures += 1
         return split_words(item.modifier if item else rng.choice(self._words) for item in shape)
 
-    def _deepest_atom(self, shape: Shape) -> tuple[int, int] | None:
-        """The depth of a shape and the place of an atom at that depth, if the stepper ends it."""
+    def _atom_depths(self, shape: Shape) -> list[int] | None:
+        """How many schemas lie above each atom, with 0 for a keyword, if the stepper ends it."""
         parse = stepper.parse(self._grammar, shape)
         if parse.error or len(shape) > limits.MAX_COMMAND_TOKENS:
             return None
-        # The random number breaks ties, so that commands lean to neither side.
-        leaves = [(0, self._rng.random(), at) for at in range(len(shape))]
-        roots = matches.reduce(leaves, parse.matches, lambda _, xs: (max(xs)[0] + 1, *max(xs)[1:]))
-        depth, _, at = max(roots)
-        return depth, at
+        depths = [0] * len(shape)
+
+        def deepen(_: Schema, arguments: list[list[int]]) -> list[int]:
+            below = list(itertools.chain.from_iterable(arguments))
+            for at in below:
+                depths[at] += 1
+            return below
+
+        matches.reduce(([at] for at in range(len(shape))), parse.matches, deepen)
+        return depths
 
     def _actions(self, command: Words) -> Words | None:
         """The output, if the command keeps to the bounds as the grammar reads it.

@@ -68,6 +68,7 @@ def test_a_small_language_ends_with_a_warning_unless_it_may_repeat(caplog):
     [
         (TWICE, {"depth": 1, "min_depth": 2}, "the depths are 2 to 1"),
         (TWICE, {"count": -1}, "count is -1"),
+        (TWICE, {"count": 5}, "at most 4 up to depth 3"),
         (mirage.Grammar({}, TWICE.schemas), {}, "no primitive"),
     ],
 )
@@ -76,12 +77,24 @@ def test_what_cannot_be_sampled_is_refused_at_once(grammar, bounds, cause):
         mirage.sample_pairs(grammar, **bounds)
 
 
-def test_the_command_writes_what_the_reader_reads_back(cli, tmp_path):
+@pytest.mark.parametrize("depth", [0, 1, 2])
+def test_a_whole_language_can_be_asked_for_but_no_more(depth):
+    """Priorities regroup `a and a twice`, so there are fewer commands than trees."""
+    grammar = mirage.parse_grammar("a -> A\nb -> B\n@2 $1 twice -> $1 $1\n@1 $1 and $2 -> $1 $2")
+    size = {0: 2, 1: 8, 2: 38}[depth]
+    assert len(list(mirage.sample_pairs(grammar, size, depth))) == size
+    with pytest.raises(mirage.InputError, match=f"at most {size} up to depth {depth}"):
+        mirage.sample_pairs(grammar, size + 1, depth)
+
+
+def test_the_command_writes_what_the_reader_reads_back(run, tmp_path):
     grammar = mirage.Grammar({"#": "# x", '"a"': '"A"', "b,": ""}, TWICE.schemas)
     mirage.write_grammar(grammar, tmp_path / "g")
-    out, err = cli("sample", f"--grammar={tmp_path / 'g'}", "--count=7", "--depth=1", status=1)
-    assert "After 6 pairs" in err
-    assert mirage.read_pairs(out.encode()) == list(mirage.sample_pairs(grammar, 6, depth=1))
+    bounds = ("--count=6", "--depth=1", "--max_actions=2")
+    out, err = run("sample", f"--grammar={tmp_path / 'g'}", *bounds, status=1)
+    assert "After 5 pairs" in err
+    expected = mirage.sample_pairs(grammar, 5, depth=1, max_actions=2)
+    assert mirage.read_pairs(out.encode()) == list(expected)
 
 
 def test_the_command_streams_without_jax_until_its_reader_leaves(cli):

@@ -195,6 +195,7 @@ def test_other_scripts_work_under_an_ascii_locale(cli, tmp_path):
         (["solve", "a"], 1, "--grammar"),
         (["evaluate", "--splits=lenght"], 1, "unknown split"),
         (["train", "--workdir=w", "--steps=-1"], 2, "--steps"),
+        (["sample", "--grammar=scan.txt", "--count=99", "--depth=0"], 1, "with --nodistinct"),
     ],
 )
 def test_bad_input_gets_a_plain_error(run, arguments, status, cause):
