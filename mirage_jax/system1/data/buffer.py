@@ -33,12 +33,17 @@ def refresh(
     config = run.sampler
     size, count = config.buffer_size, config.refresh_count
     due = step % config.refresh_every == 0
-    # Places past the end are dropped, which spares accelerators a branch.
-    places = jnp.where(due, (buffer.cursor + jnp.arange(count)) % size, size)
+    fresh_B = due & ((jnp.arange(size) - buffer.cursor) % size < count)
     new = jax.vmap(lambda k: sample_grammar(k, run, max_schemas))(jax.random.split(key, count))
+
+    def overwrite(old: jax.Array, x: jax.Array) -> jax.Array:
+        """Selects, since an accelerator would copy the buffer for a scatter or a branch."""
+        from_cursor = jnp.roll(jnp.resize(x, old.shape), buffer.cursor, axis=0)
+        return jnp.where(fresh_B, from_cursor.T, old.T).T
+
     return Buffer(
-        jax.tree.map(lambda old, x: old.at[places].set(x, mode="drop"), buffer.grammars, new),
-        buffer.uses_B.at[places].set(0, mode="drop"),
+        jax.tree.map(overwrite, buffer.grammars, new),
+        jnp.where(fresh_B, 0, buffer.uses_B),
         (buffer.cursor + due * count) % size,
     )
 
@@ -48,6 +53,9 @@ def draw(
 ) -> tuple[Buffer, GrammarArrays]:
     """Draws grammars with probability proportional to 1 / (uses + smoothing), and counts them."""
     weight_B = jnp.where(buffer.uses_B >= 0, 1 / (buffer.uses_B + smoothing), 0)
-    place_G = jax.random.choice(key, len(weight_B), (count,), p=weight_B)
+    # This is the draw of `jax.random.choice`, without the loop of its binary search.
+    edge_B = jnp.cumsum(weight_B)
+    point_G = edge_B[-1] * (1 - jax.random.uniform(key, (count,)))
+    place_G = jnp.searchsorted(edge_B, point_G, method="compare_all")
     grammars = jax.tree.map(lambda x: x[place_G], buffer.grammars)
     return buffer._replace(uses_B=buffer.uses_B.at[place_G].add(1)), grammars

@@ -11,7 +11,7 @@ import numpy as np
 from mirage_jax.system1.config import SamplerConfig, TrainConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sampler import pick, weighted_pick
-from mirage_jax.system1.data.step_rule import ATOM, INNER, OUTSIDE, GrammarArrays, shift
+from mirage_jax.system1.data.step_rule import ATOM, INNER, OUTSIDE, GrammarArrays, lookup, shift
 
 # The chance that a tree's atom is expanded, per round. Late rounds use up the space that is left.
 GROWTH = np.array([1, 0.5, 0.4, 0.4, 0.4, 0.4, 0.5, 0.5, 0.6, 0.8, 1, 1], np.float32)
@@ -44,7 +44,7 @@ def _expand(
     """Replaces each atom by its wanted schema over new atoms, while the input fits `limit`."""
     length = jnp.sum(schema_L != OUTSIDE)
     grows_L = (schema_L == ATOM) & (wanted_L >= 0)
-    extra_L = jnp.where(grows_L, (grammar.before_S + grammar.after_S)[wanted_L], 0)
+    extra_L = jnp.where(grows_L, lookup(grammar.before_S + grammar.after_S, wanted_L), 0)
     total_L = jnp.cumsum(extra_L)
     fits_L = length + total_L <= limit
     added = jnp.max(jnp.where(fits_L, total_L, 0))
@@ -52,7 +52,7 @@ def _expand(
 
     index_L = jnp.arange(len(schema_L))
     moved_L = index_L + jnp.minimum(total_L, added)
-    moved_L -= jnp.where(grows_L, grammar.after_S[wanted_L], 0)
+    moved_L -= jnp.where(grows_L, lookup(grammar.after_S, wanted_L), 0)
     blank_L = jnp.where(index_L < length + added, ATOM, OUTSIDE)
     return blank_L.at[moved_L].set(jnp.where(grows_L, wanted_L, schema_L), mode="drop")
 
@@ -67,7 +67,8 @@ def _tree(
         uniform_L, chance = draw
         if config.two_deep:
             root = jnp.max(schema_L)
-            allowed_S = exists_S & ((root < 0) | (grammar.priority_S > grammar.priority_S[root]))
+            tighter_S = grammar.priority_S > lookup(grammar.priority_S, root)
+            allowed_S = exists_S & ((root < 0) | tighter_S)
             wanted_L = weighted_pick(uniform_L / chance, allowed_S.astype(jnp.float32))
         else:
             wanted_L = pick(uniform_L / chance, grammar.count)
@@ -93,36 +94,37 @@ def _chain(
     every such neighbourhood, and many of its neighbours compete for an atom.
     """
     keyword_L, kind_L, gap_L, rest, pairing_L = uniform[:5]
-    centre = grammar.priority_S[pick(rest[0], grammar.count)]
-    spread = jnp.asarray(PRIORITY_SPREADS)[pick(rest[1], len(PRIORITY_SPREADS))]
+    index_L = jnp.arange(len(keyword_L))
+    centre = lookup(grammar.priority_S, pick(rest[0], grammar.count))
+    spread = lookup(PRIORITY_SPREADS, pick(rest[1], len(PRIORITY_SPREADS)))
     weight_S = jnp.exp(-abs(grammar.priority_S - centre) / spread)
     weight_LS = weight_S * (jnp.arange(vocab.SLOTS) < grammar.count)
-    paired_L = (pairing_L < PAIRED_GAPS).at[0].set(False)
+    paired_L = (pairing_L < PAIRED_GAPS) & (index_L > 0)
     for asked_L, side_S in ((paired_L, grammar.before_S), (shift(paired_L, 1, 0), grammar.after_S)):
         weight_LS *= jnp.where(asked_L[:, None] & (side_S != INNER), UNPAIRED_WEIGHT, 1)
     keyword_L = weighted_pick(keyword_L, weight_LS)
     before_L, after_L = (
-        jnp.where(side_S == INNER, 1, side_S)[keyword_L]
+        lookup(jnp.where(side_S == INNER, 1, side_S), keyword_L)
         for side_S in (grammar.before_S, grammar.after_S)
     )
     facing_L = shift(after_L, -1, 0)
     gaps = (
-        jnp.minimum(facing_L, before_L).at[0].set(before_L[0]),
+        jnp.where(index_L > 0, jnp.minimum(facing_L, before_L), before_L),
         jnp.maximum(facing_L, before_L),
         jnp.maximum(facing_L + before_L - 1, 0),
         facing_L + before_L,
         pick(gap_L, facing_L + before_L + 2),
         pick(gap_L, LONGEST_GAP + 1),
     )
-    odds = jnp.asarray(GAP_WEIGHTS).at[:CONTESTED_GAPS].multiply(config.contest_weight)
-    kind_L = weighted_pick(kind_L, odds)
+    odds = GAP_WEIGHTS.copy()
+    odds[:CONTESTED_GAPS] *= config.contest_weight
+    kind_L = weighted_pick(kind_L, jnp.asarray(odds))
     gap_L = jax.lax.select_n(kind_L, *gaps)
     position_L = jnp.cumsum(gap_L + 1) - 1
     # A chain ends on its last keyword's arguments or, less often, on the next gap as it was drawn.
     end_L = position_L + 1 + jnp.where(shift(kind_L, 1, 0) < 2, after_L, shift(gap_L, 1, 0))
     fits_L = jax.lax.cummax(end_L) <= limit
 
-    index_L = jnp.arange(len(keyword_L))
     here_LL = (position_L == index_L[:, None]) & fits_L
     schema_L = jnp.max(jnp.where(here_LL, keyword_L, ATOM), axis=-1)
     return jnp.where(index_L < jnp.max(jnp.where(fits_L, end_L, 1)), schema_L, OUTSIDE)

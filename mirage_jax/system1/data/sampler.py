@@ -9,7 +9,7 @@ import numpy as np
 
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data import vocab
-from mirage_jax.system1.data.step_rule import INNER, GrammarArrays
+from mirage_jax.system1.data.step_rule import INNER, GrammarArrays, lookup
 
 VERSION = 1
 """Names this distribution in checkpoints. Raise it when the same config and key give other data."""
@@ -75,12 +75,12 @@ def sample_grammar(
         key, (6, vocab.SLOTS)
     )
     shape_S = weighted_pick(shape_S, _shape_odds(rest[0], run))
-    before_S, after_S = jnp.asarray(SHAPES)[shape_S].T
-    span = jnp.minimum(SPANS, config.priority_levels)[pick(rest[1], len(SPANS))]
+    before_S, after_S = (lookup(side, shape_S) for side in SHAPES.T)
+    span = lookup(np.minimum(SPANS, config.priority_levels), pick(rest[1], len(SPANS)))
     priority_S = pick(rest[2], vocab.NUM_PRIORITIES - span + 1) + pick(level_S, span)
     if run.model.reads_patterns:
         shares = jnp.asarray(config.inner_share * INNER_FACTORS, jnp.float32)
-        share = shares[pick(rest[5], len(shares))]
+        share = lookup(shares, pick(rest[5], len(shares)))
         inner = jax.random.uniform(jax.random.fold_in(key, 1), (2, vocab.SLOTS)) < share
         sides = jnp.stack([before_S, after_S])
         before_S, after_S = jnp.where(inner & (sides == 1), INNER, sides)
@@ -99,7 +99,7 @@ def sample_grammar(
         before_S=before_S,
         after_S=after_S,
         priority_S=priority_S,
-        groups_right_S=grouping_S[priority_S] < config.right_share,
+        groups_right_S=lookup(grouping_S, priority_S) < config.right_share,
     )
 
 

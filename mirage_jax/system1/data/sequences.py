@@ -14,7 +14,7 @@ import jax.numpy as jnp
 
 from mirage_jax.system1.config import ModelConfig, TrainConfig
 from mirage_jax.system1.data import inputs, vocab
-from mirage_jax.system1.data.step_rule import ATOM, INNER, OUTSIDE, GrammarArrays, fired
+from mirage_jax.system1.data.step_rule import ATOM, INNER, OUTSIDE, GrammarArrays, fired, lookup
 
 
 class Packed(NamedTuple):
@@ -76,8 +76,10 @@ def pack(schema_KL: jax.Array, row_length: int) -> tuple[jax.Array, jax.Array]:
     end_K = jnp.cumsum(size_K)
     index_N = jnp.arange(row_length)
     example_N = jnp.sum(end_K <= index_N[:, None], axis=-1)
-    offset_N = index_N - (end_K - size_K)[example_N]
-    schema_N = schema_KL.at[example_N, offset_N].get(mode="fill", fill_value=OUTSIDE)
+    offset_N = index_N - lookup(end_K - size_K, example_N)
+    own_NL = jax.vmap(lookup, (1, None), 1)(schema_KL, example_N)
+    inside_N = offset_N < lookup(size_K - 1, example_N)
+    schema_N = jnp.where(inside_N, jax.vmap(lookup)(own_NL, offset_N), OUTSIDE)
     return schema_N, jnp.where(example_N < jnp.sum(end_K <= row_length), example_N, -1)
 
 
@@ -94,10 +96,10 @@ def make_row(
     inputs_N = jnp.select(
         [example_N < 0, schema_N == OUTSIDE, schema_N == ATOM],
         [vocab.PAD, vocab.EOS, atom_N],
-        vocab.MOD + grammar.modifier_S[schema_N],
+        vocab.MOD + lookup(grammar.modifier_S, schema_N),
     )
     named_N = fired(grammar, schema_N) & (example_N >= 0)
-    targets_N = jnp.where(named_N, vocab.SC + grammar.name_S[schema_N], inputs_N)
+    targets_N = jnp.where(named_N, vocab.SC + lookup(grammar.name_S, schema_N), inputs_N)
     return Batch(
         grammar_tokens(grammar, model), Packed(inputs_N, example_N), Packed(targets_N, example_N)
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import chex
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 
 from mirage_jax.system1.data.vocab import SIDE_ARGUMENTS
 
@@ -37,7 +38,17 @@ def shift(x_L: jax.Array, offset: int, fill: int) -> jax.Array:
     return padded[abs(offset) + offset :][: len(x_L)]
 
 
-def _look(schema_L: jax.Array, direction: int) -> tuple[jax.Array, jax.Array]:
+def lookup(table_S: ArrayLike, index: jax.Array) -> jax.Array:
+    """`table_S[index]` for a small table. An index outside it, such as `ATOM`, gives zero.
+
+    It compares and sums. A gather would make a TPU pad every index to a tile of its own.
+    """
+    table_S = jnp.asarray(table_S)
+    chosen = index[..., None] == jnp.arange(len(table_S))
+    return jnp.sum(jnp.where(chosen, table_S, 0), axis=-1).astype(table_S.dtype)
+
+
+def _neighbours(schema_L: jax.Array, direction: int) -> tuple[jax.Array, jax.Array]:
     """Counts the atoms directly on one side of each position, and returns what ends them.
 
     The count stops where two keywords are too far apart to compete for an atom.
@@ -60,18 +71,18 @@ def fired(grammar: GrammarArrays, schema_L: jax.Array) -> jax.Array:
     """
     chex.assert_rank(schema_L, 1)
     fires_L = schema_L >= 0
-    priority_L = grammar.priority_S[schema_L]
-    groups_right_L = grammar.groups_right_S[schema_L]
+    priority_L = lookup(grammar.priority_S, schema_L)
+    groups_right_L = lookup(grammar.groups_right_S, schema_L)
     for direction, own_S, facing_S in (
         (-1, grammar.before_S, grammar.after_S),
         (+1, grammar.after_S, grammar.before_S),
     ):
-        atoms_L, rival_L = _look(schema_L, direction)
-        needed_L = own_S[schema_L]
-        facing_L = jnp.where(rival_L >= 0, facing_S[rival_L], 0)
+        atoms_L, rival_L = _neighbours(schema_L, direction)
+        needed_L = lookup(own_S, schema_L)
+        facing_L = lookup(facing_S, rival_L)
         claimed_L = jnp.where(facing_L == INNER, 0, facing_L)  # An inner side never wins an atom.
         contested_L = jnp.minimum(needed_L, atoms_L) + jnp.minimum(claimed_L, atoms_L) > atoms_L
-        margin_L = grammar.priority_S[rival_L] - priority_L
+        margin_L = lookup(grammar.priority_S, rival_L) - priority_L
         beaten_L = (margin_L > 0) | ((margin_L == 0) & (groups_right_L == (direction > 0)))
         fires_L &= jnp.where(
             needed_L == INNER,

@@ -26,6 +26,6 @@ def test_a_task_gets_the_arguments_that_it_gets_in_a_run():
     task = mock.Mock(batch=Echo().batch, weights=mock.Mock(side_effect=InterruptedError))
     state = train_step.TrainState(2, jax.random.key_data(jax.random.key(5)), None, None, 2)
     with pytest.raises(InterruptedError):
-        train_step.train_step(None, config, task, state, np.arange(3))
+        train_step._update(None, config, task, state, np.arange(3))
     jax.tree.map(np.testing.assert_array_equal, sampled, *task.weights.call_args.args)
     assert isinstance(sampled[1], np.ndarray)
