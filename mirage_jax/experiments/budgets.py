@@ -2,7 +2,8 @@
 
 import dataclasses
 
-from mirage_jax.system2.budget import DEFAULT_SECONDS
+SEARCH_SECONDS = 600.0
+"""The time budget of a search. Its work ends it far sooner, so a busy machine changes no record."""
 
 FEW_PCFG_PAIRS = 500
 """The small training set from which PCFG SET is learned a second time."""
@@ -33,7 +34,7 @@ class Effort:
     unseen_steps: int = 200_000
     further_unseen_steps: int = 40_000
     most_pairs: int = 10**9
-    trial_seconds: float = DEFAULT_SECONDS
+    trial_seconds: float = SEARCH_SECONDS
 
     @property
     def smoke(self) -> bool:

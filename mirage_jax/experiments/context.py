@@ -10,7 +10,7 @@ from mirage_jax.data import scan
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.readers import read_pairs
 from mirage_jax.experiments import published
-from mirage_jax.experiments.budgets import Effort
+from mirage_jax.experiments.budgets import SEARCH_SECONDS, Effort
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference.model import Model, load
 from mirage_jax.inference.scoring import evaluate
@@ -133,7 +133,10 @@ class RunContext:
     def grammar(self, split: str, extractor: str = "miner", seed: int = 0) -> Grammar:
         """The grammar that an extractor finds in a split's training set."""
         if (split, extractor, seed) not in self._grammars:
-            verdict = induce_with_verdict(self.split(split).train, extractor, seed=seed)
+            # Other runs build on the miners' grammars, so even the smoke budget lets them finish.
+            seconds = self.effort.trial_seconds if extractor == "cscg" else SEARCH_SECONDS
+            pairs = self.split(split).train
+            verdict = induce_with_verdict(pairs, extractor, seed=seed, time_budget=seconds)
             self._grammars[split, extractor, seed] = verdict.grammar
         return self._grammars[split, extractor, seed]
 
