@@ -1,9 +1,10 @@
 """Meta-trains System 1 on random grammars, or resumes the run in a work directory.
 
-  mirage train --workdir=DIR [--preset=tiny|base|paper] [--init_from=NAME_OR_DIR] [--steps=N]
+  mirage train --workdir=DIR [--preset=NAME] [--init_from=NAME_OR_DIR] [--steps=N]
 
 Every field of the config has a flag, which overrides the preset. Its value in each preset stands
-below it. The batch size and a few others are then fitted to the devices.
+below it. On a GPU or a TPU, base means the preset accelerator, unless you give --batch_size.
+The batch size and a few others are then fitted to the devices.
 """
 
 import dataclasses

@@ -58,7 +58,7 @@ class Gatherer:
             if not isinstance(kind, str) or kind not in shapes:
                 raise InputError(f"unknown activation {kind!r}; choose {', '.join(shapes)}")
             self._arrays[kind] = np.zeros((rows, *shapes[kind]), np.float32)
-        blocks = range(1 if config.looped else config.layers)  # A lone one is broadcast.
+        blocks = range(config.blocks)  # A lone one is broadcast.
         matrices = np.stack([recorder.params[f"blocks_{i}"]["out"]["kernel"] for i in blocks])
         self._out_by_head = matrices.reshape(len(blocks), config.heads, -1, config.width)
 

@@ -119,7 +119,7 @@ def _tapped_pass(
         seen[kind].append(x_GND)
         return x_GND.reshape(x.shape)
 
-    network = Transformer(config, blocked=False, tap=tap)
+    network = Transformer(config, windows="whole", tap=tap)
     result = network.apply({"params": params}, *arguments, method=method)
     return result, {kind: jnp.stack(layers, axis=1) for kind, layers in seen.items()}
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Literal, ParamSpec, TypeVar
 
 import jax
 
@@ -39,6 +39,11 @@ def with_exact_products(function: Callable[P, T]) -> Callable[P, T]:
 
 def on_accelerator() -> bool:
     return jax.default_backend() != "cpu"
+
+
+def windows() -> Literal["blocks", "bands"]:
+    """The way of computing windowed attention that suits these devices."""
+    return "bands" if jax.default_backend() == "tpu" else "blocks"
 
 
 def _has_nvidia_gpu() -> bool:

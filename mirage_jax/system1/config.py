@@ -82,6 +82,11 @@ class ModelConfig:
         return vocab.NAMES[: vocab.LP_SEP + 1 if self.paper_layout else vocab.CORE_SIZE]
 
     @property
+    def blocks(self) -> int:
+        """How many blocks have weights of their own."""
+        return 1 if self.looped else self.layers
+
+    @property
     def reach(self) -> int:
         """The largest offset that has a learned bias. It is 0 if positions are absolute."""
         return self.window or self.offset_reach
@@ -216,15 +221,17 @@ class TrainConfig:
         return {**own.pop("model"), **own.pop("sampler"), **own}
 
 
+_BASE = TrainConfig().replace(
+    reads_patterns=True, bias_scale=3.0, steps=12_000, muon_rate=7e-3, adam_rate=5e-3,
+    decay_share=0.9,
+)  # fmt: skip
+
 PRESETS: Mapping[str, TrainConfig] = {
     "tiny": TrainConfig().replace(
         width=32, layers=2, heads=2, max_schemas=4, max_length=16, row_length=48, steps=600,
         log_every=50, save_every=200,
     ),
-    "base": TrainConfig().replace(
-        reads_patterns=True, bias_scale=3.0, steps=12_000, muon_rate=7e-3, adam_rate=5e-3,
-        decay_share=0.9,
-    ),
+    "base": _BASE,
     "paper": TrainConfig().replace(
         # What the paper specifies.
         width=128, layers=6, window=0, flat_grammar=True, paper_layout=True, causal_input=True,
@@ -235,11 +242,16 @@ PRESETS: Mapping[str, TrainConfig] = {
         muon_rate=6e-3, adam_rate=4e-3, decay_share=0.5, microbatch=2, log_every=100,
         save_every=200,
     ),
+    # The network and the data of `base`, in fewer and larger steps.
+    "accelerator": _BASE.replace(
+        batch_size=64, steps=2_400, muon_rate=1.2e-2, adam_rate=9e-3, weight_decay=0.04,
+        refresh_count=64, buffer_size=2048,
+    ),
 }  # fmt: skip
 
 
 def preset(name: str, **settings: Any) -> TrainConfig:
-    """The preset `tiny`, `base` or `paper`, with any fields changed by name."""
+    """The preset `tiny`, `base`, `paper` or `accelerator`, with any fields changed by name."""
     if name not in PRESETS:
         raise InputError(f"unknown preset {name!r}; choose {', '.join(PRESETS)}")
     return PRESETS[name].as_preset().replace(**settings)

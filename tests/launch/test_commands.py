@@ -71,6 +71,11 @@ def test_untrained_weights_solve_at_most_one_percent(run):
     assert json.loads(out)["accuracy"] <= 0.01
 
 
+def test_a_run_can_begin_from_the_shipped_weights(run, model):
+    run("train", "--workdir=w", "--init_from=base", "--steps=0", "--seed=3")
+    assert (mirage.load("w").params["embedding"] == model.params["embedding"]).all()
+
+
 def test_evaluate_uses_several_devices(cli):
     four = {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
     out, err = cli("evaluate", "--splits=simple", "--grammar=scan.txt", env=four)

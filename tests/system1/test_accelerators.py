@@ -1,5 +1,6 @@
 """What would run on a GPU or a TPU. Programs are only lowered, so no such device is needed."""
 
+import functools
 import re
 
 import jax
@@ -13,7 +14,7 @@ from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.tasks import MetaTask
 from mirage_jax.system1.network import attention, decoder
 from mirage_jax.system1.network.initializers import init_params
-from mirage_jax.system1.training import devices, train_step
+from mirage_jax.system1.training import checkpoints, devices, optimizer, train_step
 
 GRAMMAR_ST = np.ones((vocab.SLOTS, 10), np.int32)
 
@@ -45,16 +46,51 @@ def lowered_dispatch(config, platform):
 
 @pytest.mark.parametrize(
     ("name", "kind", "platform", "fused"),
-    [("base", "tpu", "tpu", False), ("paper", "gpu", "cuda", True)],
+    [("accelerator", "tpu", "tpu", False), ("paper", "gpu", "cuda", True)],
 )
 def test_the_dispatch_lowers_with_an_accelerators_settings(pretend, name, kind, platform, fused):
     pretend(kind)
     config = mirage.preset(name, layers=1)
     config = config.replace(**devices.hardware_settings(config))
     text = lowered_dispatch(config, platform)
-    assert config.batch_size > mirage.preset(name).batch_size
     assert "bf16" in text
     assert bool(re.search(r"__cudnn\$fmha\w*Backward", text)) == fused
+
+
+def recipe(config):
+    return config.batch_size, config.steps, config.muon_rate
+
+
+@pytest.mark.parametrize("count", [1, 4, 32])
+def test_more_devices_share_one_recipe(pretend, monkeypatch, tmp_path, count):
+    pretend("tpu")
+    monkeypatch.setattr(jax, "device_count", lambda: count)
+    assert recipe(mirage.configure(tmp_path)) == recipe(mirage.preset("accelerator"))
+    assert recipe(mirage.configure(tmp_path, "base", batch_size=32)) == (32, 12_000, 7e-3)
+    assert recipe(mirage.configure(tmp_path, "paper")) == (max(8, count), 1_200, 6e-3)
+
+
+@pytest.mark.parametrize(("began_as", "kind"), [("accelerator", "cpu"), ("base", "gpu")])
+def test_a_run_keeps_its_recipe_on_other_hardware(pretend, monkeypatch, tmp_path, began_as, kind):
+    pretend(kind)
+    stored = mirage.preset(began_as)
+    monkeypatch.setattr(checkpoints, "newest_whole", lambda *_: (stored, []))
+    assert mirage.configure(tmp_path, "base") == stored
+
+
+def test_stacked_blocks_get_the_updates_that_they_get_apart():
+    config = mirage.preset("tiny", width=8)
+    params, update = init_params(config.model, 0), optimizer.make_optimizer(config)
+    rng = np.random.default_rng(0)
+    grads = jax.tree.map(lambda x: rng.normal(size=x.shape).astype("f"), params)
+
+    @jax.jit
+    def both(*arguments):
+        together = update.update(*optimizer.stacked(arguments))
+        return update.update(*arguments), optimizer.unstacked(together, config.model.blocks)
+
+    close = functools.partial(np.testing.assert_allclose, rtol=1e-3, atol=1e-8)
+    jax.tree.map(close, *both(grads, jax.jit(update.init)(params), params))
 
 
 @pytest.mark.parametrize(("queries", "keys"), [(4, 6), (3, 6), (4, 5)])
@@ -94,7 +130,7 @@ def test_the_decoder_lowers_with_products_in_float32(pretend, name):
 
 
 @pytest.mark.parametrize("name", ["base", "paper"])
-@pytest.mark.parametrize(("tokens", "call_size"), [(304, 1024), (5120, 16384), (200_000, 65536)])
+@pytest.mark.parametrize(("tokens", "call_size"), [(304, 1024), (3200, 4096), (200_000, 16384)])
 def test_a_call_is_padded_in_proportion_to_its_size(pretend, name, tokens, call_size):
     pretend("tpu")
     calls = decoder_calls(name, [16] * (tokens // 16))[1]

@@ -13,7 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 
 BLOCK = 16
-_HIDDEN = -1e9
+
+HIDDEN = -1e9
+"""What is added to the score of a key that a query may not see."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -143,7 +145,7 @@ def attend(
     )
     if bias_HQM is not None:
         score_GHCQM += bias_HQM[:, None]
-    score_GHCQM += jnp.where(visible_GCQM, 0.0, _HIDDEN)[:, None]
+    score_GHCQM += jnp.where(visible_GCQM, 0.0, HIDDEN)[:, None]
     # The softmax divides the result and not the weights, which are many more numbers.
     weight_GHCQM = jnp.exp(score_GHCQM - jax.lax.stop_gradient(score_GHCQM.max(-1, keepdims=True)))
     total_GHCQ1 = weight_GHCQM.sum(-1, keepdims=True)

@@ -27,9 +27,9 @@ if TYPE_CHECKING:
 # The only row lengths that are compiled. The last holds the longest command and its EOS.
 ROW_LENGTHS = (64, 1024)
 
-# The tokens that a device gets in one call. A CPU is fastest with few, which stay in its cache.
+# The tokens that a device gets in one call. They are few enough to stay in its fast memory.
 _CPU_CALL_SIZES = (1024,)
-_ACCELERATOR_CALL_SIZES = (1024, 4096, 16384, 65536)
+ACCELERATOR_CALL_SIZES = (1024, 4096, 16384)
 
 
 class _Pass(NamedTuple):
@@ -61,11 +61,13 @@ def greedy(
 
 
 @functools.cache
-def _compiled(config: ModelConfig, mesh: jax.sharding.Mesh) -> CachedProgram:
+def program(config: ModelConfig, mesh: jax.sharding.Mesh) -> CachedProgram:
+    """`greedy`, with the rows shared out over the devices of `mesh`."""
+
     def decode(*arguments: Any) -> tuple[jax.Array, jax.Array]:
         from mirage_jax.system1.network import transformer  # A cached program needs no flax.
 
-        return greedy(transformer.Transformer(config), *arguments)
+        return greedy(transformer.Transformer(config, windows=backend.windows()), *arguments)
 
     whole, by_row = jax.sharding.PartitionSpec(), jax.sharding.PartitionSpec("rows")
     specs = (whole, whole, by_row)
@@ -100,7 +102,7 @@ class Decoder:
     def __init__(self, config: ModelConfig, params: Params) -> None:
         mesh = jax.sharding.Mesh(jax.local_devices(), "rows")
         self._windowed, self._relative = config.window > 0, config.reach > 0
-        self._decode = _compiled(config, mesh)
+        self._decode = program(config, mesh)
         self._params = jax.device_put(params, jax.NamedSharding(mesh, jax.sharding.PartitionSpec()))
 
     @backend.in_32_bits
@@ -125,6 +127,6 @@ class Decoder:
         length = short if sizes.max() <= short and (few or not self._windowed) else long
         if few:
             return devices, length
-        *smaller, largest = _ACCELERATOR_CALL_SIZES if backend.on_accelerator() else _CPU_CALL_SIZES
+        *smaller, largest = ACCELERATOR_CALL_SIZES if backend.on_accelerator() else _CPU_CALL_SIZES
         call_size = next((size for size in smaller if sizes.sum() <= devices * size), largest)
         return devices * call_size // length, length

@@ -6,7 +6,7 @@ examples share a grammar, and lets the decoder repeat only the last pass.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import chex
 import flax.linen as nn
@@ -17,9 +17,10 @@ import numpy as np
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch, Packed, example_starts, shift_right
-from mirage_jax.system1.network import attention
+from mirage_jax.system1.network import attention, bands
 
 KeysValues = tuple[jax.Array, jax.Array]
+Views = Sequence[Any]  # For each part, an `attention.View` or a `bands.Band`.
 GRAMMAR, INPUT, OUTPUT = range(3)
 
 Tap = Callable[[str, int, Any], Any]
@@ -51,6 +52,28 @@ def _sinusoids(position_GN: jax.Array, width: int) -> jax.Array:
     return 0.25 * jnp.concatenate([jnp.sin(angle), jnp.cos(angle)], axis=-1)
 
 
+class Projections(nn.Module):
+    """Queries, keys and values, from one kernel.
+
+    One product is the fewest operations, but a TPU would copy its result twice to cut it up. So
+    there the three are computed `apart`.
+    """
+
+    heads: int
+    dtype: Any
+    apart: bool
+
+    @nn.compact
+    def __call__(self, x_GND: jax.Array) -> list[jax.Array]:
+        rows, length, width = x_GND.shape
+        kernel = self.param("kernel", nn.initializers.zeros, (width, 3 * width)).astype(self.dtype)
+        x = x_GND.reshape(-1, width).astype(self.dtype)
+        if self.apart:
+            products = (x @ kernel_DD for kernel_DD in jnp.split(kernel, 3, axis=1))
+            return [y.reshape(rows, length, self.heads, -1).swapaxes(1, 2) for y in products]
+        return list((x @ kernel).reshape(rows, length, 3, self.heads, -1).transpose(2, 0, 3, 1, 4))
+
+
 class Block(nn.Module):
     """Attention and a squared-ReLU MLP, each behind an RMS norm.
 
@@ -60,6 +83,7 @@ class Block(nn.Module):
 
     config: ModelConfig
     dtype: Any
+    apart: bool
     fused: bool
     tap: Tap
 
@@ -69,27 +93,29 @@ class Block(nn.Module):
         layer: int,
         x_GND: jax.Array,
         earlier: tuple[KeysValues, ...],
-        views: Sequence[attention.View],
+        views: Views,
     ) -> tuple[jax.Array, KeysValues]:
         config = self.config
-        rows, length, width = x_GND.shape
+        width = x_GND.shape[-1]
 
         def dense(name: str, features: int, x: jax.Array) -> jax.Array:
             return nn.Dense(features, use_bias=False, dtype=self.dtype, name=name)(x)
 
         x = x_GND.reshape(-1, width)
-        qkv = dense("qkv", 3 * width, _norm(x))
-        query_GHNE, *own = qkv.reshape(rows, length, 3, config.heads, -1).transpose(2, 0, 3, 1, 4)
+        project = Projections(config.heads, self.dtype, self.apart, name="qkv")
+        query_GHNE, key_GHNE, value_GHNE = project(_norm(x).reshape(x_GND.shape))
         tables = config.bias_scale * self._biases(layer)[len(earlier)] if config.reach else None
-        mixed_GHNE, weights = attention.attend(
-            query_GHNE, (*earlier, (own[0], own[1])), views, tables, self.fused
-        )
-        self.tap("attention", layer, weights)
+        parts = (*earlier, (key_GHNE, value_GHNE))
+        if isinstance(views[-1], bands.Band):
+            mixed_GHNE = bands.attend(query_GHNE, parts, views, tables)
+        else:
+            mixed_GHNE, weights = attention.attend(query_GHNE, parts, views, tables, self.fused)
+            self.tap("attention", layer, weights)
         mixed = self.tap("mixed", layer, mixed_GHNE.swapaxes(1, 2).reshape(-1, width))
         x += dense("out", width, mixed)
         neurons = nn.relu(dense("up", 4 * width, _norm(x))) ** 2
         x += self.tap("mlp", layer, dense("down", width, neurons))
-        return x.reshape(x_GND.shape), (own[0], own[1])
+        return x.reshape(x_GND.shape), parts[-1]
 
     def _biases(self, layer: int) -> jax.Array:
         """A layer's stored offset biases: [query's part, key's part, heads, offsets]."""
@@ -106,14 +132,15 @@ class Transformer(nn.Module):
     Attributes:
       config: the shape and the switches.
       dtype: the type of the matrix products. Weights, residuals and logits stay float32.
-      blocked: whether windowed attention runs in blocks. The result is the same either way.
+      windows: how windowed attention is computed, which does not change the result. Blocks suit
+        a CPU and a GPU, and bands a TPU. Only whole rows show a tap the weights of every key.
       fused: whether attention calls cuDNN.
       tap: reads or replaces activations, for probes and interventions.
     """
 
     config: ModelConfig
     dtype: Any = jnp.float32
-    blocked: bool = True
+    windows: Literal["blocks", "bands", "whole"] = "blocks"
     fused: bool = False
     tap: Tap = _untouched
 
@@ -123,8 +150,8 @@ class Transformer(nn.Module):
         self.embedding = self.param("embedding", zeros, (config.vocab_size, config.width))
         self.part_embedding = self.param("part_embedding", zeros, (3, config.width))
         self.gain = self.param("gain", zeros, (config.width,))
-        blocks = range(1 if config.looped else config.layers)
-        self.blocks = [Block(config, self.dtype, self.fused, self.tap) for _ in blocks]
+        options = config, self.dtype, self.windows == "bands", self.fused, self.tap
+        self.blocks = [Block(*options) for _ in range(config.blocks)]
 
     def __call__(self, batch: Batch) -> tuple[jax.Array, jax.Array]:
         """Returns the logits at the input and at the output positions, given the true targets."""
@@ -174,7 +201,7 @@ class Transformer(nn.Module):
         counts_GNV: jax.Array,
         position_GN: jax.Array,
         context: Context,
-        views: Sequence[attention.View],
+        views: Views,
     ) -> tuple[Context, jax.Array]:
         x_GND = counts_GNV @ self.embedding + self.part_embedding[part]
         if not self.config.reach:
@@ -195,8 +222,13 @@ class Transformer(nn.Module):
             position_GN += jnp.sum(example_GN[..., None] == context.input_example_GN[:, None], -1)
         return position_GN
 
-    def _view(self, query_GN: jax.Array, key_GN: jax.Array, causal: bool) -> attention.View:
-        return attention.example_view(query_GN, key_GN, self.config.window, causal, self.blocked)
+    def _view(
+        self, query_GN: jax.Array, key_GN: jax.Array, causal: bool
+    ) -> attention.View | bands.Band:
+        window = self.config.window
+        if window and self.windows == "bands":
+            return bands.example_band(query_GN, key_GN, window, causal)
+        return attention.example_view(query_GN, key_GN, window, causal, self.windows == "blocks")
 
     def _one_hot(self, tokens: jax.Array) -> jax.Array:
         return jax.nn.one_hot(tokens, self.config.vocab_size)

@@ -32,10 +32,9 @@ def _block_shapes(config: ModelConfig) -> Params:
 
 def param_shapes(config: ModelConfig) -> Params:
     """The shapes and types of the weights that `Transformer` declares."""
-    blocks = range(1 if config.looped else config.layers)
     return {
         "embedding": _floats(config.vocab_size, config.width),
         "part_embedding": _floats(_PARTS, config.width),
         "gain": _floats(config.width),
-        **{f"blocks_{i}": _block_shapes(config) for i in blocks},
+        **{f"blocks_{i}": _block_shapes(config) for i in range(config.blocks)},
     }

@@ -15,16 +15,16 @@ _log = logging.getLogger(__name__)
 
 
 def hardware_settings(config: TrainConfig) -> dict[str, int]:
-    """The settings whose defaults depend on the devices. Presets are written for a CPU."""
-    devices = jax.device_count()
-    scale = 32 if backend.on_accelerator() else 1
-    rows = max(config.batch_size * scale, devices * scale)
+    """The settings whose defaults depend on the devices.
+
+    The devices share the batch, which grows only until it divides among them. So more devices
+    make the same updates with less work each, and a recipe holds for any number of them.
+    """
+    devices, accelerated = jax.device_count(), backend.on_accelerator()
     return {
-        "batch_size": devices * math.ceil(rows / devices),
-        "microbatch": 0 if backend.on_accelerator() else config.microbatch,
-        "steps_per_dispatch": 50 if backend.on_accelerator() else config.steps_per_dispatch,
-        "refresh_count": config.sampler.refresh_count * scale,
-        "buffer_size": config.sampler.buffer_size * scale,
+        "batch_size": devices * math.ceil(config.batch_size / devices),
+        "microbatch": 0 if accelerated else config.microbatch,
+        "steps_per_dispatch": 50 if accelerated else config.steps_per_dispatch,
     }
 
 
@@ -59,4 +59,4 @@ def training_network(config: TrainConfig) -> Transformer:
         and not model.window
         and _cudnn_works(model.width // model.heads)
     )
-    return Transformer(model, jnp.bfloat16 if half else jnp.float32, fused=fused)
+    return Transformer(model, jnp.bfloat16 if half else jnp.float32, backend.windows(), fused)

@@ -34,7 +34,8 @@ def configure(
 
     If `path` already holds a run, that run's config stands in for a missing preset and for
     whatever the devices would decide. For a new run, the config of the checkpoint `init_from`
-    stands in for a missing preset.
+    stands in for a missing preset. On a GPU or a TPU, `base` means the preset `accelerator`,
+    unless `settings` holds a batch size.
     """
     stored = None
     if jax.process_count() == 1:  # In a cluster, not every host may see the directory.
@@ -43,11 +44,23 @@ def configure(
         return stored.replace(**settings)
     if init_from is not None and preset is None:
         return checkpoints.read_config(checkpoints.locate(init_from)).replace(**settings)
-    config = configs.preset(preset or "base")
+    if preset in (None, "base"):
+        preset = "accelerator" if _takes_large_steps(stored, settings) else "base"
+    config = configs.preset(preset)
     fitted = devices.hardware_settings(config)
     if stored:
-        fitted = {name: stored.settings()[name] for name in fitted}
+        kept = (*fitted, "refresh_count", "buffer_size")
+        fitted = {name: stored.settings()[name] for name in kept}
     return config.replace(**fitted).as_preset().replace(**settings)
+
+
+def _takes_large_steps(stored: TrainConfig | None, settings: dict[str, Any]) -> bool:
+    """Whether `base` stands for the preset `accelerator`, whose schedule needs its own batch."""
+    if "batch_size" in settings:
+        return False
+    if stored:  # A run keeps its recipe on other hardware. Its buffer tells which it began with.
+        return stored.sampler.buffer_size == configs.PRESETS["accelerator"].sampler.buffer_size
+    return backend.on_accelerator()
 
 
 @contextlib.contextmanager

@@ -18,6 +18,7 @@ from mirage_jax.system1.data.tasks import Task
 from mirage_jax.system1.network.initializers import init_params
 from mirage_jax.system1.network.transformer import Transformer
 from mirage_jax.system1.network.weights import Params
+from mirage_jax.system1.training.optimizer import make_optimizer, stacked, unstacked
 
 AXIS = "devices"
 
@@ -30,32 +31,6 @@ class TrainState(NamedTuple):
     params: Params
     optimizer: optax.OptState
     data: Any
-
-
-def _schedule(peak: float, config: TrainConfig) -> optax.Schedule:
-    """Linear warm-up, a plateau, and linear decay to zero."""
-
-    def rate(step: Any) -> jax.Array:
-        rising = (step + 1) / max(1, config.warmup_steps)
-        falling = (config.steps - step) / max(1.0, config.decay_share * config.steps)
-        return peak * jnp.clip(jnp.minimum(rising, falling), 0, 1)
-
-    return rate
-
-
-def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
-    """Muon on the blocks' matrices and Adam on embeddings, biases and gains."""
-
-    def labels(params: Params) -> Any:
-        return jax.tree.map_with_path(
-            lambda path, _: "muon" if path[-1].key == "kernel" else "adam", params
-        )
-
-    muon = optax.contrib.muon(_schedule(config.muon_rate, config), weight_decay=config.weight_decay)
-    adam = optax.adam(_schedule(config.adam_rate, config), b2=0.99)
-    return optax.chain(
-        optax.clip_by_global_norm(1.0), optax.partition({"muon": muon, "adam": adam}, labels)
-    )
 
 
 def init_state(config: TrainConfig, task: Task) -> TrainState:
@@ -116,22 +91,23 @@ def _skipping_empty_slots(function: Callable[..., Any]) -> Callable[..., Any]:
     return either
 
 
-def train_step(
+def _update(
     network: Transformer, config: TrainConfig, task: Task, state: TrainState, row_G: jax.Array
 ) -> tuple[TrainState, jax.Array]:
-    """One update, from this device's rows of the global batch. Runs under the axis `AXIS`."""
+    """One update, from this device's rows of the global batch. The state is `stacked`."""
     key = jax.random.fold_in(jax.random.wrap_key_data(state.key), state.step)
     data, batch = task.batch(state.data, key, state.step, row_G)
     weight_GN = task.weights(batch)
     differentiate: Callable[..., Any]
-    differentiate = functools.partial(jax.value_and_grad(summed_loss, 1), network, state.params)
+    params = unstacked(state.params, config.model.blocks)
+    differentiate = functools.partial(jax.value_and_grad(summed_loss, 1), network, params)
     rows = (batch, weight_GN)
     # Absolute positions would move if slots were dropped, and a summed slot costs too little.
     droppable = config.model.flat_grammar and config.model.reach
     if droppable and config.sampler.small_share and config.microbatch:
         differentiate, rows = _skipping_empty_slots(differentiate), _by_grammar_size(*rows)
     loss, grads = _accumulate(differentiate, rows, config.microbatch)
-    loss, grads, weight = jax.lax.psum((loss, grads, weight_GN.sum()), AXIS)
+    loss, grads, weight = jax.lax.psum((loss, stacked(grads), weight_GN.sum()), AXIS)
     loss, grads = jax.tree.map(lambda x: x / weight, (loss, grads))
     updates, optimizer = make_optimizer(config).update(grads, state.optimizer, state.params)
     params = optax.apply_updates(state.params, updates)
@@ -153,23 +129,31 @@ def local_rows(config: TrainConfig) -> np.ndarray:
     return rows.reshape(jax.process_count(), jax.local_device_count(), -1)[jax.process_index()]
 
 
-def make_dispatch(
-    network: Transformer, config: TrainConfig, task: Task
-) -> Callable[[TrainState, np.ndarray, np.int32], tuple[TrainState, jax.Array]]:
-    """Compiles `steps_per_dispatch` steps into `(state, rows per device, stop) -> state, losses`.
+def run_steps(
+    network: Transformer,
+    config: TrainConfig,
+    task: Task,
+    state: TrainState,
+    row_G: jax.Array,
+    stop: jax.Array,
+) -> tuple[TrainState, jax.Array]:
+    """One device's share of `steps_per_dispatch` steps, and their losses. It runs under `AXIS`.
 
     Steps from `stop` on leave the state alone. So one program serves any number of steps, and
     the weights do not depend on where a run was interrupted.
     """
-    step = functools.partial(train_step, network, config, task)
 
-    def dispatch(
-        state: TrainState, row_G: jax.Array, stop: jax.Array
-    ) -> tuple[TrainState, jax.Array]:
-        def body(old: TrainState, _: None) -> tuple[TrainState, jax.Array]:
-            new, loss = step(old, row_G)
-            return jax.tree.map(functools.partial(jnp.where, old.step < stop), new, old), loss
+    def step(old: TrainState, _: None) -> tuple[TrainState, jax.Array]:
+        new, loss = _update(network, config, task, old, row_G)
+        return jax.tree.map(functools.partial(jnp.where, old.step < stop), new, old), loss
 
-        return jax.lax.scan(body, state, length=config.steps_per_dispatch)
+    state, losses = jax.lax.scan(step, stacked(state), length=config.steps_per_dispatch)
+    return unstacked(state, config.model.blocks), losses
 
-    return jax.pmap(dispatch, AXIS, in_axes=(None, 0, None), out_axes=None, donate_argnums=0)
+
+def make_dispatch(
+    network: Transformer, config: TrainConfig, task: Task
+) -> Callable[[TrainState, np.ndarray, np.int32], tuple[TrainState, jax.Array]]:
+    """Compiles `run_steps` for all devices: `(state, rows per device, stop) -> state, losses`."""
+    steps = functools.partial(run_steps, network, config, task)
+    return jax.pmap(steps, AXIS, in_axes=(None, 0, None), out_axes=None, donate_argnums=0)

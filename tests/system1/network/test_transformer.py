@@ -58,6 +58,25 @@ def test_a_packed_example_gets_the_logits_that_it_gets_alone(setup):
     np.testing.assert_allclose(apply(alone)[1], apply(batch)[1][:, 5:26], atol=1e-3)
 
 
+def test_bands_give_the_logits_and_the_gradients_that_blocks_give():
+    config = mirage.preset("base", width=16, layers=2, heads=2, window=2).model
+    rng = np.random.default_rng(0)
+    params = jax.tree.map(lambda x: rng.normal(0, 0.5, x.shape).astype("f"), param_shapes(config))
+    example = np.array([np.repeat([0, 1, 2, -1], SIZES), np.zeros(32, int)])
+    inputs, targets = (Packed(rng.integers(1, vocab.CORE_SIZE, (2, 32)), example) for _ in range(2))
+    grammar = rng.integers(1, vocab.CORE_SIZE, (2, 3, 10))
+    grammar[0, 2] = vocab.PAD
+
+    def results(windows):
+        network = Transformer(config, windows=windows)
+        gradients = functools.partial(jax.grad(train_step.summed_loss, 1), network, params)
+        shared = network.apply({"params": params}, Batch(grammar[:1], inputs, targets))
+        return shared, gradients(Batch(grammar, inputs, targets), example >= 0)
+
+    in_blocks, in_bands = (jax.jit(results, static_argnums=0)(x) for x in ("blocks", "bands"))
+    jax.tree.map(functools.partial(np.testing.assert_allclose, atol=2e-3), in_blocks, in_bands)
+
+
 def plain_causal_pass(config, params, tokens, parts, positions):
     """A textbook decoder over one sequence, in NumPy, with a single lower-triangular mask."""
 
