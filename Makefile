@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: scan test lint wheel-check benchmark results
+.PHONY: scan test lint wheel-check benchmark from-scratch estimates results
 
 scan: .venv/.installed
 	$(BIN)/mirage evaluate --compare
@@ -20,6 +20,12 @@ wheel-check:
 benchmark: .venv/.peers
 	@$(BIN)/python -m benchmarks.run
 
+from-scratch: .venv/.installed
+	@$(BIN)/python -m benchmarks.from_scratch
+
+estimates: .venv/compilers/.installed
+	@unshare --net --map-root-user .venv/compilers/bin/python -m benchmarks.estimates
+
 results: .venv/.installed
 	$(BIN)/mirage reproduce --workdir=results --only=report
 
@@ -30,4 +36,11 @@ results: .venv/.installed
 
 .venv/.peers: .venv/.installed
 	$(BIN)/python -m pip install --quiet torch==2.13.0 lark==1.3.1
+	touch $@
+
+# These compilers get an environment of their own, since JAX would look for their devices.
+.venv/compilers/.installed: .venv/.installed
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --editable . jax==0.10.2 "libtpu==0.0.42.*"
+	$(@D)/bin/python -m pip install --quiet --no-deps jax-cuda13-pjrt==0.10.2 jax-cuda13-plugin==0.10.2
 	touch $@

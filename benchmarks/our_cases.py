@@ -72,10 +72,6 @@ def train_flat() -> Case:
     return _training(workloads.FLAT)
 
 
-def train_base(batch_size: int) -> Case:
-    return _training(mirage.preset("base", batch_size=batch_size, curriculum=0.0))
-
-
 def sampling() -> Case:
     """The step's data alone. Its tokens are summed, so that none of the work can be dropped."""
     config, steps = workloads.sized(workloads.WIDE), 100
@@ -177,6 +173,18 @@ def loop_pcfg_set() -> Case:
     commands, targets = (workloads.PCFG_SET / f"pcfgset/test.{side}.gz" for side in ("src", "tgt"))
     pairs = mirage.read_pairs(commands, targets=targets)
     return _loop(mirage.read_grammar(workloads.GRAMMARS / "pcfg_set.grammar"), pairs)
+
+
+def probe(distinct: bool) -> Case:
+    """The attention and the labels of 2,000 states of up to 15 tokens.
+
+    They are SCAN's commands, of which many look alike to the network, or all `distinct` to it.
+    """
+    pairs = mirage.sample_pairs(SCAN_GRAMMAR, 15_000, depth=4) if distinct else scan.all_pairs()
+    states = [mirage.State.start(SCAN_GRAMMAR, pair.command) for pair in pairs]
+    short = {state.shape: state for state in states if len(state.shape) < 16}
+    chosen = (list(short.values()) if distinct else states[::10])[:2000]
+    return Case(lambda: len(_model().probe_many(chosen, "attention").states))
 
 
 def one_command() -> Case:

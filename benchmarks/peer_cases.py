@@ -4,6 +4,7 @@ import functools
 import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 import jax
 import numpy as np
@@ -17,6 +18,10 @@ from mirage_jax.system1.training import checkpoints
 
 Groups = list[tuple[np.ndarray, np.ndarray]]
 
+Way = Callable[[bool], float]
+"""Does a round in one mode and precision, or a short trial if it is given True."""
+
+_HOPELESS = 0.8  # Below this share of float32's matmul rate, bfloat16 cannot win.
 _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _DECODE_BATCHES = (256, 1024) if _DEVICE == "cpu" else (4096, 32768)
 
@@ -28,11 +33,31 @@ def _rate(run: Callable[[], float]) -> float:
     return run() / (time.perf_counter() - started)
 
 
-def _fastest(options: Mapping[str, Callable[[], float]], trials: int = 2) -> Case:
-    """Keeps the way of running with the best trial. The trials also warm it up."""
-    rates = {name: max(_rate(run) for _ in range(trials)) for name, run in options.items()}
-    best = max(rates, key=rates.__getitem__)
-    return Case(options[best], {"chosen": best})
+@functools.cache
+def _precisions() -> dict[str, bool]:
+    """The precisions worth a trial. Where the processor lacks bfloat16, a trial takes minutes."""
+
+    def multiply(x: torch.Tensor) -> float:
+        return torch.isfinite(x @ x).sum().item()
+
+    square = torch.randn(512, 512, device=_DEVICE)
+    full, half = (
+        max(_rate(functools.partial(multiply, square.to(dtype))) for _ in range(20))
+        for dtype in (torch.float32, torch.bfloat16)
+    )
+    return {"float32": False} | ({"bfloat16": True} if half > _HOPELESS * full else {})
+
+
+def _fastest(ways: Mapping[str, Way], facts: dict[str, Any]) -> Case:
+    """Warms each way up with a short round, and keeps the one whose later trial is the fastest."""
+    for way in ways.values():
+        way(True)
+    facts["chosen"] = next(iter(ways))
+
+    def choose() -> None:
+        facts["chosen"] = max(ways, key=lambda name: _rate(functools.partial(ways[name], True)))
+
+    return Case(lambda: ways[facts["chosen"]](False), facts, choose)
 
 
 def _modes(model: peer_models.Decoder) -> dict[str, Callable[[], None]]:
@@ -48,13 +73,15 @@ def _modes(model: peer_models.Decoder) -> dict[str, Callable[[], None]]:
     return {"eager": lambda: select(eager), "compiled": lambda: select(compiled)}
 
 
-def _training(batches: Iterator[Groups], half: bool) -> Case:
+def _training(batches: Iterator[Groups], facts: dict[str, Any]) -> Case:
     model = peer_models.Decoder(workloads.WIDE.model).to(_DEVICE)
     optimizer = torch.optim.AdamW(model.parameters(), 1e-3, fused=True)
+    first = next(batches)
+    trial_groups = first[1 :: max(1, len(first) // 4)]
 
-    def step(select: Callable[[], None]) -> float:
+    def step(select: Callable[[], None], half: bool, trial: bool) -> float:
         select()
-        groups = next(batches)
+        groups = trial_groups if trial else next(batches)
         targets = sum((labels != peer_sampler.IGNORED).sum() for _, labels in groups)
         for group in groups:
             with torch.autocast(_DEVICE, torch.bfloat16, enabled=half):
@@ -66,18 +93,20 @@ def _training(batches: Iterator[Groups], half: bool) -> Case:
         model.gain.sum().item()  # Waits for the device.
         return sum(len(tokens) for tokens, _ in groups)
 
-    ways = {name: functools.partial(step, select) for name, select in _modes(model).items()}
-    case = _fastest(ways, trials=3)
-    return Case(case.run, case.facts | {"parameters": sum(p.numel() for p in model.parameters())})
+    ways = {
+        f"{mode}, {precision}": functools.partial(step, select, half)
+        for mode, select in _modes(model).items()
+        for precision, half in _precisions().items()
+    }
+    return _fastest(ways, facts | {"parameters": sum(p.numel() for p in model.parameters())})
 
 
-def train(half: bool = False) -> Case:
+def train() -> Case:
     config = workloads.sized(workloads.WIDE)
     examples = config.batch_size * config.sampler.inputs_per_grammar
     batches = peer_sampler.prefetched(examples, groups=16 if _DEVICE == "cpu" else 4)
-    case = _training(batches, half)
     lengths = [len(target) for _, target in itertools.islice(peer_sampler.examples(1), 8000)]
-    return Case(case.run, case.facts | {"tokens_per_input": round(np.mean(lengths), 2)})
+    return _training(batches, {"tokens_per_input": round(np.mean(lengths), 2)})
 
 
 def train_flat() -> Case:
@@ -90,7 +119,7 @@ def train_flat() -> Case:
     ]
     length = rows.grammar[0].size + 2 * workloads.FLAT.sampler.row_length
     groups = [peer_sampler.collate(examples[i : i + 8], length) for i in range(0, 32, 8)]
-    return _training(itertools.repeat(groups), half=_DEVICE != "cpu")
+    return _training(itertools.repeat(groups), {})
 
 
 def decode() -> Case:
@@ -99,21 +128,25 @@ def decode() -> Case:
     grammar_ST, tokens, sizes = workloads.scan_states()
     grammar = torch.tensor(grammar_ST[grammar_ST.any(axis=1)], device=_DEVICE).long()
     starts, outputs = np.cumsum(sizes) - sizes, np.empty_like(tokens)
+    facts: dict[str, Any] = {}
 
-    def run(select: Callable[[], None], batch: int, share: int = 1) -> float:
+    def run(select: Callable[[], None], half: bool, batch: int, trial: bool) -> float:
         select()
-        for size in np.unique(sizes):  # States of one length go together, so nothing is padded.
-            place = starts[::share][sizes[::share] == size, None] + np.arange(size)
-            for part in np.split(place, range(batch, len(place), batch)) if len(place) else ():
-                inputs = torch.tensor(tokens[part], device=_DEVICE).long()
-                outputs[part] = model.decode(grammar, inputs).cpu().numpy()
+        share = 4 if trial else 1
+        with torch.autocast(_DEVICE, torch.bfloat16, enabled=half):
+            prefix = model.read_grammar(grammar)
+            for size in np.unique(sizes[::share]):  # Equal lengths go together, with no padding.
+                place = starts[::share][sizes[::share] == size, None] + np.arange(size)
+                for part in np.split(place, range(batch, len(place), batch)):
+                    inputs = torch.tensor(tokens[part], device=_DEVICE).long()
+                    outputs[part] = model.decode(prefix, inputs).cpu().numpy()
+        facts["answers"] = workloads.fingerprint(outputs)
         return len(sizes[::share])
 
     ways = {
-        f"{mode}, batch {batch}": functools.partial(run, select, batch)
-        for (mode, select), batch in itertools.product(_modes(model).items(), _DECODE_BATCHES)
+        f"{mode}, {precision}, batch {batch}": functools.partial(run, select, half, batch)
+        for mode, select in _modes(model).items()
+        for precision, half in _precisions().items()
+        for batch in _DECODE_BATCHES
     }
-    trial = _fastest({name: functools.partial(way, 8) for name, way in ways.items()})
-    whole = ways[trial.facts["chosen"]]
-    whole()
-    return Case(whole, trial.facts | {"answers": workloads.fingerprint(outputs)})
+    return _fastest(ways, facts)

@@ -108,16 +108,26 @@ class PortedBase(Decoder):
         return x
 
     @torch.inference_mode()
-    def decode(self, grammar: Tensor, inputs: Tensor) -> Tensor:
-        """Decodes inputs of one length, each behind its grammar, to as many tokens as they have."""
-        (rows, length), slots = inputs.shape, len(grammar)
+    def read_grammar(self, grammar: Tensor) -> Tensor:
+        """The grammar's keys and values: [layers, 2, 1, heads, slots, features]."""
         present = (grammar != vocab.PAD)[..., None]
-        prefix = (self.embedding[grammar] * present).sum(1) + self.parts[0]
-        x = torch.cat([prefix.expand(rows, -1, -1), self.embedding[inputs] + self.parts[1]], 1)
-        bias = self._biases(slots, length)
-        shape = (len(self.blocks), 2, rows, self.heads, bias.shape[-1], x.shape[-1] // self.heads)
-        cache = x.new_empty(shape)
-        self.advance(x, cache, bias, 0, last=False)
+        x = (self.embedding[grammar] * present).sum(1)[None] + self.parts[0]
+        cache = self._empty_cache(1, len(grammar))
+        self.advance(x, cache, self._biases(len(grammar), 1), 0, last=False)
+        return cache
+
+    def _empty_cache(self, rows: int, positions: int) -> Tensor:
+        shape = (len(self.blocks), 2, rows, self.heads, positions, len(self.gain) // self.heads)
+        half = torch.is_autocast_enabled(self.gain.device.type)
+        return self.gain.new_empty(shape, dtype=torch.bfloat16 if half else torch.float32)
+
+    @torch.inference_mode()
+    def decode(self, prefix: Tensor, inputs: Tensor) -> Tensor:
+        """Decodes inputs of one length behind a grammar's cache, to as many tokens as they have."""
+        (rows, length), slots = inputs.shape, prefix.shape[-2]
+        bias, cache = self._biases(slots, length), self._empty_cache(rows, slots + 2 * length)
+        cache[..., :slots, :] = prefix
+        self.advance(self.embedding[inputs] + self.parts[1], cache, bias, slots, last=False)
         written = [inputs.new_full((rows, 1), vocab.SEP)]
         for t in range(length):
             x = self.embedding[written[-1]] + self.parts[2]

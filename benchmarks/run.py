@@ -1,9 +1,11 @@
 """Times all sides in turn, on the same cores. The last line of output is one JSON object."""
 
+import concurrent.futures
 import json
 import statistics
 import sys
-from typing import Any
+import time
+from typing import Any, NamedTuple
 
 import jax
 
@@ -12,53 +14,77 @@ from benchmarks.workers import Worker
 from mirage_jax.experiments.reproduce import environment
 from mirage_jax.views.text import table
 
-# Name, process, unit, rounds, and the case's builder with its arguments.
-CASES: tuple[tuple[Any, ...], ...] = (
-    ("train", "train", "examples", 5, "train"),
-    ("train, peer", "peer", "examples", 5, "train"),
-    ("train, peer in bfloat16", "peer", "examples", 5, "train", True),
-    ("matmuls", "other", "FLOP", 5, "matmuls"),
-    ("sampling", "other", "examples", 5, "sampling"),
-    ("flat", "other", "examples", 3, "train_flat"),
-    ("flat, peer", "peer", "examples", 3, "train_flat"),
-    ("decode", "decode", "states", 5, "decode"),
-    ("decode, peer", "peer", "states", 5, "decode"),
-    ("loop", "decode", "commands", 5, "loop", True),
-    ("loop, Lark", "parser", "commands", 5, "loop"),
-    ("loop, unmerged", "decode", "commands", 2, "loop", False),
-    *[("loop, PCFG SET", "decode", "commands", 2, "loop_pcfg_set")] * workloads.PCFG_SET.is_dir(),
-    ("one command", "decode", "commands", 3, "one_command"),
-    ("start mirage solve", "other", "processes", 3, "start_solve"),
-    ("start JAX alone", "other", "processes", 3, "start_jax"),
-    *((f"base, {8 * n} examples a step", "other", "examples", 3, "train_base", n) for n in (8, 32)),
+
+class Entry(NamedTuple):
+    """A line of the table: what to build, in which process, and how often to time it."""
+
+    name: str
+    process: str
+    unit: str
+    rounds: int
+    builder: tuple[Any, ...]
+
+
+_MODULES = {
+    "peer": "peer_cases",
+    "train": "our_cases",
+    "other": "our_cases",
+    "decode": "our_cases",
+    "probe": "our_cases",
+    "parser": "peer_parser",
+}
+_PCFG_SET = [Entry("loop, PCFG SET", "decode", "commands", 1, ("loop_pcfg_set",))]
+ENTRIES = (
+    Entry("train", "train", "examples", 4, ("train",)),
+    Entry("train, peer", "peer", "examples", 4, ("train",)),
+    Entry("matmuls", "other", "FLOP", 4, ("matmuls",)),
+    Entry("sampling", "other", "examples", 2, ("sampling",)),
+    Entry("flat", "other", "examples", 4, ("train_flat",)),
+    Entry("flat, peer", "peer", "examples", 4, ("train_flat",)),
+    Entry("decode", "decode", "states", 4, ("decode",)),
+    Entry("decode, peer", "peer", "states", 4, ("decode",)),
+    Entry("loop", "decode", "commands", 4, ("loop", True)),
+    Entry("loop, Lark", "parser", "commands", 4, ("loop",)),
+    Entry("loop, unmerged", "decode", "commands", 1, ("loop", False)),
+    *(_PCFG_SET if workloads.PCFG_SET.is_dir() else ()),
+    Entry("one command", "decode", "commands", 2, ("one_command",)),
+    Entry("probe SCAN's states", "probe", "states", 2, ("probe", False)),
+    Entry("probe distinct states", "probe", "states", 2, ("probe", True)),
+    Entry("start mirage solve", "other", "processes", 4, ("start_solve",)),
+    Entry("start JAX alone", "other", "processes", 4, ("start_jax",)),
     *(
-        (f"decode {states} x {length}", "decode", "tokens", 3, "decode_chains", states, length)
-        for states, length in ((1, 15), (64, 15), (2048, 15), (512, 63), (32, 999))
+        Entry(f"decode {n} x {length}", "decode", "tokens", 2, ("decode_chains", n, length))
+        for n, length in ((1, 15), (2048, 15), (32, 999))
     ),
 )
 
 Facts = dict[str, Any]
 
 
-def measure() -> tuple[dict[str, list[Facts]], dict[str, Facts]]:
+def measure() -> dict[str, list[Facts]]:
     """Warms every case up, and then goes round them all, so that drift hits each alike."""
-    workers = {name: Worker("our_cases") for name in ("train", "decode", "other")}
-    workers |= {"peer": Worker("peer_cases"), "parser": Worker("peer_parser")}
+    workers = {process: Worker(module) for process, module in _MODULES.items()}
+
+    def warm_up(process: str) -> None:
+        for entry in (entry for entry in ENTRIES if entry.process == process):
+            workers[process].build(entry.name, *entry.builder)
+            print(f"warmed up: {entry.name}", file=sys.stderr)
+
     try:
-        facts = {}
-        timed: dict[str, list[Facts]] = {name: [] for name, *_ in CASES}
-        for name, worker, _, _, *builder in CASES:
-            print(f"warming up: {name}", file=sys.stderr)
-            facts[name] = workers[worker].build(name, *builder)
-        for turn in range(max(case[3] for case in CASES)):
+        # Compiling takes half of the run, and one compiler leaves a core idle.
+        with concurrent.futures.ThreadPoolExecutor(2) as pool:
+            list(pool.map(warm_up, workers))
+        for entry in ENTRIES:
+            workers[entry.process].choose(entry.name)
+        timed: dict[str, list[Facts]] = {entry.name: [] for entry in ENTRIES}
+        for turn in range(max(entry.rounds for entry in ENTRIES)):
             print(f"round {turn + 1}", file=sys.stderr)
-            for name, worker, _, rounds, *_ in CASES:
-                if turn < rounds:
-                    timed[name].append(workers[worker].time(name))
-        return timed, facts
+            for entry in (entry for entry in ENTRIES if turn < entry.rounds):
+                timed[entry.name].append(workers[entry.process].time(entry.name))
+        return timed
     finally:
-        for process in workers.values():
-            process.close()
+        for worker in workers.values():
+            worker.close()
 
 
 def check_fairness(facts: dict[str, Facts]) -> None:
@@ -77,37 +103,37 @@ def _figure(rate: float) -> str:
 
 
 def main() -> None:
-    timed, facts = measure()
+    started = time.monotonic()
+    timed = measure()
+    facts = {name: turns[-1] for name, turns in timed.items()}
     check_fairness(facts)
     rates = {name: [turn["rate"] for turn in turns] for name, turns in timed.items()}
     median = {name: statistics.median(values) for name, values in rates.items()}
-    rows: list[tuple[str, ...]] = [
-        ("case", "per second", "median", "min", "max", "warm-up s", "peer runs")
-    ]
-    for name, _, unit, *_ in CASES:
-        figures = (median[name], min(rates[name]), max(rates[name]))
-        shown = map(_figure, figures)
-        rows.append(
-            (name, unit, *shown, f"{facts[name]['seconds']:.1f}", facts[name].get("chosen", ""))
-        )
-    print(table(rows, text_columns=2))
+    rows = [("case", "per second", "the peer's way", "median", "min", "max")]
+    for name, _, unit, *_ in ENTRIES:
+        middle, low, high = map(_figure, (median[name], min(rates[name]), max(rates[name])))
+        rows.append((name, unit, facts[name].get("chosen", ""), middle, low, high))
+    print(table(rows, text_columns=3))
 
-    useful = median["train"] * facts["train"]["flops_per_example"]
-    best_peer = max(median["train, peer"], median["train, peer in bfloat16"])
+    def ratio(first: str, second: str) -> float:
+        """The median over the rounds. Within one, the two cases run back to back."""
+        return statistics.median(x / y for x, y in zip(rates[first], rates[second], strict=False))
+
+    flops = facts["train"]["flops_per_example"]
     summary = {
-        "train_vs_pytorch": median["train"] / best_peer,
-        "decode_vs_pytorch": median["decode"] / median["decode, peer"],
-        "loop_vs_lark": median["loop"] / median["loop, Lark"],
-        "solve_vs_jax_start": median["start JAX alone"] / median["start mirage solve"],
-        "matmul_fraction": useful / median["matmuls"],
-        "sampling_fraction": median["train"] / median["sampling"],
-        "train_vs_pytorch_float32": median["train"] / median["train, peer"],
-        "flat_vs_pytorch": median["flat"] / median["flat, peer"],
-        "useful_gflops": useful / 1e9,
+        "train_vs_pytorch": ratio("train", "train, peer"),
+        "flat_vs_pytorch": ratio("flat", "flat, peer"),
+        "decode_vs_pytorch": ratio("decode", "decode, peer"),
+        "loop_vs_lark": ratio("loop", "loop, Lark"),
+        "solve_vs_jax_start": ratio("start JAX alone", "start mirage solve"),
+        "matmul_fraction": flops * ratio("train", "matmuls"),
+        "sampling_fraction": ratio("train", "sampling"),
+        "useful_gflops": flops * median["train"] / 1e9,
         "latency_ms": 1000 / median["one command"],
         "train_peak_mb": facts["train"]["peak_mb"],
         "decode_peak_mb": facts["decode"]["peak_mb"],
         "peer_train_peak_mb": facts["train, peer"]["peak_mb"],
+        "seconds": round(time.monotonic() - started),
     }
     for key, name in (("unmerged", "loop, unmerged"), ("pcfg_set", "loop, PCFG SET")):
         if name in timed:

@@ -19,18 +19,17 @@ def _serve(pipe: Connection, module: str) -> None:
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The peer shares the GPU.
         jax.config.update("jax_num_cpu_devices", min(2, len(os.sched_getaffinity(0))))
     jax.config.update("jax_enable_compilation_cache", False)
-    builders, cases = importlib.import_module(f"benchmarks.{module}"), {}
+    builders = importlib.import_module(f"benchmarks.{module}")
+    cases = {}
     while request := pipe.recv():
-        name, builder, arguments = request
+        action, name, *builder = request
         started = time.perf_counter()
-        if builder:
-            cases[name] = getattr(builders, builder)(*arguments)
-        units = cases[name].run()
+        if action == "build":
+            cases[name] = getattr(builders, builder[0])(*builder[1:])
+        units = cases[name].choose() if action == "choose" else cases[name].run()
         seconds = time.perf_counter() - started
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-        pipe.send(
-            {"rate": units / seconds, "seconds": seconds, "peak_mb": peak, **cases[name].facts}
-        )
+        pipe.send({"rate": units and units / seconds, "peak_mb": peak, **cases[name].facts})
 
 
 class Worker:
@@ -43,15 +42,21 @@ class Worker:
         self._process.start()
         theirs.close()
 
-    def build(self, name: str, builder: str, *arguments: Any) -> dict[str, Any]:
-        """Makes a case and warms it up. `seconds` includes its compilation."""
-        self._pipe.send((name, builder, arguments))
+    def _ask(self, *request: Any) -> dict[str, Any]:
+        self._pipe.send(request)
         return self._pipe.recv()
+
+    def build(self, name: str, builder: str, *arguments: Any) -> None:
+        """Makes a case and warms it up, which compiles it."""
+        self._ask("build", name, builder, *arguments)
+
+    def choose(self, name: str) -> None:
+        """Lets a case try its ways of running."""
+        self._ask("choose", name)
 
     def time(self, name: str) -> dict[str, Any]:
         """The facts of one more round. `rate` is its units per second."""
-        self._pipe.send((name, None, ()))
-        return self._pipe.recv()
+        return self._ask("time", name)
 
     def close(self) -> None:
         with contextlib.suppress(OSError):

@@ -57,11 +57,13 @@ SCAN_SLOTS = anonymize.assign_slots(SCAN_GRAMMAR.lexicon.keywords)
 class Case:
     """A thing to time. `run` does one round, waits for it, and returns how many units it did.
 
-    It may also put what it measured in that round into `facts`.
+    It may also put what it measured in that round into `facts`. A case that can run in several
+    ways has `choose`, which is called once, when the machine is quiet, to keep the fastest.
     """
 
     run: Callable[[], float]
     facts: dict[str, Any] = dataclasses.field(default_factory=dict)
+    choose: Callable[[], None] = lambda: None
 
 
 def answering(pairs: Sequence[mirage.Pair], solve: Callable[[list[str]], list[Any]]) -> Case:
@@ -80,14 +82,18 @@ def sized(config: mirage.TrainConfig) -> mirage.TrainConfig:
     """On an accelerator, the batch that `mirage train` would choose there."""
     if not backend.on_accelerator():
         return config
-    return config.replace(**devices.hardware_settings(config.replace(batch_size=8)))
+    config = config.replace(batch_size=mirage.preset("accelerator").batch_size)
+    return config.replace(**devices.hardware_settings(config))
 
 
 def scan_states() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The grammar's slots, and the tokens and sizes of every unfinished state of every command."""
+    """The grammar's slots, and the tokens and sizes of the unfinished states of SCAN's commands.
+
+    Every fourth command is enough, and keeps the peer's rounds short.
+    """
     states = [
         SCAN_SLOTS.numbers(shape)
-        for pair in scan.all_pairs()
+        for pair in scan.all_pairs()[::4]
         for shape in stepper.derive(SCAN_GRAMMAR, pair.command)[:-1]
     ]
     return anonymize.grammar_tokens(SCAN_SLOTS.table, WIDE.model), *anonymize.input_tokens(states)
