@@ -88,10 +88,10 @@ def _decode(chip: jax.Device) -> tuple[Any, int]:
     """The largest call of the decoder, and its tokens."""
     config, mesh = mirage.preset("base").model, Mesh([chip], "rows")
     grammar_GST = np.zeros((1, vocab.SLOTS, 10), np.int32)
-    tokens_GN = np.zeros(decoder.ACCELERATOR_CALL_SIZES[-1], np.int32)
-    tokens_GN = tokens_GN.reshape(-1, decoder.ROW_LENGTHS[-1])
+    tokens, length = decoder.ACCELERATOR_CALL_SIZES[-1], decoder.ROW_LENGTHS[-1]
+    tokens_GN = np.zeros((tokens // length, length), np.int32)
     arguments = param_shapes(config), grammar_GST, Packed._make((tokens_GN, tokens_GN))
-    return _compile(decoder.program(config, mesh).jitted, mesh, *arguments), tokens_GN.size
+    return _compile(decoder.program(config, mesh).jitted, mesh, *arguments), tokens
 
 
 _PROGRAMS: dict[str, tuple[str, Callable[[jax.Device], tuple[Any, int]]]] = {

@@ -180,10 +180,11 @@ def probe(distinct: bool) -> Case:
 
     They are SCAN's commands, of which many look alike to the network, or all `distinct` to it.
     """
-    pairs = mirage.sample_pairs(SCAN_GRAMMAR, 15_000, depth=4) if distinct else scan.all_pairs()
+    pairs = mirage.sample_pairs(SCAN_GRAMMAR, 8000, depth=4) if distinct else scan.all_pairs()
     states = [mirage.State.start(SCAN_GRAMMAR, pair.command) for pair in pairs]
     short = {state.shape: state for state in states if len(state.shape) < 16}
     chosen = (list(short.values()) if distinct else states[::10])[:2000]
+    assert len(chosen) == 2000
     return Case(lambda: len(_model().probe_many(chosen, "attention").states))
 
 

@@ -6,8 +6,9 @@ intervention nor another question compiles anything; only a new row length does.
 """
 
 import collections
+import concurrent.futures
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -29,7 +30,8 @@ from mirage_jax.system1.network.transformer import (
 from mirage_jax.system1.network.weights import Params
 
 ROW_LENGTHS = np.array([16, 32, 64, 128, 256, 512, 1024])
-_TOKENS_PER_CALL = 256
+_TOKENS_PER_CALL = 512
+_THREADS = 3
 _REPLACEABLE = ("residual", "mixed", "mlp")
 
 Activations = dict[str, jax.Array]
@@ -124,6 +126,24 @@ def _tapped_pass(
     return result, {kind: jnp.stack(layers, axis=1) for kind, layers in seen.items()}
 
 
+def _rows_per_call(length: int) -> int:
+    return max(1, _TOKENS_PER_CALL // length)
+
+
+def _overlapped(
+    record: Callable[[np.ndarray], Recording], groups: Sequence[np.ndarray]
+) -> Iterator[Recording]:
+    """Records a few groups at once, since a single small call leaves cores idle."""
+    yield record(groups[0])  # It may compile, which the threads would each do again.
+    with concurrent.futures.ThreadPoolExecutor(_THREADS) as pool:
+        pending: collections.deque[concurrent.futures.Future[Recording]] = collections.deque()
+        for group in groups[1:]:
+            pending.append(pool.submit(record, group))
+            if len(pending) > _THREADS:  # Finished recordings are large, and must not pile up.
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
 class Recorder:
     """A network under some interventions. It records steps, and can be the loop's decoder."""
 
@@ -153,18 +173,20 @@ class Recorder:
         context, of_grammar = self._run("read_grammar", overrides, grammar_ST[None])
         size_G = (inputs_GL != vocab.PAD).sum(axis=-1)
         length_G = ROW_LENGTHS[np.searchsorted(ROW_LENGTHS, size_G)]
+
+        def record_group(reading: Overrides, writing: Overrides, row_G: np.ndarray) -> Recording:
+            length, used = length_G[row_G[0]], slice(0, size_G[row_G].max())
+            inputs_GN = np.full((_rows_per_call(length), length), vocab.PAD, np.int32)
+            inputs_GN[: len(row_G), used] = inputs_GL[row_G, used]
+            outputs_GN, *passes = self._step(context, inputs_GN, reading, writing)
+            in_use = (np.flatnonzero(present_M), used, used)
+            return Recording(row_G, outputs_GN[: len(row_G), used], (of_grammar, *passes), in_use)
+
         for length in np.unique(length_G):
             reading, writing = (self._overrides(x, np.ones(length, bool)) for x in (INPUT, OUTPUT))
-            rows, alike = max(1, _TOKENS_PER_CALL // length), np.flatnonzero(length_G == length)
-            for row_G in np.split(alike, range(rows, len(alike), rows)):
-                used = slice(0, size_G[row_G].max())
-                inputs_GN = np.full((rows, length), vocab.PAD, np.int32)
-                inputs_GN[: len(row_G), used] = inputs_GL[row_G, used]
-                outputs_GN, *passes = self._step(context, inputs_GN, reading, writing)
-                in_use = (np.flatnonzero(present_M), used, used)
-                yield Recording(
-                    row_G, outputs_GN[: len(row_G), used], (of_grammar, *passes), in_use
-                )
+            rows, alike = _rows_per_call(length), np.flatnonzero(length_G == length)
+            groups = np.split(alike, range(rows, len(alike), rows))
+            yield from _overlapped(functools.partial(record_group, reading, writing), groups)
 
     def _step(
         self, context: Context, inputs_GN: np.ndarray, reading: Overrides, writing: Overrides

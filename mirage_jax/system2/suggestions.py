@@ -52,6 +52,24 @@ def _with_new_words(unknown: dict[Words, set[str]], count: int) -> list[Words]:
     return chosen
 
 
+def _falls_apart(hypothesis: Hypothesis, example: Example) -> bool:
+    """Whether a command ends as several pieces, which no schema combines."""
+    return hypothesis.run_phrases(hypothesis.read(example), rivals.LONGEST_ANSWER)[1] > 1
+
+
+def _in_pieces(
+    grammar: Grammar, hypothesis: Hypothesis, commands: Iterable[Words], count: int
+) -> list[Words]:
+    """The shortest commands that fall apart, no two of one form. They may reveal a schema."""
+    by_form: dict[object, Words] = {}
+    for command in sorted(commands, key=len):
+        if len(by_form) == count:
+            break
+        if _falls_apart(hypothesis, example := rivals.as_example(grammar, command)):
+            by_form.setdefault(hypothesis.skeleton(example), command)
+    return list(by_form.values())
+
+
 def suggest(
     pairs: Iterable[Any],
     count: int,
@@ -62,7 +80,8 @@ def suggest(
 ) -> list[str]:
     """Up to `count` commands worth labelling next; fewer if fewer would settle anything.
 
-    First come commands with words that have no rule yet, then those on which rivals disagree most.
+    First come commands with words that have no rule yet. Up to half of the rest are commands that
+    the grammar leaves in several pieces, and the others are those on which rivals disagree most.
 
     Args:
       pairs: the examples so far.
@@ -88,6 +107,8 @@ def suggest(
     rng.shuffle(commands)
 
     hypothesis, examples = rivals.prepared(grammar, pairs, commands)
+    chosen += _in_pieces(grammar, hypothesis, commands, math.ceil((count - len(chosen)) / 2))
+    commands = [command for command in commands if command not in chosen]
     starts = [hypothesis]
     if grammar.format_version == 1:
         probes = list(map(Example, commands[: rivals.FEW_PAIRS]))

@@ -107,6 +107,7 @@ class Block(nn.Module):
         tables = config.bias_scale * self._biases(layer)[len(earlier)] if config.reach else None
         parts = (*earlier, (key_GHNE, value_GHNE))
         if isinstance(views[-1], bands.Band):
+            assert tables is not None, "a window has biases"
             mixed_GHNE = bands.attend(query_GHNE, parts, views, tables)
         else:
             mixed_GHNE, weights = attention.attend(query_GHNE, parts, views, tables, self.fused)
