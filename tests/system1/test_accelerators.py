@@ -71,11 +71,14 @@ def test_more_devices_share_one_recipe(pretend, monkeypatch, tmp_path, count):
 
 
 @pytest.mark.parametrize(("began_as", "kind"), [("accelerator", "cpu"), ("base", "gpu")])
-def test_a_run_keeps_its_recipe_on_other_hardware(pretend, monkeypatch, tmp_path, began_as, kind):
+@pytest.mark.parametrize("flags", [{}, {"buffer_size": 2048}, {"buffer_size": 256, "steps": 9}])
+def test_a_run_keeps_its_recipe_on_other_hardware(
+    pretend, monkeypatch, tmp_path, began_as, kind, flags
+):
     pretend(kind)
-    stored = mirage.preset(began_as)
+    stored = mirage.preset(began_as, **flags)
     monkeypatch.setattr(checkpoints, "newest_whole", lambda *_: (stored, []))
-    assert mirage.configure(tmp_path, "base") == stored
+    assert mirage.configure(tmp_path, "base", **flags) == stored
 
 
 def test_stacked_blocks_get_the_updates_that_they_get_apart():

@@ -58,9 +58,15 @@ def _takes_large_steps(stored: TrainConfig | None, settings: dict[str, Any]) -> 
     """Whether `base` stands for the preset `accelerator`, whose schedule needs its own batch."""
     if "batch_size" in settings:
         return False
-    if stored:  # A run keeps its recipe on other hardware. Its buffer tells which it began with.
-        return stored.sampler.buffer_size == configs.PRESETS["accelerator"].sampler.buffer_size
-    return backend.on_accelerator()
+    if not stored:
+        return backend.on_accelerator()
+
+    def agreement(preset: str) -> int:
+        shared = stored.settings().items() & configs.PRESETS[preset].settings().items()
+        return sum(name not in settings for name, _ in shared)
+
+    # On any hardware, a run keeps the recipe that it began with.
+    return agreement("accelerator") > agreement("base")
 
 
 @contextlib.contextmanager
