@@ -20,6 +20,7 @@ def rule_size(name: str, rule: Rule) -> float:
     size += SIZES.schema + SIZES.join * (name == JOIN) + SIZES.groups_right * rule.groups_right
     size += len(template.arguments) + SIZES.literal * len(template.literals)
     size += SIZES.slice * sum(isinstance(part, Slice) for part in template)
+    size += SIZES.lone_slice * (len(template) == 1 and isinstance(template[0], Slice))
     size += SIZES.wide_side * ((rule.before > 1) + (rule.after > 1))
     used = len(set(template.arguments))
     size += SIZES.join_repeat * (name == JOIN) * (len(template.arguments) - used)

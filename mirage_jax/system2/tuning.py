@@ -15,6 +15,8 @@ class Sizes:
     """Each literal action in a template."""
     slice: float = 2
     """What a slice costs beyond a whole argument."""
+    lone_slice: float = 1.2
+    """What a template of one slice costs beyond that. It must not undercut doing nothing."""
     further_word: float = 1.2
     """Each word of a pattern after the first."""
     copying: float = 10
@@ -93,6 +95,8 @@ class Guesses:
     """The lower bound of that chance."""
     most_chance: float = 0.97
     """Its upper bound, for a word that stands where a modifier could."""
+    sure_chance: float = 0.7
+    """From this chance on, most rounds of annealing leave the word a primitive."""
     start_wide: float = 0.3
     """The chance that a start allows two arguments on a side."""
     start_with_join: float = 0.8
@@ -107,6 +111,13 @@ class Odds:
     """An edit is about the join, if there is one."""
     pick_absent_join: float = 0.05
     """An edit is about the join, if there is none."""
+
+    repeat: float = 0.3
+    """The word's template becomes a repetition of its arguments. Else the draw below decides."""
+    repeat_in_place: float = 0.5
+    """A modifier keeps its arities and its priority for that."""
+    relieve_neighbour: float = 0.3
+    """A second word stops repeating its own arguments at the same time."""
 
     reshape_below: float = 0.2
     """The word gets other arities."""
@@ -166,6 +177,8 @@ class Assumptions:
     """The lowest score of a word's action."""
     rival_margin: float = 0.2
     """How far that may be behind the score of the action's best word."""
+    faint: float = 0.6
+    """If no score reaches this, as with many wrong labels, those two shrink in proportion."""
     copied: float = 0.15
     """The lowest score at which a word is taken to stand for itself."""
     fewest_uses: int = 3
@@ -253,7 +266,7 @@ class Inlining:
 class Efforts:
     """How the miner shares out its work. A unit is one word of a command that is run."""
 
-    whole: float = 11e6
+    whole: float = 12e6
     """All the work of a search."""
     growth: float = 2e6
     """Growing a grammar from one start."""
@@ -263,8 +276,12 @@ class Efforts:
     """Tearing rules out of a grammar and growing others."""
     annealing: float = 3e6
     """The annealed search."""
+    first_annealing: float = 0.7e6
+    """A first stretch of it, which shows whether it suits the language."""
     second_try: float = 0.6e6
-    """Growing once more from the first start, if that explained everything."""
+    """Growing once more from the first start, if that came close."""
+    sifted: float = 4e6
+    """The search on the plausible examples alone, if most labels seem wrong."""
     factoring: float = 0.6e6
     """Trying keywords as primitives."""
     tidying: float = 0.7e6
@@ -273,6 +290,8 @@ class Efforts:
     """With fewer examples than this, annealing is tried even if all are explained."""
     fewest_examples: int = 25
     """With more than this, and all explained, annealing gets only the work of a second try."""
+    most_rules_of_a_word: int = 3
+    """If a word is in more rules than this, annealing is tried even if all are explained."""
     starts_before_annealing: int = 2
     """The further starts of the repair search that come before annealing."""
     close: float = 0.35

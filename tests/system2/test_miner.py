@@ -54,6 +54,17 @@ def test_the_unexplained_pairs_are_the_wrong_labels():
     assert [p.line for p in mirage.check(mirage.induce(noisy), noisy).unexplained] == wrong
 
 
+def test_the_plausible_pairs_give_scan_where_most_labels_are_wrong():
+    clean = random.Random(100).sample(scan.all_pairs(), 2000)
+    noisy = languages.with_wrong_outputs(clean, 0.7, seed=100)
+    assert share(mirage.Miner(seed=100, time_budget=300)(noisy), clean) == 1
+
+
+def test_ten_pairs_that_show_every_word_can_give_scan():
+    pairs = random.Random(103).sample(scan.all_pairs(), 10)
+    assert share(mirage.Miner(time_budget=300)(pairs), scan.all_pairs()[::10]) == 1
+
+
 @pytest.mark.parametrize(
     ("make", "count", "needed"),
     [

@@ -8,9 +8,14 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax.data import pattern_languages, pattern_tasks, scan
-from mirage_jax.system2.examples import Alphabet, Example
+from mirage_jax.grammar.schemas import JOIN
+from mirage_jax.system2.budget import Budget
+from mirage_jax.system2.examples import Alphabet, Example, prepare
 from mirage_jax.system2.hypothesis import Hypothesis
-from mirage_jax.system2.miner import portfolio
+from mirage_jax.system2.miner import inlining, portfolio
+from mirage_jax.system2.miner.chain import Chain, exact_loss
+from mirage_jax.system2.miner.effort import Effort
+from mirage_jax.system2.rules import SECOND_ROLE, Rule
 
 
 def rules(grammar):
@@ -96,6 +101,26 @@ def test_a_prefix_is_shorter_than_a_primitive_and_a_join_that_repeats_it():
         for text in ("@1 ne $1 -> REST $1 REST", "ne -> REST\n@1 $1 $2 -> $1 $2 $1")
     )
     assert prefix < join
+
+
+def test_a_slice_that_cuts_nothing_is_no_cheaper_than_doing_nothing():
+    whole, sliced = (
+        Hypothesis.of(mirage.parse_grammar(f"a -> A\n@1 $1 . -> {x}"), Alphabet())
+        for x in ("$1", "$1[:2]")
+    )
+    assert whole.description_length() < sliced.description_length()
+
+
+def test_inlining_reads_a_primitive_that_is_its_words_second_role():
+    postfix, join = Rule((0, 0), before=1, priority=1), Rule((0, 1), before=1, after=1)
+    start = Hypothesis(alphabet := Alphabet()).edited(
+        {"a": Rule(("A",)), "x": postfix, "x" + SECOND_ROLE: Rule(("X",)), JOIN: join}
+    )
+    pairs = mirage.as_pairs([("x" + " a" * n, "X" + " A" * n) for n in range(1, 13)])
+    examples = prepare(pairs, alphabet)
+    chain = Chain(start, examples, Effort(Budget(60), 10**6), exact_loss)
+    inlining.inline(chain)
+    assert not chain.hypothesis.unexplained(examples)
 
 
 def test_commands_without_spaces_are_cut_into_characters():

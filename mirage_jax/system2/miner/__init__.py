@@ -69,7 +69,5 @@ class Miner:
                     problem.given, problem.examples, self.proposer, self.seed, effort
                 )
             else:
-                found = annealing.search(
-                    problem.examples, problem.clues, self.proposer, self.seed, effort
-                )
+                found = annealing.search(problem, self.proposer, self.seed, effort)
             return found.grammar(problem.settings)

@@ -14,7 +14,7 @@ from mirage_jax.system2.hypothesis import Hypothesis
 from mirage_jax.system2.miner.chain import Chain
 from mirage_jax.system2.miner.clues import Clues
 from mirage_jax.system2.miner.effort import Effort
-from mirage_jax.system2.miner.problem import sample
+from mirage_jax.system2.miner.problem import Problem, sample
 from mirage_jax.system2.miner.proposals import Mutations, Proposer, recastings, reorder
 from mirage_jax.system2.tuning import LOSSES, SCHEDULE
 
@@ -40,24 +40,29 @@ class _Search:
 
     A round sees the `core` examples and the `hard` ones, which earlier rounds got wrong though
     some hypothesis explains them. A wrong label never becomes hard, so noise does not pile up.
+
+    Some rounds trust the clues about which words are primitives, and so have far less to search.
+    With few examples, most do. The others find a schema that has an action of its own.
     """
 
     def __init__(
         self,
         examples: Sequence[Example],
         clues: Clues,
-        proposer: Proposer,
+        proposer: Proposer | None,
         seed: int,
         effort: Effort,
     ) -> None:
         self.examples, self.clues, self.proposer = examples, clues, proposer
         self.effort, self.rng = effort, random.Random(seed)
+        few = len(examples) <= _WORKING_SET
+        self.trusting = itertools.cycle((few, not few, few))
         self.core = self._core()
         self.hard: list[Example] = []
         self.checked = list(dict.fromkeys([*self.core, *sample(examples, _CHECKED, self.rng)]))
 
-    def run(self) -> Hypothesis:
-        best = self._improve(self._judge(self._fresh()))
+    def run(self, start: Hypothesis | None) -> Hypothesis:
+        best = self._improve(self._judge(start or self._fresh()))
         best = self._judge(self.clues.completed(best.hypothesis, self.examples, self.effort))
         # A rare word or a rare pairing of modifiers can be missing from the checked examples.
         while not self.effort.spent():
@@ -70,7 +75,7 @@ class _Search:
             best = self._improve(before, patience=3)
             if len(best.wrong) >= len(before.wrong):
                 break
-        if isinstance(self.proposer, Mutations):  # Another proposer's templates are its own.
+        if not self.proposer:  # Another proposer's templates are its own.
             best = min(best, self._judge(self._recast(best.hypothesis)), key=lambda x: x.cost)
         return best.hypothesis
 
@@ -116,20 +121,24 @@ class _Search:
 
     def _fresh(self) -> Hypothesis:
         words = {word for example in self.core for word in example.command}
-        start = self.clues.start([word for word in self.clues.uses if word in words], self.rng)
-        found = self._anneal(start, self.core, SCHEDULE.hot)
+        trusting = next(self.trusting)
+        start = self.clues.start([x for x in self.clues.uses if x in words], self.rng, trusting)
+        found = self._anneal(start, self.core, SCHEDULE.hot, trusting)
         if self.hard and len(found.unexplained(self.core)) < len(self.core) / 4:
-            found = self._anneal(found, self.core + self.hard, SCHEDULE.hot / 2)
+            found = self._anneal(found, self.core + self.hard, SCHEDULE.hot / 2, trusting)
         return self.clues.completed(found, self.checked, self.effort)
 
     def _mend(self, best: _Result, hot: float) -> Hypothesis:
         working = self.core + self.hard
         extra = [e for e in sample(best.wrong, _COUNTEREXAMPLES, self.rng) if e not in working]
-        found = self._anneal(best.hypothesis, working + extra, hot)
+        found = self._anneal(best.hypothesis, working + extra, hot, next(self.trusting))
         self.hard += filter(found.explains, extra)
         return found
 
-    def _anneal(self, start: Hypothesis, examples: Sequence[Example], hot: float) -> Hypothesis:
+    def _anneal(
+        self, start: Hypothesis, examples: Sequence[Example], hot: float, trusting: bool
+    ) -> Hypothesis:
+        propose = self.proposer or Mutations(self.clues, trusting)
         working = sorted(examples, key=lambda example: len(example.command))
         chain = Chain(self.clues.completed(start, working, self.effort), working, self.effort)
         words = len(chain.uses) - 1
@@ -138,7 +147,7 @@ class _Search:
             if self.effort.spent():
                 break
             temperature = hot * (SCHEDULE.cold / hot) ** (step / steps)
-            for edit in self.proposer(chain.hypothesis, chain.pick(self.rng), self.rng):
+            for edit in propose(chain.hypothesis, chain.pick(self.rng), self.rng):
                 chain.offer(edit, temperature * self.rng.expovariate(1))
         return chain.best
 
@@ -175,7 +184,11 @@ def _patience(best: _Result, checked: int) -> int:
 
 
 def search(
-    examples: Sequence[Example], clues: Clues, proposer: Proposer | None, seed: int, effort: Effort
+    problem: Problem,
+    proposer: Proposer | None,
+    seed: int,
+    effort: Effort,
+    start: Hypothesis | None = None,
 ) -> Hypothesis:
-    """Returns the cheapest hypothesis found."""
-    return _Search(examples, clues, proposer or Mutations(clues), seed, effort).run()
+    """Returns the cheapest hypothesis found. `start` is the result of an earlier search."""
+    return _Search(problem.examples, problem.clues, proposer, seed, effort).run(start)

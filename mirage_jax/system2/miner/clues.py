@@ -1,7 +1,10 @@
 """What the examples give away before any search: where words stand, and what comes with them."""
 
 import collections
+import functools
+import itertools
 import random
+import statistics
 from collections.abc import Sequence
 
 from mirage_jax import limits
@@ -14,6 +17,7 @@ from mirage_jax.system2.tuning import GUESSES
 
 _PER_WORD = 60
 _LONGEST_GUESS = 8
+_MOST_WORDS = 200
 
 
 def spread(examples: Sequence[Example], count: int) -> Sequence[Example]:
@@ -51,6 +55,27 @@ class Clues:
             self._guesses[word] = self._guess(word)
         return self._guesses[word]
 
+    @functools.cached_property
+    def sure(self) -> dict[str, str]:
+        """The values of the common words that are very likely primitives.
+
+        A word is not among them if each of its actions goes better with another word.
+        """
+        guesses = {word: self.guess(word) for word in itertools.islice(self.uses, _MOST_WORDS)}
+        likely = {w: x for w, (x, chance) in guesses.items() if chance >= GUESSES.sure_chance}
+        owners: dict[str, str] = {}
+        for word in sorted(likely, key=lambda word: -self._link(word, likely[word])):
+            for action in likely[word]:
+                owners.setdefault(action, word)
+        return {word: likely[word] for word in owners.values()}
+
+    def _link(self, word: str, run: str) -> float:
+        """How much more often a run of actions comes with a word than without it."""
+        others = [example for example in self._sample if word not in example.command]
+        base_rate = sum(run in example.target for example in others) / max(1, len(others))
+        uses = spread(self.uses[word], _PER_WORD)
+        return statistics.fmean(run in example.target for example in uses) - base_rate
+
     def _guess(self, word: str) -> tuple[str, float]:
         uses = self.uses[word]
         if len(uses[0].command) == 1:
@@ -75,8 +100,11 @@ class Clues:
         chance = max(GUESSES.least_chance, GUESSES.chance_per_score * best_score)
         return best, 1.0 if self.widest_sides[word] == (0, 0) else min(GUESSES.most_chance, chance)
 
-    def start(self, words: Sequence[str], rng: random.Random) -> Hypothesis:
-        """A random starting point, with a rule for each of `words`."""
+    def start(self, words: Sequence[str], rng: random.Random, trusting: bool) -> Hypothesis:
+        """A random starting point, with a rule for each of `words`.
+
+        If it is `trusting`, the `sure` words are primitives, and the doubtful ones seldom are.
+        """
         widest = limits.MAX_ARITY if rng.random() < GUESSES.start_wide else 1
         rules: dict[str, Rule] = {}
         schemas = 0
@@ -84,6 +112,8 @@ class Clues:
             rules[JOIN], schemas = Rule((0, 1), 1, 1, rng.randrange(3)), 1
         for word in words:
             actions, chance = self.guess(word)
+            if trusting and chance < 1:
+                chance = 1 if word in self.sure else GUESSES.least_chance
             if rng.random() < chance or schemas == limits.MAX_SCHEMAS:
                 rules[word] = Rule(self.alphabet.decode(actions))
             else:

@@ -127,11 +127,14 @@ def guess_values(examples: Sequence[Example], clues: Clues, share: float) -> dic
     # Words that only occur together are more likely the keywords of one pattern.
     companions = collections.Counter((links[w].action, *uses) for w, uses in samples.items())
 
+    scale = min(1, max(best.values(), default=0) / ASSUMPTIONS.faint)
+    least, margin = scale * ASSUMPTIONS.least_score, scale * ASSUMPTIONS.rival_margin
+
     values = {}
     for word, (score, action) in links.items():
         uses = samples[word]
         alone = uses[0].target if len(uses[0].command) == 1 else None
-        likely = score >= max(ASSUMPTIONS.least_score, best[action] - ASSUMPTIONS.rival_margin)
+        likely = score > 0 and score >= max(least, best[action] - margin)
         if alone is not None and (action in alone or not likely):
             values[word] = alone
         elif likely and companions[action, *uses] == 1:
@@ -151,6 +154,16 @@ def guess_values(examples: Sequence[Example], clues: Clues, share: float) -> dic
             x: alphabet[x] for x in samples if len(clues.uses[x]) <= most and x not in values
         }
     return values
+
+
+def plausible(examples: Sequence[Example], values: dict[str, str]) -> list[Example]:
+    """The examples whose output has the guessed actions of their words, and of no other words."""
+    guessed = set("".join(values.values()))
+
+    def expected(example: Example) -> set[str]:
+        return set("".join(values.get(word, "") for word in example.command))
+
+    return [e for e in examples if guessed.intersection(e.target) == expected(e)]
 
 
 def final_marks(clues: Clues) -> list[str]:

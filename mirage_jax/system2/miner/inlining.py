@@ -153,9 +153,8 @@ class _Census:
                 freed = [JOIN, *(use.child for use in uses)]
                 yield _Move(uses, freed, INLINING.room_per_rule * len(uses))
         for use in leaning:
-            has_actions = (
-                use.child not in self.hypothesis.functions and self.hypothesis.values[use.child]
-            )
+            is_schema = use.child in self.hypothesis.functions
+            has_actions = not is_schema and _rule(self.hypothesis, use.child).template
             if self.total[use.child] >= INLINING.fewest_uses and not has_actions:
                 # Schemas that share the keyword must change together.
                 alike = [x for x in leaning if outermost(x) == outermost(use)]

@@ -4,6 +4,7 @@ Every result is judged by one cost, on all examples: those that it gets wrong, p
 search ends when a grammar explains them all, or when two starts end on the same misses.
 """
 
+import collections
 import dataclasses
 import itertools
 import random
@@ -65,9 +66,16 @@ def _starts(problem: Problem) -> Iterator[_Start]:
     yield _Start(_start(problem, bold, (), not joined))
 
 
+def _is_patchwork(hypothesis: Hypothesis) -> bool:
+    """Whether some word is in so many rules that they may be the cases of a single one."""
+    rules_with = collections.Counter(word for name in hypothesis.rules for word in {*name.split()})
+    return max(rules_with.values(), default=0) > EFFORTS.most_rules_of_a_word
+
+
 class _Search:
     def __init__(self, seed: int, effort: Effort) -> None:
-        self.seed, self.rng, self.effort = seed, random.Random(seed), effort
+        self.rng, self.effort = random.Random(seed), effort
+        self.annealed: Hypothesis | None = None
         self.results: list[_Result] = []
         self.ends: list[float] = []  # The share of wrong examples that each start ended on.
 
@@ -109,14 +117,29 @@ class _Search:
             grow = Growth(problem.clues, self.rng)
             self._judge(problem, repair.search(problem, start, grow, REPAIRS.patience, effort))
 
-    def _anneal(self, problem: Problem) -> None:
-        """Annealing can keep no given rule, and would need a rule for each copied word."""
-        if not (problem.given.rules or self.best.copies or self.effort.spent()):
-            is_sure = not self.best.wrong_share and len(problem.examples) > EFFORTS.fewest_examples
-            effort = self.effort.part(EFFORTS.second_try if is_sure else EFFORTS.annealing)
-            found = annealing.search(problem.examples, problem.clues, None, self.seed, effort)
-            self._judge(problem, found)
-            self._rebuild(self.results[-1])
+    def _anneal(self, problem: Problem, work: float) -> _Result | None:
+        """Anneals, on from the last result of annealing if there is one.
+
+        Annealing can keep no given rule, and would need a rule for each copied word.
+        """
+        if problem.given.rules or self.best.copies or self.effort.spent():
+            return None
+        seed, effort = self.rng.getrandbits(32), self.effort.part(work)
+        self.annealed = annealing.search(problem, None, seed, effort, self.annealed)
+        self._judge(problem, self.annealed)
+        return self.results[-1]
+
+    def _anneal_and_rebuild(self, problem: Problem, work: float = EFFORTS.annealing) -> None:
+        if result := self._anneal(problem, work):
+            self._rebuild(result)
+
+    def _try_annealing(self, problem: Problem) -> None:
+        """Anneals briefly, and goes on if that suits the language better than growing does."""
+        if not self.is_done or _is_patchwork(self.best.hypothesis):
+            suits = self._anneal(problem, EFFORTS.first_annealing) is self.best
+            if suits and 0 < self.best.wrong_share < EFFORTS.close:
+                self.ends.append(self.best.wrong_share)
+                self._anneal_and_rebuild(problem)
 
     def _grow(self, problem: Problem, start: _Start, work: float) -> None:
         grow = Growth(problem.clues, self.rng, start.barred, start.widest, start.hypothesis.rules)
@@ -124,25 +147,47 @@ class _Search:
         self._judge(problem, repair.search(problem, start.hypothesis, grow, 1, effort))
         self.ends.append(self.results[-1].wrong_share)
 
-    def _attempt(self, problem: Problem, start: _Start, work: float) -> None:
-        """Grows a grammar from a start, and rebuilds it if it is the best so far, and close."""
+    @property
+    def _came_close(self) -> bool:
+        """Whether the last result is the best so far, and explains most examples."""
+        return self.best is self.results[-1] and self.best.wrong_share < EFFORTS.close
+
+    def _attempt_first(self, problem: Problem, work: float) -> None:
+        """Grows a grammar from the likeliest start.
+
+        If that comes close, a second try with narrow schemas alone keeps the join possible, and
+        may give a shorter grammar.
+        """
+        start = next(_starts(problem))
         self._grow(problem, start, work)
-        if self.best is self.results[-1] and self.best.wrong_share < EFFORTS.close:
+        if self._came_close:
+            if len(problem.examples) >= EFFORTS.few_examples:
+                self._grow(problem, start._replace(widest=1), EFFORTS.second_try)
             self._rebuild(self.best)
 
     def _attempt_each(self, problem: Problem, starts: Iterator[_Start]) -> None:
         while not self.is_done and (start := next(starts, None)):
-            self._attempt(problem, start, EFFORTS.growth)
+            self._grow(problem, start, EFFORTS.growth)
+            if self._came_close:
+                self._rebuild(self.best)
 
     def _read(self, problems: Iterator[Problem], wrong_share: float) -> None:
         """Tries further problems, for as long as more than a share of the examples is wrong."""
         while not self.is_done and (not self.results or self.best.wrong_share >= wrong_share):
             if not (problem := next(problems, None)):
                 return
-            work = EFFORTS.other_reading if self.results else EFFORTS.growth
-            self._attempt(problem, next(_starts(problem)), work)
+            self._attempt_first(problem, EFFORTS.other_reading if self.results else EFFORTS.growth)
 
-    def run(self, problems: Iterator[Problem]) -> Grammar:
+    def _sift(self, problem: Problem) -> None:
+        """Where most labels seem wrong, learns from the others alone."""
+        if self.best.wrong_share < EFFORTS.close or self.best.copies:
+            return
+        kept = guesses.plausible(problem.examples, problem.guessed)
+        if EFFORTS.fewest_examples < len(kept) < (1 - EFFORTS.close) * len(problem.examples):
+            inner = _Search(self.rng.getrandbits(32), self.effort.part(EFFORTS.sifted))
+            self._judge(problem, inner.run(iter([problem.only(kept)])).hypothesis)
+
+    def run(self, problems: Iterator[Problem]) -> _Result:
         self._read(problems, EFFORTS.far_off)
         # A search that was cut short says little against the reading with the fewest words.
         first = self.results[0]
@@ -150,22 +195,22 @@ class _Search:
         problem = (self.best if is_beaten or not self.best.wrong_share else first).problem
         few = len(problem.examples) < EFFORTS.few_examples
         if few:
-            self._anneal(problem)
-        elif (
-            not self.best.wrong_share
-        ):  # A second try, which keeps the join possible, may be shorter.
-            self._grow(problem, next(_starts(problem))._replace(widest=1), EFFORTS.second_try)
+            is_sure = not self.best.wrong_share and len(problem.examples) > EFFORTS.fewest_examples
+            self._anneal_and_rebuild(problem, EFFORTS.second_try if is_sure else EFFORTS.annealing)
+        else:
+            self._sift(problem)
+            self._try_annealing(problem)
         starts = itertools.islice(_starts(problem), 1, None)
         self._attempt_each(problem, itertools.islice(starts, EFFORTS.starts_before_annealing))
         self._rebuild(self.best)
         self._read(problems, wrong_share=0)
         if not (few or self.is_done):
-            self._anneal(problem)
+            self._anneal_and_rebuild(problem)
         self._attempt_each(problem, starts)
         self._rebuild(self.best)
-        return self.best.grammar()
+        return self.best
 
 
 def search(problems: Iterator[Problem], seed: int, effort: Effort) -> Grammar:
     """Returns the cheapest grammar found. It takes further problems only if it needs them."""
-    return _Search(seed, effort).run(problems)
+    return _Search(seed, effort).run(problems).grammar()

@@ -1,5 +1,6 @@
 """What the miner's searches work on: the examples under one reading, and the rules given."""
 
+import copy
 import functools
 import random
 from collections.abc import Sequence
@@ -39,6 +40,14 @@ class Problem:
     @functools.cached_property
     def guessed(self) -> dict[str, str]:
         return guesses.guess_values(self.examples, self.clues, ASSUMPTIONS.always)
+
+    def only(self, examples: Sequence[Example]) -> "Problem":
+        """The same problem with some of its examples."""
+        part = copy.copy(self)
+        part.examples, part.clues = list(examples), Clues(examples, self.alphabet)
+        part._last_checked = (None, [])
+        vars(part).pop("guessed", None)
+        return part
 
     def working_set(self, rng: random.Random) -> list[Example]:
         """The shortest examples, and some of any length."""

@@ -13,6 +13,8 @@ from mirage_jax.system2.miner.clues import Clues
 from mirage_jax.system2.rules import Edit, Parts, Rule
 from mirage_jax.system2.tuning import ODDS
 
+_MOST_REPEATS = 4
+
 
 class Proposer(Protocol):
     """Suggests edits to a hypothesis, given an example that it usually gets wrong."""
@@ -57,15 +59,21 @@ def recastings(
 
 
 class Mutations:
-    """The default proposer: one random change to one word of the example."""
+    """The default proposer: one random change to one word of the example.
 
-    def __init__(self, clues: Clues) -> None:
-        self._clues = clues
+    If it is `trusting`, it leaves the primitives alone of which the clues are sure.
+    """
+
+    def __init__(self, clues: Clues, trusting: bool = False) -> None:
+        self._clues, self._sure = clues, clues.sure if trusting else {}
 
     def __call__(
         self, hypothesis: Hypothesis, example: Example, rng: random.Random
     ) -> Iterator[Edit]:
         word = self._choose_word(hypothesis, example, rng)
+        if rng.random() < ODDS.repeat:
+            yield self._repeat(hypothesis, example, word, rng)
+            return
         rule, roll = hypothesis.rules.get(word), rng.random()
         edit: dict[str, Rule | None] = {}
         if rule is None or roll < ODDS.reshape_below:
@@ -94,8 +102,28 @@ class Mutations:
     def _choose_word(self, hypothesis: Hypothesis, example: Example, rng: random.Random) -> str:
         if rng.random() < (ODDS.pick_join if JOIN in hypothesis.rules else ODDS.pick_absent_join):
             return JOIN
-        word = rng.choice(example.command)
-        return word if hypothesis.rules[word].arity else rng.choice(example.command)
+        if doubtful := [x for x in example.command if hypothesis.values[x] != self._sure.get(x)]:
+            word = rng.choice(doubtful)
+            return word if self._sure or hypothesis.rules[word].arity else rng.choice(doubtful)
+        return JOIN
+
+    def _repeat(
+        self, hypothesis: Hypothesis, example: Example, word: str, rng: random.Random
+    ) -> Edit:
+        """Makes a word repeat its arguments, which no target shows while other rules are wrong."""
+        rule = hypothesis.rules.get(word)
+        edit: dict[str, Rule | None]
+        if rule and rule.arity and rng.random() < ODDS.repeat_in_place:
+            edit = {word: rule._replace(template=tuple(rng.sample(range(rule.arity), rule.arity)))}
+        else:
+            edit = self._reshape(hypothesis, word, rng)
+        if (rule := edit[word]) and rule.arity:
+            edit[word] = rule._replace(template=rule.template * rng.randint(1, _MOST_REPEATS))
+        if rng.random() < ODDS.relieve_neighbour:
+            other = self._choose_word(hypothesis, example, rng)
+            if (rule := hypothesis.rules.get(other)) and rule.arity:
+                edit.setdefault(other, rule._replace(template=tuple(dict.fromkeys(rule.template))))
+        return edit
 
     def _reshape(
         self, hypothesis: Hypothesis, word: str, rng: random.Random
