@@ -107,14 +107,18 @@ def matmuls() -> Case:
 
     operands = [(orthogonal(tokens, m), orthogonal(m, n), orthogonal(tokens, n)) for m, n in shapes]
 
+    def to_kernel(x: jax.Array, g: jax.Array) -> jax.Array:
+        """A kernel's gradient, with the narrow side first, which is the faster on a CPU."""
+        return x.T @ g if x.shape[1] <= g.shape[1] else g.T @ x
+
     @jax.pmap
     def multiply(operands: Any) -> Any:
         def once(_: int, carry: Any) -> Any:
             # The barrier ties the operands to the loop, so that no product is hoisted out of it.
             operands, _ = jax.lax.optimization_barrier(carry)
-            return operands, [(x @ w, g @ w.T, x.T @ g) for x, w, g in operands]
+            return operands, [(x @ w, g @ w.T, to_kernel(x, g)) for x, w, g in operands]
 
-        empty = [(g, x, w) for x, w, g in operands]
+        empty = [(g, x, jnp.zeros_like(to_kernel(x, g))) for x, _, g in operands]
         return jax.lax.fori_loop(0, repeats, once, (operands, empty))[1]
 
     def run() -> float:

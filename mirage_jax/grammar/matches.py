@@ -3,6 +3,7 @@
 The names come from the network or from the step rule. Nothing here consults a priority.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -83,6 +84,14 @@ def find_matches(grammar: Grammar, shape: Shape, named: Sequence[int]) -> tuple[
     return matches, tuple(items)
 
 
+@functools.lru_cache(maxsize=2**12)
+def _places(before: int, first: int, last: int, after: int) -> tuple[slice, tuple[int, ...]]:
+    """The span and the arguments around two keywords. Sharing them saves time and memory."""
+    start, stop = first - before, last + 1 + after
+    arguments = (*range(start, first), *range(first + 1, last, 2), *range(last + 1, stop))
+    return slice(start, stop), arguments
+
+
 def _match_at(
     grammar: Grammar, items: Sequence[Keyword | None], has_name: Sequence[bool], first: int
 ) -> Match | None:
@@ -96,16 +105,15 @@ def _match_at(
         keywords.append(items[last])
         if keywords[-1].before != INNER:
             return None
-    start, stop = first - keywords[0].before, last + 1 + keywords[-1].after
-    if start < 0 or stop > len(items):
+    span, arguments = _places(keywords[0].before, first, last, keywords[-1].after)
+    if span.start < 0 or span.stop > len(items):
         return None
-    arguments = (*range(start, first), *range(first + 1, last, 2), *range(last + 1, stop))
     if any(map(items.__getitem__, arguments)):
         return None
     if (schema := grammar.lexicon.schemas.get(tuple(keywords))) is None:
         labels = " and then ".join(keyword.label for keyword in keywords)
         raise InputError(f"no schema has the keywords {labels}")
-    return Match(schema, slice(start, stop), arguments)
+    return Match(schema, span, arguments)
 
 
 def _refuse_fully_named(items: Sequence[Keyword | None], has_name: Sequence[bool]) -> None:

@@ -48,7 +48,7 @@ def solve(
     def add(source: Source) -> Node:
         return graph.add(source.shape)
 
-    with _garbage_collector_paused():
+    with garbage_collector_paused():
         jobs = list(_jobs(grammar, commands, functools.cache(add) if network.merge else add))
         graph.grow()
     answers, path_from = _Answers(grammar, max_steps, check), functools.cache(graph.path)
@@ -57,8 +57,8 @@ def solve(
 
 
 @contextlib.contextmanager
-def _garbage_collector_paused() -> Iterator[None]:
-    """A growing graph has no cycles, but Python would search it for them again and again."""
+def garbage_collector_paused() -> Iterator[None]:
+    """A graph and its solutions have no cycles, but Python would search them again and again."""
     enabled = gc.isenabled()
     gc.disable()
     try:

@@ -57,6 +57,14 @@ def test_the_dispatch_lowers_with_an_accelerators_settings(pretend, name, kind, 
     assert bool(re.search(r"__cudnn\$fmha\w*Backward", text)) == fused
 
 
+def test_float32_training_asks_an_accelerator_for_exact_products(pretend):
+    pretend("gpu")
+    text = lowered_dispatch(mirage.preset("tiny", layers=1, precision="float32"), "cuda")
+    mlp = re.findall(r"dot_general.*x128xf32>, tensor<128x32xf32>\) -> tensor<192x.*", text)
+    assert mlp
+    assert all("[HIGHEST, HIGHEST]" in line for line in mlp)
+
+
 def recipe(config):
     return config.batch_size, config.steps, config.muon_rate
 
@@ -81,19 +89,23 @@ def test_a_run_keeps_its_recipe_on_other_hardware(
     assert mirage.configure(tmp_path, "base", **flags) == stored
 
 
-def test_stacked_blocks_get_the_updates_that_they_get_apart():
+def test_stacked_blocks_get_the_updates_that_they_get_apart_also_if_devices_share_them():
     config = mirage.preset("tiny", width=8)
     params, update = init_params(config.model, 0), optimizer.make_optimizer(config)
     rng = np.random.default_rng(0)
     grads = jax.tree.map(lambda x: rng.normal(size=x.shape).astype("f"), params)
 
     @jax.jit
-    def both(*arguments):
-        together = update.update(*optimizer.stacked(arguments))
+    @functools.partial(jax.vmap, in_axes=(0, None), axis_name="devices")
+    def each_way(_, arguments):
+        ways = update, optimizer.make_optimizer(config, "devices")
+        together = [way.update(*optimizer.stacked(arguments)) for way in ways]
         return update.update(*arguments), optimizer.unstacked(together, config.model.blocks)
 
+    apart, together = each_way(np.arange(2), (grads, jax.jit(update.init)(params), params))
     close = functools.partial(np.testing.assert_allclose, rtol=1e-3, atol=1e-8)
-    jax.tree.map(close, *both(grads, jax.jit(update.init)(params), params))
+    for result in together:
+        jax.tree.map(close, apart, result)
 
 
 @pytest.mark.parametrize(("queries", "keys"), [(4, 6), (3, 6), (4, 5)])

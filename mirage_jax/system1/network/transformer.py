@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch, Packed, example_starts, shift_right
@@ -50,6 +51,14 @@ def _norm(x_GND: jax.Array) -> jax.Array:
 def _sinusoids(position_GN: jax.Array, width: int) -> jax.Array:
     angle = position_GN[..., None] * np.geomspace(1.5, 1e-3, width // 2, dtype=np.float32)
     return 0.25 * jnp.concatenate([jnp.sin(angle), jnp.cos(angle)], axis=-1)
+
+
+def _product(x_ND: jax.Array, kernel_DF: jax.Array, *_: Any, **__: Any) -> jax.Array:
+    """On a CPU, a tall kernel's gradient takes half as long if the kernel is used transposed."""
+    if backend.on_accelerator() or len(kernel_DF) <= kernel_DF.shape[1]:
+        return x_ND @ kernel_DF
+    kernel_FD = jax.lax.optimization_barrier(kernel_DF.T)  # XLA would undo a bare transposition.
+    return jnp.einsum("ND,FD->NF", x_ND, kernel_FD)
 
 
 class Projections(nn.Module):
@@ -99,7 +108,7 @@ class Block(nn.Module):
         width = x_GND.shape[-1]
 
         def dense(name: str, features: int, x: jax.Array) -> jax.Array:
-            return nn.Dense(features, use_bias=False, dtype=self.dtype, name=name)(x)
+            return nn.Dense(features, False, self.dtype, dot_general=_product, name=name)(x)
 
         x = x_GND.reshape(-1, width)
         project = Projections(config.heads, self.dtype, self.apart, name="qkv")

@@ -21,10 +21,28 @@ def _schedule(peak: float, config: TrainConfig) -> optax.Schedule:
     return rate
 
 
-def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
+def _shared_out(muon: optax.GradientTransformation, axis: str) -> optax.GradientTransformation:
+    """Lets each device along an axis update the `stacked` matrices of only some layers."""
+
+    def own(x: jax.Array) -> jax.Array:
+        if x.ndim < 3:
+            return x
+        return x.reshape(jax.lax.axis_size(axis), -1, *x.shape[1:])[jax.lax.axis_index(axis)]
+
+    def whole(x: jax.Array) -> jax.Array:
+        return x if x.ndim < 3 else jax.lax.all_gather(x, axis, tiled=True)
+
+    def update(updates: Any, state: Any, params: Any = None) -> Any:
+        return jax.tree.map(whole, muon.update(*jax.tree.map(own, (updates, state, params))))
+
+    return optax.GradientTransformation(muon.init, update)
+
+
+def make_optimizer(config: TrainConfig, axis: str | None = None) -> optax.GradientTransformation:
     """Muon on the blocks' matrices and Adam on embeddings, biases and gains.
 
-    The blocks may be `stacked` or apart, and get the same updates either way.
+    The blocks may be `stacked` or apart, and get the same updates either way. Stacked ones can be
+    shared out among the devices along an `axis`, whose size must divide their number.
     """
 
     def labels(params: Params) -> Any:
@@ -37,6 +55,7 @@ def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
         weight_decay=config.weight_decay,
         muon_weight_dimension_numbers=optax.contrib.MuonDimensionNumbers(-2, -1),
     )
+    muon = _shared_out(muon, axis) if axis else muon
     adam = optax.adam(_schedule(config.adam_rate, config), b2=0.99)
     return optax.chain(
         optax.clip_by_global_norm(1.0), optax.partition({"muon": muon, "adam": adam}, labels)

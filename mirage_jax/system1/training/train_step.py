@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from mirage_jax.system1 import backend
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sampler import SMALL_GRAMMAR
@@ -91,6 +92,13 @@ def _skipping_empty_slots(function: Callable[..., Any]) -> Callable[..., Any]:
     return either
 
 
+def _optimizer(config: TrainConfig) -> optax.GradientTransformation:
+    """On a CPU, Muon is a large part of a step, so the devices share it if the layers allow."""
+    devices = jax.lax.axis_size(AXIS)
+    shares = not backend.on_accelerator() and devices > 1 and config.model.blocks % devices == 0
+    return make_optimizer(config, AXIS if shares else None)
+
+
 def _update(
     network: Transformer, config: TrainConfig, task: Task, state: TrainState, row_G: jax.Array
 ) -> tuple[TrainState, jax.Array]:
@@ -101,6 +109,8 @@ def _update(
     differentiate: Callable[..., Any]
     params = unstacked(state.params, config.model.blocks)
     differentiate = functools.partial(jax.value_and_grad(summed_loss, 1), network, params)
+    if network.dtype == jnp.float32:
+        differentiate = backend.with_exact_products(differentiate)
     rows = (batch, weight_GN)
     # Absolute positions would move if slots were dropped, and a summed slot costs too little.
     droppable = config.model.flat_grammar and config.model.reach
@@ -109,7 +119,7 @@ def _update(
     loss, grads = _accumulate(differentiate, rows, config.microbatch)
     loss, grads, weight = jax.lax.psum((loss, stacked(grads), weight_GN.sum()), AXIS)
     loss, grads = jax.tree.map(lambda x: x / weight, (loss, grads))
-    updates, optimizer = make_optimizer(config).update(grads, state.optimizer, state.params)
+    updates, optimizer = _optimizer(config).update(grads, state.optimizer, state.params)
     params = optax.apply_updates(state.params, updates)
     return TrainState(state.step + 1, state.key, params, optimizer, data), loss
 

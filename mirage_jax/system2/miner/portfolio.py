@@ -8,25 +8,17 @@ import collections
 import dataclasses
 import itertools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from mirage_jax import limits
-from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.hypothesis import Hypothesis
 from mirage_jax.system2.miner import annealing, guesses, repair, tidying
 from mirage_jax.system2.miner.effort import Effort
 from mirage_jax.system2.miner.growth import Growth
 from mirage_jax.system2.miner.problem import Problem
-from mirage_jax.system2.rules import Rule
-from mirage_jax.system2.tuning import ASSUMPTIONS, EFFORTS, LOSSES, REPAIRS, SIZES
-
-
-class _Start(NamedTuple):
-    hypothesis: Hypothesis
-    barred: frozenset[str] = frozenset()
-    widest: int = limits.MAX_ARITY
+from mirage_jax.system2.miner.starts import Start, starts
+from mirage_jax.system2.tuning import EFFORTS, LOSSES, REPAIRS, SIZES
 
 
 class _Result(NamedTuple):
@@ -40,30 +32,6 @@ class _Result(NamedTuple):
         settings = self.problem.settings
         copying = dataclasses.replace(settings, unknown="copy")
         return self.hypothesis.grammar(copying if self.copies else settings)
-
-
-def _start(
-    problem: Problem, guessed: dict[str, str], marks: Sequence[str], joined: bool
-) -> Hypothesis:
-    """The given rules, with guessed words, with final marks that do nothing, and perhaps a join."""
-    start = problem.given.assuming(problem.given.assumed | guessed)
-    unknown = (mark for mark in marks if mark not in start.values)
-    start = start.edited(dict.fromkeys(unknown, Rule((0,), before=1, priority=-1)))
-    with_join = start.edited({JOIN: Rule((0, 1), before=1, after=1, priority=start.levels)})
-    return with_join if joined and JOIN not in start.rules and with_join.is_grammar() else start
-
-
-def _starts(problem: Problem) -> Iterator[_Start]:
-    """Ever other starts, the likeliest first."""
-    guessed, marks = problem.guessed, guesses.final_marks(problem.clues)
-    joined = guesses.concatenates(problem.examples, guessed)
-    yield _Start(_start(problem, guessed, marks, joined))
-    cautious = guesses.free_standing(guessed, problem.clues)
-    yield _Start(_start(problem, cautious, marks, joined=False))
-    yield _Start(_start(problem, cautious, marks, joined=False), barred=frozenset({JOIN}))
-    bold = guesses.guess_values(problem.examples, problem.clues, ASSUMPTIONS.often)
-    yield _Start(_start(problem, guesses.free_standing(bold, problem.clues), (), joined=False))
-    yield _Start(_start(problem, bold, (), not joined))
 
 
 def _is_patchwork(hypothesis: Hypothesis) -> bool:
@@ -141,7 +109,7 @@ class _Search:
                 self.ends.append(self.best.wrong_share)
                 self._anneal_and_rebuild(problem)
 
-    def _grow(self, problem: Problem, start: _Start, work: float) -> None:
+    def _grow(self, problem: Problem, start: Start, work: float) -> None:
         grow = Growth(problem.clues, self.rng, start.barred, start.widest, start.hypothesis.rules)
         effort = self.effort.part(work)
         self._judge(problem, repair.search(problem, start.hypothesis, grow, 1, effort))
@@ -158,15 +126,15 @@ class _Search:
         If that comes close, a second try with narrow schemas alone keeps the join possible, and
         may give a shorter grammar.
         """
-        start = next(_starts(problem))
+        start = next(starts(problem))
         self._grow(problem, start, work)
         if self._came_close:
             if len(problem.examples) >= EFFORTS.few_examples:
                 self._grow(problem, start._replace(widest=1), EFFORTS.second_try)
             self._rebuild(self.best)
 
-    def _attempt_each(self, problem: Problem, starts: Iterator[_Start]) -> None:
-        while not self.is_done and (start := next(starts, None)):
+    def _attempt_each(self, problem: Problem, later: Iterator[Start]) -> None:
+        while not self.is_done and (start := next(later, None)):
             self._grow(problem, start, EFFORTS.growth)
             if self._came_close:
                 self._rebuild(self.best)
@@ -200,13 +168,13 @@ class _Search:
         else:
             self._sift(problem)
             self._try_annealing(problem)
-        starts = itertools.islice(_starts(problem), 1, None)
-        self._attempt_each(problem, itertools.islice(starts, EFFORTS.starts_before_annealing))
+        later = itertools.islice(starts(problem), 1, None)
+        self._attempt_each(problem, itertools.islice(later, EFFORTS.starts_before_annealing))
         self._rebuild(self.best)
         self._read(problems, wrong_share=0)
         if not (few or self.is_done):
             self._anneal_and_rebuild(problem)
-        self._attempt_each(problem, starts)
+        self._attempt_each(problem, later)
         self._rebuild(self.best)
         return self.best
 
