@@ -53,6 +53,9 @@ gpu_device_info {
 }
 """
 
+# The cost of an example depends on the batch. A fixed one keeps the figures of recipes comparable.
+_BATCH = {"batch_size": 64, "refresh_count": 64, "buffer_size": 2048}
+
 _WHOLE = PartitionSpec()
 
 
@@ -73,7 +76,7 @@ def _compile(program: Callable[..., Any], mesh: Mesh, *arguments: Any) -> Any:
 
 def _train(chip: jax.Device) -> tuple[Any, int]:
     """The dispatch of `mirage train` on one chip, and the examples of a step."""
-    config = mirage.preset("accelerator")
+    config = mirage.preset("accelerator", **_BATCH)
     config = config.replace(**devices.hardware_settings(config))
     task, mesh = MetaTask(config), Mesh([chip], train_step.AXIS)
     steps = functools.partial(train_step.run_steps, devices.training_network(config), config, task)
@@ -102,7 +105,7 @@ _PROGRAMS: dict[str, tuple[str, Callable[[jax.Device], tuple[Any, int]]]] = {
 
 
 def estimate(name: str) -> dict[str, Any]:
-    """A step's or a call's cost. XLA counts the body of each loop once."""
+    """A step's or a call's cost. On a TPU, the body of each loop counts only once."""
     backend, build = _PROGRAMS[name]
     chip = _chip(backend)
     with mock.patch.object(jax, "default_backend", lambda: backend):

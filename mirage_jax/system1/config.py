@@ -244,8 +244,8 @@ PRESETS: Mapping[str, TrainConfig] = {
     ),
     # The network and the data of `base`, in fewer and larger steps.
     "accelerator": _BASE.replace(
-        batch_size=64, steps=2_400, muon_rate=1.2e-2, adam_rate=9e-3, weight_decay=0.04,
-        refresh_count=64, buffer_size=2048,
+        batch_size=32, steps=8_000, muon_rate=9e-3, adam_rate=6.5e-3, weight_decay=0.025,
+        refresh_count=32, buffer_size=1024,
     ),
 }  # fmt: skip
 

@@ -79,7 +79,7 @@ def test_more_devices_share_one_recipe(pretend, monkeypatch, tmp_path, count):
 
 
 @pytest.mark.parametrize(("began_as", "kind"), [("accelerator", "cpu"), ("base", "gpu")])
-@pytest.mark.parametrize("flags", [{}, {"buffer_size": 2048}, {"buffer_size": 256, "steps": 9}])
+@pytest.mark.parametrize("flags", [{}, {"buffer_size": 1024}, {"buffer_size": 256, "steps": 9}])
 def test_a_run_keeps_its_recipe_on_other_hardware(
     pretend, monkeypatch, tmp_path, began_as, kind, flags
 ):
