@@ -50,6 +50,7 @@ class Hypothesis:
       modifiers: the names of the schemas that have a priority, which are all but the closed ones.
       fixed: the names of the rules that a search must leave as they are.
       assumed: the values of words that have no rule, at no cost. A keyword hides its word's value.
+      second_roles: how many phrases have two readings.
       values: the value of each phrase that can be read, which is empty for a keyword.
     """
 
@@ -64,7 +65,7 @@ class Hypothesis:
         self._roles = dict.fromkeys(self.assumed, ATOM)
         self._long_phrases: frozenset[str] = frozenset()
         self._clashes = False
-        self._second_roles = 0
+        self.second_roles = 0
 
     @staticmethod
     def of(grammar: Grammar, alphabet: Alphabet, spell: Callable[[str], str] = str) -> "Hypothesis":
@@ -140,7 +141,7 @@ class Hypothesis:
         rules, values = self.rules, self.values
         roles = self._roles = self._roles.copy()
         fresh = {phrase: 0 for name in edit for phrase in keywords_of(name)}
-        self.names, self._clashes, self._second_roles = ({}, {}), False, 0
+        self.names, self._clashes, self.second_roles = ({}, {}), False, 0
         for name in self.functions:
             rule, phrases = rules[name], keywords_of(name)
             self.names[rule.before > 0][phrases if phrases[1:] else phrases[0]] = name
@@ -158,7 +159,7 @@ class Hypothesis:
                 role, values[phrase] = ATOM, self.assumed[phrase]
             if role:
                 roles[phrase] = role
-                self._second_roles += role > READINGS[False] and role & READINGS[False] > 0
+                self.second_roles += role > READINGS[False] and role & READINGS[False] > 0
             elif phrase in roles:
                 del roles[phrase], values[phrase]
             if " " in phrase and bool(role) != (phrase in self._long_phrases):
@@ -236,7 +237,7 @@ class Hypothesis:
 
     def description_length(self) -> float:
         """The size of the grammar. `tuning.Sizes` says what each part of it costs."""
-        return sizes.grammar_size(self.rules, self.levels, self._second_roles)
+        return sizes.grammar_size(self.rules, self.levels, self.second_roles)
 
 
 @functools.lru_cache(maxsize=2**14)

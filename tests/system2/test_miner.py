@@ -78,6 +78,12 @@ def test_the_miner_learns_made_up_languages(make, count, needed):
     assert sum(shares) / count >= needed
 
 
+def test_a_prefix_is_not_left_to_a_join_that_slices():
+    """The repair search explains every training pair of this language in that way."""
+    episode = languages.deep_episode(50)
+    assert share(mirage.induce(episode.study, seed=50, time_budget=300), episode.queries) == 1
+
+
 def test_long_primitives_literals_and_wide_schemas_are_recovered():
     truth = mirage.parse_grammar(
         "a -> A X\nb -> B\nc -> C X C\n@2 $1 $2 mix -> $2 $1 $2\n@1 say $1 -> OPEN $1 CLOSE"

@@ -64,20 +64,19 @@ def _product(x_ND: jax.Array, kernel_DF: jax.Array, *_: Any, **__: Any) -> jax.A
 class Projections(nn.Module):
     """Queries, keys and values, from one kernel.
 
-    One product is the fewest operations, but a TPU would copy its result twice to cut it up. So
-    there the three are computed `apart`.
+    One product is the fewest operations, which suits a GPU. Other devices would copy its result to
+    cut it up, and so compute the three apart.
     """
 
     heads: int
     dtype: Any
-    apart: bool
 
     @nn.compact
     def __call__(self, x_GND: jax.Array) -> list[jax.Array]:
         rows, length, width = x_GND.shape
         kernel = self.param("kernel", nn.initializers.zeros, (width, 3 * width)).astype(self.dtype)
         x = x_GND.reshape(-1, width).astype(self.dtype)
-        if self.apart:
+        if jax.default_backend() != "gpu":
             products = (x @ kernel_DD for kernel_DD in jnp.split(kernel, 3, axis=1))
             return [y.reshape(rows, length, self.heads, -1).swapaxes(1, 2) for y in products]
         return list((x @ kernel).reshape(rows, length, 3, self.heads, -1).transpose(2, 0, 3, 1, 4))
@@ -92,7 +91,6 @@ class Block(nn.Module):
 
     config: ModelConfig
     dtype: Any
-    apart: bool
     fused: bool
     tap: Tap
 
@@ -111,7 +109,7 @@ class Block(nn.Module):
             return nn.Dense(features, False, self.dtype, dot_general=_product, name=name)(x)
 
         x = x_GND.reshape(-1, width)
-        project = Projections(config.heads, self.dtype, self.apart, name="qkv")
+        project = Projections(config.heads, self.dtype, name="qkv")
         query_GHNE, key_GHNE, value_GHNE = project(_norm(x).reshape(x_GND.shape))
         tables = config.bias_scale * self._biases(layer)[len(earlier)] if config.reach else None
         parts = (*earlier, (key_GHNE, value_GHNE))
@@ -160,8 +158,9 @@ class Transformer(nn.Module):
         self.embedding = self.param("embedding", zeros, (config.vocab_size, config.width))
         self.part_embedding = self.param("part_embedding", zeros, (3, config.width))
         self.gain = self.param("gain", zeros, (config.width,))
-        options = config, self.dtype, self.windows == "bands", self.fused, self.tap
-        self.blocks = [Block(*options) for _ in range(config.blocks)]
+        self.blocks = [
+            Block(config, self.dtype, self.fused, self.tap) for _ in range(config.blocks)
+        ]
 
     def __call__(self, batch: Batch) -> tuple[jax.Array, jax.Array]:
         """Returns the logits at the input and at the output positions, given the true targets."""

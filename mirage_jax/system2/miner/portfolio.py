@@ -11,6 +11,8 @@ import random
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mirage_jax.grammar.schemas import JOIN
+from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.hypothesis import Hypothesis
 from mirage_jax.system2.miner import annealing, guesses, repair, tidying
@@ -35,9 +37,17 @@ class _Result(NamedTuple):
 
 
 def _is_patchwork(hypothesis: Hypothesis) -> bool:
-    """Whether some word is in so many rules that they may be the cases of a single one."""
+    """Whether several rules may be the cases of a single one.
+
+    The signs are a word with two roles or in many rules, and a join that cuts its arguments.
+    """
     rules_with = collections.Counter(word for name in hypothesis.rules for word in {*name.split()})
-    return max(rules_with.values(), default=0) > EFFORTS.most_rules_of_a_word
+    join = hypothesis.rules.get(JOIN)
+    return (
+        hypothesis.second_roles > 0
+        or max(rules_with.values(), default=0) > EFFORTS.most_rules_of_a_word
+        or (join is not None and Template(join.template).has_slices)
+    )
 
 
 class _Search:
