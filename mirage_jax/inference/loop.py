@@ -5,9 +5,7 @@ on an outline add up to one plan, which each command fills in. They are carried 
 for a trace that someone reads, for a long answer, and to explain an error.
 """
 
-import contextlib
 import functools
-import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -48,24 +46,11 @@ def solve(
     def add(source: Source) -> Node:
         return graph.add(source.shape)
 
-    with garbage_collector_paused():
-        jobs = list(_jobs(grammar, commands, functools.cache(add) if network.merge else add))
-        graph.grow()
+    jobs = list(_jobs(grammar, commands, functools.cache(add) if network.merge else add))
+    graph.grow()
     answers, path_from = _Answers(grammar, max_steps, check), functools.cache(graph.path)
     for job in jobs:
         yield answers.solution(job, path_from(job.start)) if isinstance(job, _Job) else job
-
-
-@contextlib.contextmanager
-def garbage_collector_paused() -> Iterator[None]:
-    """A graph and its solutions have no cycles, but Python would search them again and again."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _jobs(

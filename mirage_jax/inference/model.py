@@ -78,8 +78,7 @@ class Model:
             wrong step. The answer is never replaced.
         """
         network = decisions.Network(self.decoder, self.config, merge, atom_seed)
-        with loop.garbage_collector_paused():
-            return list(loop.solve(network, grammar, _several(commands), max_steps, check))
+        return list(loop.solve(network, grammar, _several(commands), max_steps, check))
 
     def solve_lazily(
         self,
