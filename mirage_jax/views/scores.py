@@ -12,7 +12,7 @@ from mirage_jax.system2 import misses
 from mirage_jax.system2.verdict import Verdict
 from mirage_jax.views import text
 
-NETWORK_TITLES = {"paper": "as the paper describes it", "base": "our variant"}
+NETWORK_TITLES = {"paper": "the paper's network", "base": "our network"}
 
 _DIFFERENCE = (
     "The paper's network (1.19M parameters) reads flat grammar tokens under one causal mask and\n"

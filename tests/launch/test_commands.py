@@ -58,8 +58,8 @@ def test_evaluate_sums_up_the_misses_of_a_given_grammar(run, tmp_path):
 def test_compare_shows_a_row_for_each_shipped_network(run):
     out, _ = run("evaluate", "--compare", "--splits=length", "--grammar=scan.txt")
     assert [line.rsplit(maxsplit=1) for line in out.splitlines() if line.endswith("100.00")] == [
-        ["as the paper describes it", "100.00"],
-        ["our variant", "100.00"],
+        ["the paper's network", "100.00"],
+        ["our network", "100.00"],
     ]
 
 
