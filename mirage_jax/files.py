@@ -14,7 +14,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from mirage_jax import limits
+from mirage_jax import arguments, limits
 from mirage_jax.errors import InputError, LimitError
 
 PathLike = str | os.PathLike[str]
@@ -43,6 +43,9 @@ def located(source: object, line: int) -> Iterator[None]:
 
 def local_path(path: PathLike) -> Path:
     """Refuses a URL, which `Path` would turn into a local folder such as `gs:/bucket`."""
+    arguments.check(arguments.PATH, path=path)
+    if "\0" in os.fsdecode(path):
+        raise InputError(f"{path!r:.60}: a path cannot hold a null character")
     if _URL.match(name := os.fsdecode(path)):
         raise InputError(
             f"{name}: this is a URL, and only local paths are supported; mount the storage as a "
@@ -83,6 +86,7 @@ def decode(data: bytes, name: object, encoding: str | None = None) -> str:
     """Turns a file's contents into text in Unicode's composed form, with `\\n` between lines."""
     import chardet
 
+    arguments.check_optional(arguments.TEXT, encoding=encoding)
     if data.startswith(OFFICE_MARKS):
         raise InputError(f"{name}: this is a workbook or an archive, where text is expected")
     used = (

@@ -6,11 +6,12 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "mirage_jax"
 
-PLUMBING = {"errors", "limits", "files"}
+PLUMBING = {"errors", "limits", "arguments", "files"}
 MAY_IMPORT = {
     "errors": set(),
     "limits": set(),
-    "files": {"errors", "limits"},
+    "arguments": {"errors"},
+    "files": {"errors", "limits", "arguments"},
     "grammar": PLUMBING,
     "data": PLUMBING | {"grammar"},
     "system1": PLUMBING,

@@ -9,6 +9,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from mirage_jax import arguments
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import outlines, tokens
 from mirage_jax.grammar.matches import Shape
@@ -59,17 +60,19 @@ def _jobs(
     """Reads each command. One that the network cannot be given has its solution at once."""
     read = outlines.reader(grammar)
     for command in commands:
-        state = outline = None
+        text = state = outline = None
         try:
             if isinstance(command, State):
                 text = str(command)
                 state = command if command.grammar is grammar else command.edit(grammar=grammar)
                 yield _Job(text, add(state), state)
             else:
-                text = " ".join(words := split_words(command))
+                words = split_words(arguments.as_text(command, "command"))
+                text = " ".join(words)
                 outline, fillings = read(tokens.phrases(grammar, words))
                 yield _Job(text, add(outline), outline, fillings)
         except InputError as error:
+            text = f"{command!r:.200}" if text is None else text
             state = State.start(grammar, text) if outline else state
             yield Solution(text, None, error=str(error), state=state)
 

@@ -1,9 +1,10 @@
 """A trained System 1, as users call it."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from mirage_jax import arguments
 from mirage_jax.errors import StepError
 from mirage_jax.files import PathLike
 from mirage_jax.grammar.types import Grammar
@@ -23,7 +24,16 @@ _COMMANDS_PER_ROUND = 4096  # Bounds the memory of `solve_lazily`.
 
 
 def _several(commands: Iterable[Command | State] | State) -> Iterable[Command | State]:
-    return [commands] if isinstance(commands, str | State) else commands
+    if isinstance(commands, str | State):
+        return [commands]
+    arguments.check(arguments.ITEMS, commands=commands)
+    return commands
+
+
+def _check_options(grammar: Grammar, max_steps: int | None, check: bool) -> None:
+    arguments.check(Grammar, grammar=grammar)
+    arguments.check_optional(arguments.COUNT, max_steps=max_steps)
+    arguments.check(arguments.SWITCH, check=check)
 
 
 class Model:
@@ -39,6 +49,8 @@ class Model:
     def __init__(
         self, config: ModelConfig, params: Params, interventions: Iterable["Intervention"] = ()
     ) -> None:
+        arguments.check(ModelConfig, config=config)
+        arguments.check(arguments.ITEMS, interventions=interventions)
         self.config, self._interventions = config, tuple(interventions)
         self.params = params
 
@@ -53,6 +65,7 @@ class Model:
 
     @params.setter
     def params(self, params: Params) -> None:
+        arguments.check(Mapping, params=params)
         self._params = params
         self.decoder = self._recorder() if self._interventions else Decoder(self.config, params)
 
@@ -77,6 +90,9 @@ class Model:
           check: whether an answer that differs from the grammar's becomes an error that names the
             wrong step. The answer is never replaced.
         """
+        _check_options(grammar, max_steps, check)
+        arguments.check(arguments.SWITCH, merge=merge)
+        arguments.check_optional(arguments.COUNT, atom_seed=atom_seed)
         network = decisions.Network(self.decoder, self.config, merge, atom_seed)
         return list(loop.solve(network, grammar, _several(commands), max_steps, check))
 
@@ -89,9 +105,10 @@ class Model:
         check: bool = True,
     ) -> Iterator[Solution]:
         """Like `solve`, but reads a few thousand commands ahead, and holds one answer at a time."""
+        _check_options(grammar, max_steps, check)
         network, rest = decisions.Network(self.decoder, self.config), iter(_several(commands))
-        while part := list(itertools.islice(rest, _COMMANDS_PER_ROUND)):
-            yield from loop.solve(network, grammar, part, max_steps, check)
+        parts = iter(lambda: list(itertools.islice(rest, _COMMANDS_PER_ROUND)), [])
+        return (x for part in parts for x in loop.solve(network, grammar, part, max_steps, check))
 
     def start(self, grammar: Grammar, command: Command) -> State:
         """The state before the first step. Raises `InputError` for a bad command."""
@@ -99,6 +116,7 @@ class Model:
 
     def step(self, state: State) -> Step:
         """Takes one step, unchecked. Raises `StepError` if the state is done or the step fails."""
+        arguments.check(State, state=state)
         if state.done:
             raise StepError("the state is done: no modifier is left")
         slots = anonymize.Anonymizer(state.grammar, self.config).slots(state.shape)
@@ -108,6 +126,7 @@ class Model:
 
     def finish(self, state: State, *, check: bool = True) -> Solution:
         """Goes on from a state to the end. The check covers the steps from that state on."""
+        arguments.check(State, state=state)
         return self.solve(state.grammar, [state], check=check)[0]
 
     def probe(self, state: State) -> "Probe":
@@ -179,5 +198,6 @@ def load(path: PathLike | None = None) -> Model:
 
     The directory is a run, whose newest checkpoint is taken, or one step of a run.
     """
+    arguments.check_optional(arguments.PATH, path=path)
     checkpoint = checkpoints.load(path)
     return Model(checkpoint.config.model, checkpoint.params())

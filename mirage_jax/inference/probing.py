@@ -2,9 +2,11 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
+from mirage_jax.arguments import ITEMS
 from mirage_jax.errors import InputError
 from mirage_jax.inference import activations, anonymize
 from mirage_jax.inference.probe_inputs import ProbeInputs
@@ -83,8 +85,8 @@ class Probes:
         return f"Probes({len(self.states)} states{''.join(shapes)})"
 
 
-def _checked(states: Iterable[State] | State) -> tuple[State, ...]:
-    listed = (states,) if isinstance(states, str | State) else tuple(states)
+def _checked(states: Any) -> tuple[State, ...]:
+    listed = (states,) if isinstance(states, str) or not ITEMS.holds(states) else tuple(states)
     if not listed:
         raise InputError("there are no states to probe")
     for state in listed:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from mirage_jax.arguments import FUNCTION, TEXT, as_text, check, check_optional
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.matches import Match, Shape, reduce
 from mirage_jax.grammar.schemas import Keyword, Schema
@@ -39,7 +40,8 @@ class State:
 
     @staticmethod
     def start(grammar: Grammar, command: str | Iterable[str]) -> "State":
-        return State(grammar, _items(grammar, read_command(grammar, command)))
+        check(Grammar, grammar=grammar)
+        return State(grammar, _items(grammar, read_command(grammar, as_text(command, "command"))))
 
     @property
     def shape(self) -> Shape:
@@ -73,6 +75,8 @@ class State:
 
         `text` is written as `str(state)` is, and may use any placeholder in the memory.
         """
+        check_optional(TEXT, text=text)
+        check_optional(Grammar, grammar=grammar)
         grammar = grammar or self.grammar
         memory = {atom.name: atom for atom in self.memory}
         text = str(self) if text is None else text
@@ -156,6 +160,7 @@ class Solution(_Replayable):
           primitive: gives the value of a primitive, from its word or phrase.
           schema: gives the value of an application, as `schema(the_schema, *argument_values)`.
         """
+        check(FUNCTION, primitive=primitive, schema=schema)
         if self.error or not self.state:
             raise InputError(f"'{self.command:.80}' has no derivation: {self.error}")
         if len(atoms := self.state.atoms) > 1:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from mirage_jax import arguments
 from mirage_jax.errors import InputError
-from mirage_jax.views import canvas
+from mirage_jax.views import canvas, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -14,11 +15,12 @@ if TYPE_CHECKING:
 
     from mirage_jax.inference.probing import Probe
 
+_PROBE = arguments.Kind("what `Model.probe` returns", lambda x: hasattr(x, "attention"))
 _INCHES_PER_POSITION, _MOST_INCHES = 0.15, 10
 
 
 def _chosen(name: str, index: int | str, count: int) -> int:
-    if isinstance(index, str) or not -count <= index < count:
+    if isinstance(index, str) or not arguments.INTEGER.holds(index) or not -count <= index < count:
         raise InputError(f"there is no {name} {index!r}; the model has {count}")
     return index % count
 
@@ -50,7 +52,7 @@ def _label(axes: "Axes", probe: "Probe", queries: range, keys: range) -> None:
         (axes.xaxis, keys, 90, axes.axvline),
         (axes.yaxis, queries, 0, axes.axhline),
     ):
-        words = [probe.labels[i] for i in positions]
+        words = [text.visible(probe.labels[i]) for i in positions]
         axis.set_ticks(range(len(words)), words, rotation=rotation, size=8, parse_math=False)
         for i, (before, after) in enumerate(itertools.pairwise(positions)):
             if probe.parts[before] != probe.parts[after]:
@@ -73,6 +75,7 @@ def plot_attention(
         By default, the heads of a layer are averaged.
       part: draws only the queries of the "grammar", the "input" or the "output".
     """
+    arguments.check(_PROBE, probe=probe)
     panels, (queries, keys) = _panels(probe, layer, head), _positions(probe, part)
     columns = probe.attention.shape[1] if head == "all" else min(2, len(panels))
     rows = -(-len(panels) // columns)

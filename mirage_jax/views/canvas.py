@@ -3,11 +3,11 @@
 import importlib.util
 import io
 import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mirage_jax import files
 from mirage_jax.errors import InputError, MirageError
+from mirage_jax.views.text import visible
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,6 +34,7 @@ def figure(width: float, height: float) -> "Figure":
 def node(axes: "Axes", x: float, y: float, label: str, colour: str) -> Any:
     """Draws a word in a box."""
     box = {"boxstyle": "round,pad=0.3", "facecolor": colour, "edgecolor": "#777"}
+    label = visible(label)
     return axes.text(x, y, label, ha="center", va="center", size=10, bbox=box, parse_math=False)
 
 
@@ -46,7 +47,7 @@ def arrow(axes: "Axes", tail: Any, head: Any) -> None:
 
 def file_format(path: files.PathLike, allowed: tuple[str, ...] = ("svg", "png", "dot")) -> str:
     """The format that a path asks for. Raises if it cannot be written."""
-    kind = Path(path).suffix.lower().removeprefix(".")
+    kind = files.local_path(path).suffix.lower().removeprefix(".")
     if kind not in allowed:
         raise InputError(f"{path}: the name must end in one of .{', .'.join(allowed)}")
     files.check_writable(path)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mirage_jax.views import canvas
+from mirage_jax.views import canvas, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,7 +69,7 @@ def _ring(axes: "Axes", clones: Mapping[str, Sequence[str]], side: int) -> dict[
         places |= dict(zip(states, centre + outward, strict=True))
         axes.plot(*(centre + outward).T, color=_FILL[side], lw=9, solid_capstyle="round", zorder=1)
         middle = outward[len(states) // 2]
-        label = f"{symbol} ({len(states)})"
+        label = f"{text.visible(symbol)} ({len(states)})"
         x, y = centre + 1.06 * middle
         axes.text(x, y, label, size=12, parse_math=False, **_anchor(*middle))
         start += len(states) + space
@@ -148,7 +148,7 @@ def _close_up(axes: "Axes", transitions: Transitions, sides: Mapping[str, int]) 
                 canvas.arrow(axes, nodes[tail], nodes[head])
                 axes.text(x, row - 0.1, label, ha="center", size=9)
             else:
-                again = f"and {label} back to {'itself' if tail == head else head}"
+                again = f"and {label} back to {'itself' if tail == head else text.visible(head)}"
                 axes.text(columns[tail], row + 0.45, again, ha="center", size=9, parse_math=False)
     axes.set(xlim=(-_STEPS_BACK - 0.5, _STEPS_ON + 0.6), ylim=(_CLOSE_UPS - 0.3, -0.6))
     axes.set_title(

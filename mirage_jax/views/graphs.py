@@ -2,10 +2,10 @@
 
 import html
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from mirage_jax import files
+from mirage_jax import arguments, files
 from mirage_jax.errors import LimitError
 from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.templates import Part, argument_of, part_text
@@ -26,15 +26,24 @@ _ARGUMENT_COLOURS = (
     "#fbf3c0",
     "#cdeeee",
 )
+_TRANSITIONS = arguments.Kind(
+    "what `CSCG.transitions` returns",
+    lambda x: (
+        isinstance(x, Mapping)
+        and all(isinstance(edge, tuple) and list(map(type, edge)) == [str, str] for edge in x)
+        and all(map(arguments.AMOUNT.holds, x.values()))
+    ),
+)
 
 
 def _quoted(label: str) -> str:
+    label = text.visible(label)
     return '"' + label.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
 
 
 def _html_text(label: str) -> str:
     """Graphviz replaces `\\N` and its like after it has resolved entities, so `\\` is doubled."""
-    return html.escape(label).replace("\\", "\\\\")
+    return html.escape(text.visible(label)).replace("\\", "\\\\")
 
 
 def _look(part: Part) -> tuple[str, str]:
@@ -79,7 +88,7 @@ def _schemas_dot(grammar: Grammar) -> str:
 
 def _offsets(parts: Sequence[Part]) -> tuple[list[float], float]:
     """The centres of a row of nodes, in inches from its middle, and its width."""
-    widths = [0.3 + 0.095 * len(_look(part)[0]) for part in parts]
+    widths = [0.3 + 0.095 * len(text.visible(_look(part)[0])) for part in parts]
     total = sum(widths)
     return [sum(widths[:i]) + (width - total) / 2 for i, width in enumerate(widths)], total
 
@@ -101,7 +110,7 @@ def _schemas_figure(grammar: Grammar) -> "Figure":
         axes = figure.add_subplot(rows, columns, s + 1, xticks=[], yticks=[], ylim=(-0.35, 1.3))
         axes.set_xlim(-width / 2, width / 2)
         axes.spines[:].set_color("#ccc")
-        axes.set_title(_title(schema), size=11, parse_math=False)
+        axes.set_title(text.visible(_title(schema)), size=11, parse_math=False)
         tails, heads = (
             [
                 canvas.node(axes, x, y, *_look(part))
@@ -121,6 +130,7 @@ def draw_schemas(grammar: Grammar, path: files.PathLike | None = None) -> "Figur
 
     Writes `path`, as its ending says. Without a path, returns the figure.
     """
+    arguments.check(Grammar, grammar=grammar)
     if path is None:
         return _schemas_figure(grammar)
     if canvas.file_format(path) == "dot":
@@ -143,6 +153,7 @@ def draw_transitions(
     transitions: Transitions, path: files.PathLike | None = None
 ) -> "Figure | None":
     """Draws what `CSCG.transitions` returns. Writes `path`, or without one returns the figure."""
+    arguments.check(_TRANSITIONS, transitions=transitions)
     if path is None:
         return clone_graph.figure(transitions)
     if canvas.file_format(path) == "dot":

@@ -1,8 +1,8 @@
 """Grammars and solutions as HTML, for notebooks and for a page that needs nothing else."""
 
+import html
 import re
 from collections.abc import Iterable, Sequence
-from html import escape
 from typing import TYPE_CHECKING
 
 from mirage_jax.grammar.schemas import Schema
@@ -42,6 +42,10 @@ _STYLE = """<style>
 .mirage .leaf { background: #4090e038 }
 .mirage small { display: block; opacity: .75 }
 </style>"""
+
+
+def escape(words: str) -> str:
+    return html.escape(text.visible(words))
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

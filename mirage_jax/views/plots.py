@@ -7,9 +7,10 @@ import statistics
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from mirage_jax import files
+from mirage_jax import arguments, files
 from mirage_jax.errors import InputError
 from mirage_jax.views import canvas
+from mirage_jax.views.text import visible
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,6 +26,14 @@ Series = Mapping[str, Line]
 Run = files.PathLike | Sequence[Mapping[str, Any]]
 """A run's directory, or the lines of its metrics, as `train` returns them."""
 
+_KEYS = ("step", "loss", "accuracy")
+_RUNS = arguments.Kind(
+    "a run's directory, what `train` returns, or a list of those", arguments.ITEMS.holds
+)
+_METRICS = arguments.Kind(
+    "made of dicts with a step, a loss and an accuracy",
+    lambda x: isinstance(x, Mapping) and all(key in x for key in _KEYS),
+)
 _MOST_MARKED_POINTS = 11
 _WIDE_RATIO = 100  # A logarithmic axis that spans more than this is labelled only at powers of ten.
 _UNEVEN_RUNS = 5  # If one run is this many times as long as another, the steps go on a log axis.
@@ -73,7 +82,7 @@ def plot_lines(
         axes.grid(color="#eee")
         axes.set_axisbelow(True)
         if len(lines) > 1:
-            for text in axes.legend(drawn, list(lines), fontsize=8).get_texts():
+            for text in axes.legend(drawn, list(map(visible, lines)), fontsize=8).get_texts():
                 text.set_parse_math(False)
     if any(axes.collections for axes in figure.axes):
         note = "A line is the mean of several runs, and its band is their range."
@@ -82,11 +91,17 @@ def plot_lines(
 
 
 def _is_run(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike) or all(isinstance(x, Mapping) for x in value)
+    if isinstance(value, str | os.PathLike):
+        return True
+    arguments.check(_RUNS, metrics=value)
+    return all(isinstance(x, Mapping) for x in value)
 
 
 def _metrics(run: Run) -> Sequence[Mapping[str, Any]]:
     if not isinstance(run, str | os.PathLike):
+        arguments.check(_RUNS, metrics=run)
+        for line in run:
+            arguments.check(_METRICS, metrics=line)
         return run
     path = files.local_path(run) / "metrics.jsonl"
     *whole, _ = files.read_text(path).split("\n")  # The run may be writing its last line.
@@ -94,7 +109,7 @@ def _metrics(run: Run) -> Sequence[Mapping[str, Any]]:
     for number, text in enumerate(whole, 1):
         try:
             line = json.loads(text)
-            lines.append({key: float(line[key]) for key in ("step", "loss", "accuracy")})
+            lines.append({key: float(line[key]) for key in _KEYS})
         except (ValueError, LookupError, TypeError):
             raise InputError(f"{path}:{number}: mirage train did not write this line") from None
     return lines

@@ -1,5 +1,6 @@
 """Traces and tables as plain text."""
 
+import re
 from collections.abc import Sequence
 
 from mirage_jax.grammar.schemas import Schema
@@ -7,6 +8,18 @@ from mirage_jax.grammar.tree import Atom
 from mirage_jax.inference.trace import Solution
 
 _MOST_ACTIONS_SHOWN = 12
+# XML or HTML forbids these: control characters, halves of characters, and the noncharacters.
+_PLANE_ENDS = "".join(chr(plane << 16 | end) for plane in range(17) for end in (0xFFFE, 0xFFFF))
+_FORBIDDEN = re.compile(f"[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef{_PLANE_ENDS}]")
+
+
+def visible(label: str) -> str:
+    r"""Spells out, as Python does, each character that SVG, HTML or DOT cannot hold.
+
+    >>> print(visible("é\uffff"))
+    é\uffff
+    """
+    return _FORBIDDEN.sub(lambda found: ascii(found[0])[1:-1], label)
 
 
 def preview(atom: Atom) -> str:

@@ -85,3 +85,16 @@ def test_words_stay_text_in_tables():
     assert table.markdown().endswith("| =1\\|\\<b\\> | 5% ± x_y |\n")
     assert table.csv().endswith("'=1|<b>,5% ± x_y\n")
     assert r"5\% $\pm$ x\_y" in table.latex()
+
+
+def test_characters_that_xml_forbids_are_spelled_out(tmp_path):
+    grammar = mirage.Grammar({"a\uffff": "A"}, [mirage.Schema("x\uffff", 1, 0, (0, "\ufffe\x7f"))])
+    transitions = {("a\uffff\x01\ud800 0", "SEP 0"): 2, ("SEP 0", "A 0"): 2}
+    for draw, subject in ((mirage.draw_schemas, grammar), (mirage.draw_transitions, transitions)):
+        draw(subject, tmp_path / "g.svg")
+        assert r"\uffff" in "".join(ElementTree.parse(tmp_path / "g.svg").getroot().itertext())
+        draw(subject, tmp_path / "g.dot")
+        assert all(map(str.isprintable, (tmp_path / "g.dot").read_text().split("\n")))
+    page = html.page(grammar, [html.section(mirage.Solution("\ud800\0", ("\U0001ffff",)))])
+    assert r"<h3>\ud800\x00</h3>" in page
+    assert all(map(str.isprintable, page.split("\n")))
