@@ -1,7 +1,7 @@
 """Scores Mirage: induces a grammar from each training set, and solves its test set.
 
   mirage evaluate [--splits=simple,length,...] [--data_dir=DIR] [--compare]
-  mirage evaluate (--train=FILE | --grammar=FILE) --test=FILE
+  mirage evaluate (--train=FILE | --grammar=FILE) --test=FILE [--group_column=3]
 
 With no flag, it runs on the generated SCAN splits. Misses are results, and leave the status 0.
 """
@@ -13,7 +13,7 @@ from absl import flags
 
 import mirage_jax as mirage
 from mirage_jax import files
-from mirage_jax.data import pcfg_set, scan
+from mirage_jax.data import cogs, columns, pcfg_set, scan
 from mirage_jax.experiments import ablations, published
 from mirage_jax.system2.verdict import Verdict, judge
 from mirage_jax.views import scores
@@ -23,12 +23,15 @@ from . import common, inputs
 _SPLITS = flags.DEFINE_list(
     "splits",
     None,
-    f"Of {', '.join(scan.SPLITS + pcfg_set.SPLITS)}; any other in --data_dir; or all.",
+    f"Of {', '.join(scan.KNOWN_SPLITS)}; any other in --data_dir; or all.",
 )
 _DATA_DIR = flags.DEFINE_string(
-    "data_dir", None, "A folder of official SCAN or PCFG SET files, plain or gzipped."
+    "data_dir", None, "A folder of SCAN, PCFG SET or COGS files, plain or gzipped."
 )
 _TEST = inputs.PairsFile("test", "Your own test pairs.")
+_GROUP_COLUMN = flags.DEFINE_string(
+    "group_column", None, "Name or number of a column of --test, to score each of its values."
+)
 _GRAMMAR = flags.DEFINE_string("grammar", None, "A grammar file, in place of inducing one.")
 _CHECKPOINT = flags.DEFINE_string("checkpoint", None, "base (the default), paper, or a directory.")
 _COMPARE = flags.DEFINE_bool("compare", False, "Score both shipped networks, in a row each.")
@@ -49,20 +52,33 @@ def _split_names() -> Sequence[str]:
     found = scan.splits_in(folder)
     if names or found[0] in pcfg_set.SPLITS:
         return found
+    if found[0] in cogs.SPLITS:
+        return found[:1]
     if missing := [name for name in scan.PAPER_SPLITS if name not in found]:
         common.log.info("%s lacks the files of: %s.", folder, ", ".join(missing))
     return [name for name in scan.PAPER_SPLITS if name in found] or found
 
 
+def _training_pairs() -> list["mirage.Pair"]:
+    """The training file may have the test file's column of groups too, but need not."""
+    try:
+        return inputs.TRAIN.read(_GROUP_COLUMN.value)
+    except columns.NoGroupColumn:
+        return inputs.TRAIN.read()
+
+
 def _splits() -> list[scan.Split]:
     train, test = inputs.TRAIN.value, _TEST.value
+    if _GROUP_COLUMN.value is not None and not test:
+        raise mirage.InputError("--group_column goes with --test=FILE; COGS needs none")
     if not (train or test):
         return [scan.load_split(name, _DATA_DIR.value) for name in dict.fromkeys(_split_names())]
     if not (test and (train or _GRAMMAR.value)) or _SPLITS.value or _DATA_DIR.value:
         raise mirage.InputError(
             "give --test with --train or --grammar, and without --splits or --data_dir"
         )
-    return [scan.Split(test, inputs.TRAIN.read(), _TEST.read(), "file")]
+    test_pairs = _TEST.read(_GROUP_COLUMN.value)
+    return [scan.Split(test, _training_pairs(), test_pairs, "file")]
 
 
 def _checkpoints() -> Sequence[str | None]:

@@ -1,13 +1,14 @@
 """The flags that `induce`, `solve` and `evaluate` share: reading pairs, and inducing from them."""
 
+import shlex
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from absl import flags
 
-from mirage_jax.data import readers
-from mirage_jax.data.pairs import Pair
+from mirage_jax.data import cogs, readers
+from mirage_jax.data.pairs import Pair, look_swapped
 from mirage_jax.errors import InductionError, InputError
 from mirage_jax.grammar.text import read_grammar
 from mirage_jax.grammar.types import Grammar
@@ -45,7 +46,7 @@ class PairsFile:
     def paths(self) -> list[str | None]:
         return [self.value, self._targets.value]
 
-    def read(self) -> list[Pair]:
+    def read(self, group_column: str | None = None) -> list[Pair]:
         """The pairs, of which there are none if no file was given."""
         if not self.value:
             return []
@@ -54,20 +55,27 @@ class PairsFile:
             targets=self._targets.value or None,
             input_column=_INPUT_COLUMN.value,
             output_column=_OUTPUT_COLUMN.value,
+            group_column=group_column,
             delimiter=_DELIMITER.value,
             header=_HEADER.value,
             section=self._section.value,
+            episode=_EPISODE.value,
             encoding=_ENCODING.value,
         )
 
 
 TRAIN = PairsFile("train", "Pairs: IN:/OUT: lines, TSV, CSV, JSON, Parquet or a workbook.")
-_INPUT_COLUMN = flags.DEFINE_string("input_column", None, "Name or number of the commands' column.")
+_INPUT_COLUMN = flags.DEFINE_string(
+    "input_column", None, "Name or number of the commands' column. Several, as in 1,3, are joined."
+)
 _OUTPUT_COLUMN = flags.DEFINE_string(
     "output_column", None, "Name or number of the actions' column."
 )
 _DELIMITER = flags.DEFINE_string("delimiter", None, "A table's separator, such as ';' or tab.")
 _HEADER = flags.DEFINE_bool("header", None, "Whether a table's first row holds names.")
+_EPISODE = flags.DEFINE_integer(
+    "episode", None, "The task to read, where each line of a file is one.", lower_bound=1
+)
 _ENCODING = flags.DEFINE_string("encoding", None, "Of pairs and commands, such as cp1251.")
 _EXTRACTOR = flags.DEFINE_enum(
     "extractor", "miner", extractors.EXTRACTORS, "greedy is the miner with the paper's repair test."
@@ -127,8 +135,22 @@ def induce(pairs: Sequence[Pair], source: str, must_fit: bool = True) -> "Verdic
     if must_fit and (refusal := verdict.refusal(_MIN_FIT.value)):
         if verdict.fit.explained and not verdict.ran_out_at:
             _describe_misses(verdict)
-        raise InductionError(f"{source}: {refusal}")
+        raise InductionError(f"{source}: {refusal}{_likely_cause(pairs)}")
     return verdict
+
+
+def _likely_cause(pairs: Sequence[Pair]) -> str:
+    """A further line for a refusal, if the fault may lie with the file and not with the task."""
+    if cogs.has_word_indices(pairs):
+        return f"\nThe likely cause: {cogs.INDICES_ARE_NOT_LEARNED}."
+    if not (TRAIN.value and look_swapped(pairs)):
+        return ""
+    commands, actions = _OUTPUT_COLUMN.value or "2", _INPUT_COLUMN.value or "1"
+    return (
+        "\nThe columns may be swapped: many commands have several outputs, but hardly any output "
+        "has several commands. If so, choose them the other way round, as in "
+        f"--input_column={shlex.quote(commands)} --output_column={shlex.quote(actions)}"
+    )
 
 
 def _describe_misses(verdict: "Verdict") -> None:

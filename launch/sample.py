@@ -1,7 +1,8 @@
-"""Writes new pairs from a grammar to standard output, as TSV without a header.
+"""Writes new pairs from a grammar to standard output, as TSV.
 
   mirage sample --grammar=FILE [--count=N] [--depth=D] [--seed=N]
 
+There is no header, unless the pairs could not be read back without one.
 The status is 1 if fewer than --count commands turn up.
 """
 
@@ -9,9 +10,8 @@ from typing import Any
 
 from absl import flags
 
-from mirage_jax.data import sampling
+from mirage_jax.data import sampling, writing
 from mirage_jax.grammar.text import read_grammar
-from mirage_jax.grammar.words import Words
 
 from . import common
 
@@ -30,16 +30,11 @@ _MAX_ACTIONS = flags.DEFINE_integer(
 )
 
 
-def _cell(words: Words) -> str:
-    """Quotes a cell whose own quotes would be dropped, or that would start a comment."""
-    text = " ".join(words)
-    return '"' + text.replace('"', '""') + '"' if text.startswith(('"', "#")) else text
-
-
 def main(arguments: list[str]) -> int:
     common.no_arguments(arguments)
+    grammar = read_grammar(_GRAMMAR.value)
     pairs = sampling.sample_pairs(
-        read_grammar(_GRAMMAR.value),
+        grammar,
         _COUNT.value,
         _DEPTH.value,
         min_depth=_MIN_DEPTH.value,
@@ -48,8 +43,8 @@ def main(arguments: list[str]) -> int:
         max_actions=_MAX_ACTIONS.value,
     )
     written = 0
-    for pair in pairs:
-        print(f"{_cell(pair.command)}\t{_cell(pair.actions)}", flush=True)
+    for line in writing.lines(pairs, grammar.primitives):
+        print(line, end="", flush=True)
         written += 1
     return int(written < (_COUNT.value or 0))
 

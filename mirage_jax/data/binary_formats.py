@@ -13,7 +13,7 @@ from typing import Any
 from mirage_jax import files
 from mirage_jax.data import objects, pairs, tables
 from mirage_jax.data.rows import Row, starts_comment, trimmed
-from mirage_jax.data.source import Record, Source
+from mirage_jax.data.source import Record, Source, is_for_testing
 from mirage_jax.errors import MirageError
 
 _ROWS_AT_ONCE = 1_024
@@ -87,14 +87,14 @@ def _sheet_rows(computed: Any, written: Any) -> Iterator[Row]:
 
 def _choose_sheet(sheets: dict[str, Any], source: Source) -> str | None:
     """The sheet that was asked for, or else the only one with two columns."""
-    if len(sheets) == 1:
-        return next(iter(sheets))
+    if len(sheets) == 1 and not is_for_testing(only := next(iter(sheets))):
+        return only
     wide = [
         name
         for name, read_rows in sheets.items()
         if any(len(row.filled) > 1 for row in itertools.islice(read_rows(), _SAMPLED_ROWS))
     ]
-    return source.choose_section(wide) if wide else None
+    return source.choose_section(wide, sheets) if wide else None
 
 
 def workbook_records(data: bytes, source: Source) -> Iterator[Record]:
@@ -115,11 +115,11 @@ def workbook_records(data: bytes, source: Source) -> Iterator[Record]:
         }
         if (name := _choose_sheet(sheets, source)) is None:
             return
-        for number, command, actions in tables.records(sheets[name], source):
-            for cell in (command, actions):
+        for number, command, actions, *further in tables.records(sheets[name], source):
+            for cell in (command, actions, *further):
                 if isinstance(cell, _LostText):
                     cause = f"a cell holds {cell}; format it as text and type it again"
                     raise source.error(number, cause)
             if not actions:  # All but the first of some merged cells are empty too.
                 source.note(number, "read with no actions, since the cell is empty", str(command))
-            yield number, command, actions
+            yield number, command, actions, *further

@@ -84,7 +84,7 @@ def _has_lone_row(rows: Sequence[Row]) -> bool:
 
 def _is_header(first: Row, below: Sequence[Row], all_rows: Iterable[Row], source: Source) -> bool:
     """Whether a first row holds names, when they are not the usual ones."""
-    if any(choice and not choice.isdecimal() for choice in source.chosen):
+    if columns.are_names([*itertools.chain(*source.chosen), str(source.group_column or "")]):
         return True
     if not below:
         source.note(first.line, _IF_HEADER, str(first))

@@ -101,9 +101,8 @@ def records(text: str, source: Source) -> Iterable[Record]:
             except RecursionError:
                 raise source.error(None, _TOO_MUCH) from None
         source.note(number, "read the whole file as one pair, with the keys", listing(first))
-    read = objects.RecordReader(source)
     if isinstance(first, list) and _is_header(first, source):
         source.note(number, headers.IF_PAIR, str(first))
         rows = itertools.chain(head[1:], values)
-        return (read(line, objects.with_names(first, row)) for line, row in rows)
-    return itertools.starmap(read, itertools.chain(head, values))
+        return objects.listed(((n, objects.with_names(first, row)) for n, row in rows), source)
+    return objects.listed(itertools.chain(head, values), source)

@@ -15,13 +15,22 @@ _IN_OUT = (
     re.compile(r"\s*IN\s*:(.*?)\sOUT\s*:(.*)", re.DOTALL | re.IGNORECASE),
 )
 _HEADING = re.compile(r"^[^\S\n]*\*([A-Za-z][A-Za-z _]*)\*[^\S\n]*$", re.MULTILINE)
-_MOST_LINES_ABOVE = 20
+_SEPARATOR = re.compile(r"[\t,;|]")
+# In `in: walk out: run<TAB>W R`, the tab stands where SCAN's format has no use for one.
+_STRAY_TAB = re.compile(r"[^:\s] *+\t\s*+(?!OUT\s*:)\S", re.IGNORECASE)
+_SAMPLED_LINES = 200
+
+
+def _is_table_row(line: str) -> bool:
+    separator = _STRAY_TAB if _IN.match(line) else _SEPARATOR
+    return bool(separator.search(line)) and not _IN_OUT[0].match(line)
 
 
 def is_in_out(text: str) -> bool:
-    """Whether one of the first lines that are no comments starts with `IN:`."""
+    """Whether more of the first lines start with `IN:` than look like the rows of a table."""
     lines = (line for _, line in files.numbered_lines(text) if not line.startswith("#"))
-    return any(map(_IN.match, itertools.islice(lines, _MOST_LINES_ABOVE)))
+    sample = itertools.islice(lines, _SAMPLED_LINES)
+    return sum(-1 if _is_table_row(line) else bool(_IN.match(line)) for line in sample) > 0
 
 
 def in_out_records(text: str, source: Source) -> Iterator[Record]:
@@ -63,7 +72,8 @@ def chosen_section(text: str, source: Source) -> str:
         return text
     spans: dict[str, tuple[int, int]] = {}
     above = text[: headings[0].start()]
-    if not any(heading[1].casefold() in SECTION_NAMES["train"] for heading in headings):
+    named = any(heading[1].casefold() in SECTION_NAMES["train"] for heading in headings)
+    if above.strip() and not named:
         spans["SUPPORT"], above = (0, len(above)), ""
     for number, line in files.numbered_lines(above):
         source.skip(number, "a title", line)
@@ -78,5 +88,5 @@ def chosen_section(text: str, source: Source) -> str:
     filled = [name for name, (start, end) in spans.items() if text[start:end].strip()]
     if not filled:
         return ""
-    start, end = spans[source.choose_section(filled)]
+    start, end = spans[source.choose_section(filled, spans)]
     return "\n" * text.count("\n", 0, start) + text[start:end]

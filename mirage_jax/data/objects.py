@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from mirage_jax.data import columns
-from mirage_jax.data.source import Record, Source, listing
+from mirage_jax.data.source import SECTION_NAMES, Record, Source, listing
 
 _DEEPEST_KEY = 4
 _LONGEST_RECORD = 1_000
@@ -43,7 +43,7 @@ def _flatten(record: Mapping[Any, Any], depth: int = _DEEPEST_KEY) -> dict[Any, 
     return flat
 
 
-class RecordReader:
+class _RecordReader:
     """Takes the command and the actions out of one mapping or sequence after another."""
 
     def __init__(self, source: Source) -> None:
@@ -58,7 +58,7 @@ class RecordReader:
         items = tuple(itertools.islice(record, _LONGEST_RECORD)) if is_list(record) else ()
         if len(items) == 2:
             return number, items[self._swapped], items[not self._swapped]
-        if len(items) > 2 and all(self._source.chosen):
+        if len(items) > 2 and (any(self._source.chosen) or self._source.group_column):
             return self._from_mapping(number, dict(enumerate(items, 1)))
         raise self._source.error(number, f"expected a command and its actions, not {record!r:.60}")
 
@@ -67,7 +67,7 @@ class RecordReader:
         return columns.sides_are_swapped(self._source)
 
     def _has_keys(self, record: Mapping[Any, Any]) -> bool:
-        return bool(self._keys) and self._keys[0] in record and self._keys[1] in record
+        return bool(self._keys) and all(map(record.__contains__, self._keys))
 
     def _from_mapping(self, number: int, record: Mapping[Any, Any]) -> Record:
         # The keys are found once, since a later record may list them in another order.
@@ -76,24 +76,53 @@ class RecordReader:
             if self._keys and not any(columns.usual_columns(names)):
                 raise self._source.error(number, f"expected the keys {listing(self._keys)}")
             self._keys = [names[i] for i in columns.find_columns(names, self._source, number)]
-        return number, record[self._keys[0]], record[self._keys[1]]
+        return number, *map(record.__getitem__, self._keys)
 
 
 def _column_records(names: Sequence[Any], table: Any, source: Source) -> Iterator[Record]:
     """Reads `table[name]` as a column: a list, or a mapping from row labels as pandas writes."""
-    commands, actions = (table[names[i]] for i in columns.find_columns(names, source))
-    if len(commands) != len(actions):
-        raise source.error(
-            None, f"the columns hold {len(commands):,} commands but {len(actions):,} outputs"
-        )
-    if isinstance(commands, Mapping) and isinstance(actions, Mapping):
-        commands, actions = commands.values(), map(actions.get, commands)
-    return zip(itertools.count(1), commands, actions, strict=False)
+    commands, *others = (table[names[i]] for i in columns.find_columns(names, source))
+    for place, other in enumerate(others):
+        if len(other) != len(commands):
+            held = f"{len(other):,} {'further cells' if place else 'outputs'}"
+            raise source.error(None, f"the columns hold {len(commands):,} commands but {held}")
+    if all(isinstance(column, Mapping) for column in (commands, *others)):
+        commands, others = commands.values(), [map(other.get, commands) for other in others]
+    return zip(itertools.count(1), commands, *others, strict=False)
 
 
 def _holds_records(value: object) -> bool:
     first = next(iter(value), None) if isinstance(value, list | tuple) else None
     return isinstance(first, Mapping) or is_list(first)
+
+
+def _is_episode(record: object, source: Source) -> bool:
+    """Whether a record is a whole task: it has a training and a test set, or a list of examples."""
+    if not isinstance(record, Mapping) or columns.names_both(list(record), source):
+        return False
+    keys = {str(key).casefold() for key in _lists_in(record)}
+    firsts = (value[0] for value in record.values() if _holds_records(value))
+    return all(map(keys.intersection, SECTION_NAMES.values())) or any(
+        isinstance(first, Mapping) and columns.names_both(list(first), source) for first in firsts
+    )
+
+
+def listed(numbered: Iterator[tuple[int, Any]], source: Source) -> Iterable[Record]:
+    """The examples among numbered records or, if each record is a task, those of the chosen one."""
+    head = list(itertools.islice(numbered, 1))
+    everything = itertools.chain(head, numbered)
+    if not (head and _is_episode(head[0][1], source)):
+        return itertools.starmap(_RecordReader(source), everything)
+    count = 0
+    for count, (_, episode) in enumerate(everything, 1):
+        if count == source.episode:
+            source.has_lines, source.episode = False, None
+            return records(episode, source)
+    raise source.error(
+        None,
+        f"each {'line' if source.name and source.has_lines else 'record'} is a task with pairs of "
+        f"its own; pick one with `episode`, as a number from 1 to {count:,}",
+    )
 
 
 def _holds_phrases(lists: Iterable[Collection[Any]]) -> bool:
@@ -135,6 +164,9 @@ def _mapping_records(mapping: Mapping[Any, Any], source: Source) -> Iterable[Rec
         if not _holds_phrases(lists.values()):
             source.note(None, "read the lists as columns; if they are one pair, put it in a list")
         return found
+    of_tasks = len(mapping) > 1 and all(_is_episode(value, source) for value in mapping.values())
+    if of_tasks and not source.sections_meant(list(map(str, mapping))):
+        return listed(enumerate(mapping.values(), 1), source)
     if (wrapped := _unwrap(mapping, source)) is not None:
         return records(wrapped, source)
     lengths = set(map(len, lists.values()))
@@ -161,7 +193,8 @@ def _unwrap(mapping: Mapping[Any, Any], source: Source) -> object | None:
         if columns.names_both(list(texts), source) and str in map(type, texts.values()):
             return mapping.values()
     sections = {str(key): value for key, value in mapping.items() if _holds_records(value)} or inner
-    return sections[source.choose_section(sections)] if sections else None
+    sections |= {name: inner[name] for name in source.sections_meant(inner)}
+    return sections[source.choose_section(sections, list(map(str, mapping)))] if sections else None
 
 
 def records(examples: Any, source: Source) -> Iterable[Record]:
@@ -176,6 +209,7 @@ def records(examples: Any, source: Source) -> Iterable[Record]:
     if isinstance(examples, Mapping):
         return _mapping_records(examples, source)
     try:
-        return map(RecordReader(source), itertools.count(1), examples)
+        numbered = enumerate(examples, 1)
     except TypeError:
         raise source.error(None, f"expected pairs, not {examples!r:.60}") from None
+    return listed(numbered, source)

@@ -2,15 +2,17 @@
 
 import dataclasses
 import itertools
+import math
 import numbers
 import os
 import re
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from mirage_jax import files, limits
-from mirage_jax.data import objects
-from mirage_jax.data.source import Record, Source
+from mirage_jax import arguments, files, limits
+from mirage_jax.data import objects, printed_lists
+from mirage_jax.data.source import Column, Record, Source
 from mirage_jax.errors import InputError, LimitError
 from mirage_jax.grammar.tokens import check_length
 from mirage_jax.grammar.words import Words, split_words
@@ -24,18 +26,24 @@ _BLOCK_OF_WORDS = re.compile(r".{1,100000}\S*", re.DOTALL)
 class Pair:
     """A command and its actions. It unpacks as `command, actions = pair`.
 
-    `line` is where it stood in its file, or its place in a list, from 1. Equality ignores it.
+    `line` is where it stood in its file, or its place in a list, from 1. `group` is its cell in
+    the `group_column`, if one was read. Equality ignores both.
     """
 
     command: Words
     actions: Words
     line: int = dataclasses.field(default=0, compare=False)
+    group: str | None = dataclasses.field(default=None, compare=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.command, tuple):
-            object.__setattr__(self, "command", split_words(self.command))
+            object.__setattr__(
+                self, "command", split_words(arguments.as_text(self.command, "command"))
+            )
         if not isinstance(self.actions, tuple):
-            object.__setattr__(self, "actions", split_words(self.actions))
+            object.__setattr__(
+                self, "actions", split_words(arguments.as_text(self.actions, "output"))
+            )
 
     def __iter__(self) -> Iterator[Words]:
         return iter((self.command, self.actions))
@@ -90,6 +98,14 @@ class _Splitter:
         return map(self._words.setdefault, words, words)
 
 
+def _group_name(cell: object) -> str:
+    """Any value can name a group. A missing one, which is None or NaN, names the group ""."""
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    words = split_words(_as_text(cell, "group") if objects.is_list(cell) else str(cell))
+    return sys.intern(" ".join(words))
+
+
 def check_count(examples: int, source: Source) -> None:
     """Raises if a file of this many examples is too large."""
     if examples > limits.MAX_FILE_PAIRS:
@@ -101,12 +117,19 @@ def make_pairs(records: Iterable[Record], source: Source) -> list[Pair]:
     """Checks the examples that a reader found, and splits them into words."""
     split, pairs = _Splitter(from_file=bool(source.name)), []
     most = limits.MAX_FILE_PAIRS + 1 if source.name else None
-    for number, command, actions in itertools.islice(records, most):
+    for number, command, actions, *further in itertools.islice(records, most):
         try:
-            if not (words := split(command, "command")):
-                raise InputError("the command is empty")
+            group = None if source.group_column is None else _group_name(further.pop())
+            if further:
+                command = " ".join(_as_text(part, "command") for part in (command, *further))
+            words, output = split(command, "command"), split(actions, "output")
             check_length(len(words))
-            pairs.append(Pair(words, split(actions, "output"), number))
+            if words:
+                pairs.append(Pair(words, output, number, group=group))
+            elif source.name:
+                source.note(number, "left out, since the command is empty", " ".join(output))
+            else:
+                raise InputError("the command is empty")
         except InputError as error:
             raise source.error(number, error) from None
     if source.name:
@@ -115,15 +138,23 @@ def make_pairs(records: Iterable[Record], source: Source) -> list[Pair]:
 
 
 def as_pairs(
-    examples: Iterable[Any], input_column: str | None = None, output_column: str | None = None
+    examples: Iterable[Any],
+    input_column: Column | Sequence[Column] | None = None,
+    output_column: Column | None = None,
+    *,
+    group_column: Column | None = None,
+    episode: int | None = None,
 ) -> list[Pair]:
     """Turns examples into pairs. Each side may be text, UTF-8 bytes or a list of words.
 
     Args:
       examples: an iterable of pairs, two-item sequences or mappings; a data frame; a dict of
         columns; or a dict from commands to their actions.
-      input_column: the name, or the number from 1, of the commands' column or key.
+      input_column: the name, or the number from 1, of the commands' column or key. A list of
+        several joins them.
       output_column: the same for the actions.
+      group_column: the same for each pair's `group`.
+      episode: the task to read, from 1, where each record is a task with pairs of its own.
 
     >>> as_pairs([{"Commands": "jump twice", "Actions": ["J", "J"]}, ("walk", "W")])
     [Pair(command=('jump', 'twice'), actions=('J', 'J'), line=1), \
@@ -131,16 +162,37 @@ Pair(command=('walk',), actions=('W',), line=2)]
     """
     if isinstance(examples, str | bytes | os.PathLike):
         raise InputError(f"expected pairs, not {examples!r:.60}; read a file with read_pairs")
-    source = Source("", input_column, output_column)
-    if not objects.is_list(examples) or objects.is_frame(examples):
+    source = Source("", input_column, output_column, group_column=group_column, episode=episode)
+    if objects.is_frame(examples):  # It often comes from a CSV file, and has the same lists.
+        return make_pairs(printed_lists.unpacked(objects.records(examples, source), source), source)
+    if not objects.is_list(examples):
         return make_pairs(objects.records(examples, source), source)
     items = list(examples)
-    # Pairs that were read before are already checked, and keep their lines.
-    lines = [item.line if isinstance(item, Pair) else 0 for item in items]
-    if all(lines) and not any(source.chosen):
+    # Pairs that were read before are already checked, and keep their lines and their groups.
+    was_read = all(isinstance(item, Pair) and item.line for item in items)
+    if was_read and not any(source.chosen) and group_column is None:
         return items
     pairs = make_pairs(objects.records(items, source), source)
+    if not any(isinstance(item, Pair) for item in items):
+        return pairs
     return [
-        Pair(pair.command, pair.actions, line) if line else pair
-        for pair, line in zip(pairs, lines, strict=True)
+        dataclasses.replace(pair, line=item.line or pair.line, group=item.group)
+        if isinstance(item, Pair)
+        else pair
+        for pair, item in zip(pairs, items, strict=True)
     ]
+
+
+def look_swapped(pairs: Iterable[Pair]) -> bool:
+    """Whether the commands and the actions seem to have changed places.
+
+    A grammar gives each command one output. So the sides look swapped if many commands have several
+    outputs, while nearly every output has only one command.
+
+    >>> look_swapped([Pair("T", "not F"), Pair("T", "T or F"), Pair("F", "not T")])
+    True
+    """
+    distinct = {(pair.command, pair.actions) for pair in pairs}
+    commands = {command for command, _ in distinct}
+    outputs = {actions for _, actions in distinct if actions}
+    return len(commands) < 0.75 * len(distinct) and len(outputs) >= 0.9 * len(distinct)

@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from mirage_jax import files, limits
-from mirage_jax.data import binary_formats, delimited, json_text, line_formats, pairs
+from mirage_jax import arguments, files, limits
+from mirage_jax.data import binary_formats, delimited, json_text, line_formats, pairs, printed_lists
 from mirage_jax.data.pairs import Pair
-from mirage_jax.data.source import Record, Source
+from mirage_jax.data.source import Column, Record, Source
 from mirage_jax.errors import InputError
 
 File = files.PathLike | bytes
@@ -19,6 +19,7 @@ _FENCED = re.compile(r"(\s*+)```\w* *(\n.*\n)```\s*", re.DOTALL)
 
 def _load(file: File) -> tuple[bytes, str]:
     """A file's contents, and what messages call it."""
+    arguments.check(arguments.PATH, path=file)
     if isinstance(file, bytes) and not os.path.exists(file):
         return files.unpack(file, "<bytes>"), "<bytes>"
     return files.read_bytes(os.fsdecode(file)), os.fsdecode(file)
@@ -52,15 +53,25 @@ def _records(
     return _text_records(files.decode(data, source.name, encoding), source)
 
 
+def pairs_in(
+    data: bytes, source: Source, targets: File | None = None, encoding: str | None = None
+) -> list[Pair]:
+    """The pairs in a file's contents."""
+    records = printed_lists.unpacked(_records(data, targets, encoding, source), source)
+    return pairs.make_pairs(records, source)
+
+
 def read_pairs(
     path: File,
     *,
     targets: File | None = None,
-    input_column: str | None = None,
-    output_column: str | None = None,
+    input_column: Column | Sequence[Column] | None = None,
+    output_column: Column | None = None,
+    group_column: Column | None = None,
     delimiter: str | None = None,
     header: bool | None = None,
     section: str = "train",
+    episode: int | None = None,
     encoding: str | None = None,
 ) -> list[Pair]:
     """Reads `IN: ... OUT: ...` lines, a table, JSON, Parquet or a workbook, plain or gzipped.
@@ -72,18 +83,25 @@ def read_pairs(
       path: the file, or its contents as bytes.
       targets: a parallel file with the outputs. Then `path` has one command a line.
       input_column: the name, or the number from 1, of the commands' column or key. A dot leads
-        into a nested key, as in "translation.en".
+        into a nested key, as in "translation.en". A list of several, or "1,3", joins them.
       output_column: the same for the actions.
+      group_column: the same for each pair's `group`, by which `evaluate` breaks down its score.
       delimiter: the characters between a table's columns, or "tab".
       header: whether a table's first row holds the names of its columns.
       section: the part to read, where a file has several: "train" (also `*SUPPORT*`), "test" (also
         `*QUERY*`), or the name of a sheet or of a JSON key.
+      episode: the task to read, from 1, where each line or record is a task with pairs of its own.
       encoding: the name of the text's encoding, such as "cp1251".
     """
     data, name = _load(path)
-    source = Source(name, input_column, output_column, delimiter, header, section)
-    if not (found := pairs.make_pairs(_records(data, targets, encoding, source), source)):
+    arguments.check_optional(arguments.PATH, targets=targets)
+    source = Source(
+        name, input_column, output_column, delimiter, header, section, group_column, episode
+    )
+    if not (found := pairs_in(data, source, targets, encoding)):
         raise InputError(f"{name}: the file holds no pairs")
+    if source.episode is not None:  # Picking a task clears it.
+        source.note(None, "the file holds only one task, so `episode` does not apply here")
     return found
 
 

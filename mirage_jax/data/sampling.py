@@ -8,7 +8,7 @@ import random
 import sys
 from collections.abc import Iterator, Sequence
 
-from mirage_jax import limits
+from mirage_jax import arguments, limits
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import matches, stepper
@@ -63,13 +63,17 @@ def sample_pairs(
     >>> print(*sample_pairs(grammar, count=1, depth=2, min_depth=2))
     a twice twice -> A A A A
     """
+    arguments.check(Grammar, grammar=grammar)
+    arguments.check(arguments.INTEGER, depth=depth, min_depth=min_depth)
+    arguments.check(arguments.COUNT, seed=seed)
+    arguments.check(arguments.AMOUNT, max_actions=max_actions)
+    arguments.check_optional(arguments.COUNT, count=count)
+    arguments.check(arguments.SWITCH, distinct=distinct)
     if not 0 <= min_depth <= depth <= MAX_DEPTH:
         raise InputError(
             f"the depths are {min_depth} to {depth}; they must rise, and lie in 0 to {MAX_DEPTH}"
         )
-    if count is not None and count < 0:
-        raise InputError(f"count is {count}; it cannot be negative")
-    sampler = _Sampler(grammar, range(min_depth, depth + 1), max_actions, random.Random(seed))
+    sampler = _Sampler(grammar, range(min_depth, depth + 1), max_actions, random.Random(int(seed)))
     if count and distinct and (most := sampler.most_commands(enough=count)) < count:
         raise InputError(
             f"{count:,} different commands are asked for, but the grammar gives at most {most:,} "

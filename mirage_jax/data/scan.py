@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
-from mirage_jax.data import pcfg_set
+from mirage_jax import arguments
+from mirage_jax.data import cogs, pcfg_set
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.readers import read_pairs
 from mirage_jax.errors import InputError
@@ -36,6 +37,8 @@ SPLITS = (
     "mcd3",
 )
 """The main splits. The official repository also has many variations, such as `filler_num1`."""
+
+KNOWN_SPLITS = SPLITS + pcfg_set.SPLITS + cogs.SPLITS
 
 # The official repository's folders, and then where the files lie if they were copied out of it.
 _FOLDERS = (
@@ -146,7 +149,7 @@ def resolve(name: str, others: Collection[str] = ()) -> str:
         if full in SPLITS or full in others or _VARIATION.fullmatch(full):
             return full
     raise InputError(
-        f"unknown split {name!r}; choose from {', '.join(SPLITS + pcfg_set.SPLITS)}, or give a "
+        f"unknown split {name!r}; choose from {', '.join(KNOWN_SPLITS)}, or give a "
         "SCAN folder as `data_dir` and the NAME of one of its files tasks_train_NAME.txt"
     )
 
@@ -174,16 +177,16 @@ def _splits_named(file_names: Iterable[str]) -> set[str]:
 
 
 def splits_in(data_dir: PathLike) -> list[str]:
-    """Every split whose files are in a folder: SCAN's, the main ones first, or PCFG SET's."""
+    """The splits in a folder: SCAN's with the main ones first, or else PCFG SET's or COGS's."""
     found = _official_files(data_dir)
     whole = {name for name in _splits_named(found) if found.keys() >= set(_file_names(name))}
-    if not whole and (others := pcfg_set.splits_in(data_dir)):
+    if not whole and (others := pcfg_set.splits_in(data_dir) or cogs.splits_in(data_dir)):
         return others
     if not whole:
         raise InputError(
             f"{data_dir}: this folder has no SCAN split, that is, neither tasks.txt nor both "
             "tasks_train_NAME.txt and tasks_test_NAME.txt; nor has it PCFG SET's pcfgset/dev.src "
-            "and pcfgset/test.src with their .tgt files"
+            "and pcfgset/test.src with their .tgt files, or COGS's train.tsv and gen.tsv"
         )
     return [name for name in SPLITS if name in whole] + sorted(whole.difference(SPLITS))
 
@@ -192,8 +195,13 @@ def load_split(name: str, data_dir: PathLike | None = None) -> Split:
     """Reads a split from a folder of official SCAN files or, without one, generates it.
 
     "pcfgset", "systematicity" and "productivity" are the test sets of PCFG SET. They are read from
-    its folder, or from a folder `pcfg_set` in or beside the given one.
+    its folder, or from a folder `pcfg_set` in or beside the given one. Likewise, "cogs",
+    "cogs_test" and "cogs_dev" are COGS's `gen`, `test` and `dev`, from its folder or from `cogs`.
     """
+    arguments.check(arguments.TEXT, name=name)
+    arguments.check_optional(arguments.PATH, data_dir=data_dir)
+    if name in cogs.SPLITS:
+        return Split(name, *cogs.load(name, data_dir), cogs.ORIGIN)
     if name in pcfg_set.SPLITS:
         return Split(name, *pcfg_set.load(name, data_dir), pcfg_set.ORIGIN)
     if data_dir is None:

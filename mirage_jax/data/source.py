@@ -6,15 +6,30 @@ Messages name an option in backticks, as in `header=True`. The command line show
 import collections
 import dataclasses
 import logging
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
 
+from mirage_jax import arguments
 from mirage_jax.errors import InputError
 
-Record = tuple[int, object, object]
-"""An example's number, command and actions, not yet checked."""
+Record = tuple[Any, ...]
+"""An example's number and cells, not yet checked.
+
+The cells are the command, the actions, the command's further parts, and the group if one is chosen.
+"""
+
+Column = str | int
+"""A column's name, or its number from 1."""
+
+HEAD_ROWS = 2_000
+"""A file's layout is judged by this many rows. The others are never held at once."""
 
 SECTION_NAMES = {"train": ("train", "support"), "test": ("test", "query")}
 
+_COLUMN = arguments.Kind(
+    "a column's name or number", lambda x: isinstance(x, str) or arguments.COUNT.holds(x)
+)
 _MOST_NOTES_OF_A_KIND = 10
 _log = logging.getLogger(__name__)
 
@@ -29,22 +44,35 @@ class Source:
     """One reading of a file or, if `name` is empty, of Python objects.
 
     The options are those of `read_pairs`. `has_lines` says whether an example's number is its line,
-    or else its place in a list.
+    or else its place in a list. `columns` holds the places that a record's cells came from. A
+    `quiet` reading logs no notes.
     """
 
     name: str = ""
-    input_column: str | None = None
-    output_column: str | None = None
+    input_column: Column | Sequence[Column] | None = None
+    output_column: Column | None = None
     delimiter: str | None = None
     header: bool | None = None
     section: str = "train"
+    group_column: Column | None = None
+    episode: int | None = None
     has_lines: bool = True
+    columns: Sequence[int] = (0, 1)
+    quiet: bool = False
     _notes: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
 
-    @property
-    def chosen(self) -> list[str | None]:
-        """The columns that the caller chose for the commands and for the actions."""
-        return [None if x is None else str(x) for x in (self.input_column, self.output_column)]
+    def __post_init__(self) -> None:
+        first, second = self.input_column, self.output_column
+        inputs = first if isinstance(first, list | tuple) else [] if first is None else [first]
+        for column in inputs:
+            arguments.check(_COLUMN, input_column=column)
+        arguments.check_optional(_COLUMN, output_column=second, group_column=self.group_column)
+        arguments.check_optional(arguments.TEXT, delimiter=self.delimiter)
+        arguments.check_optional(arguments.SWITCH, header=self.header)
+        arguments.check_optional(arguments.COUNT, episode=self.episode)
+        arguments.check(arguments.TEXT, section=self.section)
+        self.chosen = [list(map(str, inputs)), [] if second is None else [str(second)]]
+        """The columns that the caller chose for the commands, and for the actions."""
 
     def _locate(self, number: int | None, message: object) -> str:
         if number and self.name and self.has_lines:
@@ -59,6 +87,8 @@ class Source:
 
     def note(self, number: int | None, message: str, text: str = "") -> None:
         """Tells the user how `text` was read. A long run of the same message is cut short."""
+        if self.quiet:
+            return
         self._notes[message] += 1
         if self._notes[message] <= _MOST_NOTES_OF_A_KIND:
             shown = f"{message}: {text.strip():.80}" if text else message
@@ -70,14 +100,39 @@ class Source:
         """Reports a row that is left out. No row that holds anything goes without a word."""
         self.note(number, f"read as {role}, not as a pair", text)
 
-    def choose_section(self, names: Collection[str]) -> str:
-        """Picks the section that was asked for, or else the only one that holds pairs."""
-        wanted = SECTION_NAMES.get(self.section, (self.section.casefold(),))
-        found = [name for name in names if name.strip().casefold() in wanted] or list(names)
-        if len(found) > 1:
-            raise self.error(
-                None, f"{listing(found)} could each hold the pairs; choose one with `section`"
+    def sections_meant(self, names: Collection[str]) -> list[str]:
+        """The sections with the name that was asked for, or else with its other name."""
+        asked = self.section.casefold()
+        synonyms = next((x for x in SECTION_NAMES.values() if asked in x), ())
+        exact = [name for name in names if name.strip().casefold() == asked]
+        return exact or [name for name in names if name.strip().casefold() in synonyms]
+
+    def choose_section(self, filled: Collection[str], every: Collection[str]) -> str:
+        """Picks the section that was asked for, or else the only one that holds pairs.
+
+        Args:
+          filled: the names of the sections that hold pairs, of which there is at least one.
+          every: the names of all sections.
+        """
+        meant = self.sections_meant(filled)
+        if not meant and (empty := self.sections_meant(every)):
+            cause = f"the section {empty[0]!r} holds no pairs; `section` can name {listing(filled)}"
+            raise self.error(None, cause)
+        found, *others = meant or filled
+        if others:
+            cause = (
+                f"{listing(meant or filled)} could each hold the pairs; choose one with `section`"
             )
-        if len(names) > 1 or found[0].casefold() not in wanted:
-            self.note(None, f"read only the section {found[0]!r}")
-        return found[0]
+            raise self.error(None, cause)
+        if not meant and is_for_testing(found) and not is_for_testing(self.section):
+            cause = (
+                f"only the test section {found!r} holds pairs; to use it, name it with `section`"
+            )
+            raise self.error(None, cause)
+        if len(filled) > 1 or not meant:
+            self.note(None, f"read only the section {found!r}")
+        return found
+
+
+def is_for_testing(section: str) -> bool:
+    return not set(re.findall("[a-z]+", section.casefold())).isdisjoint(SECTION_NAMES["test"])

@@ -6,17 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from mirage_jax.data import columns, headers
-from mirage_jax.data.rows import Row, are_lists, list_items, words_in
-from mirage_jax.data.source import Record, Source
-
-_HEAD_ROWS = 2_000  # The layout is judged by these. The other rows are never held at once.
+from mirage_jax.data.rows import Row, words_in
+from mirage_jax.data.source import HEAD_ROWS, Record, Source
 
 
 class _Layout(NamedTuple):
     """Where the examples stand. A row may fill `width` columns, except for the `blank` ones."""
 
-    commands: int
-    actions: int
+    columns: list[int]
     width: int
     blank: list[int]
 
@@ -36,28 +33,21 @@ def _find_layout(header: Row | None, rows: Sequence[Row], source: Source) -> _La
     if header:
         names = [header.cell(i) for i in range(max(len(header.cells), counted[-1] + 1))]
     else:
-        widest = width if any(source.chosen) else counted[-1] + 1
+        widest = width if any(source.chosen) or source.group_column else counted[-1] + 1
         names = [f"column {i + 1}" for i in range(max(widest, 2))]
     ignored = set(range(len(names))).difference(counted)
     line, quiet = (header or rows[0]).line, not (header or numbered)
-    first, second = columns.find_columns(names, source, line, ignored, quiet)
+    found = columns.find_columns(names, source, line, ignored, quiet)
     if header:
-        return _Layout(first, second, max(first + 1, second + 1, len(header.cells)), [])
-    blank = [] if all(source.chosen) else sorted(ignored.difference(used, (first, second)))
-    return _Layout(first, second, len(names), blank)
-
-
-def _cell_reader(column: int, rows: Sequence[Row], source: Source) -> Callable[[Row], object]:
-    if not are_lists([row.cell(column) for row in rows]):
-        return lambda row: row.cell(column)
-    source.note(None, f"read the cells of column {column + 1} as lists of words")
-    return lambda row: list_items(row.cell(column))
+        return _Layout(found, max(max(found) + 1, len(header.cells)), [])
+    blank = [] if all(source.chosen) else sorted(ignored.difference(used, found))
+    return _Layout(found, len(names), blank)
 
 
 def records(
     read_rows: Callable[[], Iterator[Row]], source: Source, separator: str = ""
 ) -> Iterator[Record]:
-    """Yields each row's line, command and actions.
+    """Yields the record of each row that holds an example.
 
     Args:
       read_rows: starts reading the rows that are not empty, from the top.
@@ -65,7 +55,7 @@ def records(
       separator: how messages describe what parts the columns.
     """
     rest = read_rows()
-    if not (head := list(itertools.islice(rest, _HEAD_ROWS))):
+    if not (head := list(itertools.islice(rest, HEAD_ROWS))):
         return
     header, start = headers.find_start(head, read_rows(), source)
     sample = [row for row in head if row.line >= start and row is not header and not row.commented]
@@ -86,11 +76,10 @@ def records(
             if row.commented:
                 source.skip(row.line, "a comment", str(row))
         if next(rest, None):
-            raise source.error(None, f"the first {_HEAD_ROWS:,} rows hold no pair")
+            raise source.error(None, f"the first {HEAD_ROWS:,} rows hold no pair")
         return
-    first, second, width, blank = _find_layout(header, sample, source)
-    command, actions = (_cell_reader(column, sample, source) for column in (first, second))
-    needed = max(first, second) + 1
+    found, width, blank = _find_layout(header, sample, source)
+    needed, joined = max(found) + 1, len(found) > 2 + (source.group_column is not None)
     for row in itertools.chain(head, rest):
         if row is header:
             continue
@@ -101,7 +90,10 @@ def records(
             if row.width == 1 and not header:
                 cause += "; if the outputs are in another file, name it with `targets`"
             raise source.error(row.line, cause)
+        elif row.cell(found[1]) and not (joined or row.cell(found[0])):
+            # Unlike an empty list or string, a blank cell may have been merged or forgotten.
+            raise source.error(row.line, "the command is empty")
         else:
             if row.cells[0].startswith("#"):
                 source.note(row.line, "read as a pair, not as a comment", str(row))
-            yield row.line, command(row), actions(row)
+            yield row.line, *map(row.cell, found)

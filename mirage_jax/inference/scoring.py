@@ -3,8 +3,9 @@
 import collections
 import dataclasses
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from mirage_jax import arguments
 from mirage_jax.data.pairs import Pair, as_pairs
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.stepper import gives
@@ -14,6 +15,9 @@ from mirage_jax.grammar.words import Words
 if TYPE_CHECKING:
     from mirage_jax.inference.model import Model
 
+Key = TypeVar("Key", int, str)
+
+_MODEL = arguments.Kind("a Model, as `load` returns", lambda x: hasattr(x, "solve_lazily"))
 _MOST_SURPLUS = 1000  # Keeps the memory of a score in proportion to that of its test pairs.
 
 
@@ -63,7 +67,14 @@ class Score:
         """(correct, total) for each number of expected actions."""
         return self._by(lambda pair: len(pair.actions))
 
-    def _by(self, key: Callable[[Pair], int]) -> dict[int, tuple[int, int]]:
+    @property
+    def by_group(self) -> dict[str, tuple[int, int]]:
+        """(correct, total) for each `Pair.group`. It is empty if no pair has a group."""
+        if all(prediction.pair.group is None for prediction in self.predictions):
+            return {}
+        return self._by(lambda pair: pair.group or "")
+
+    def _by(self, key: Callable[[Pair], Key]) -> dict[Key, tuple[int, int]]:
         total = collections.Counter(key(p.pair) for p in self.predictions)
         wrong = collections.Counter(key(p.pair) for p in self.misses)
         return {n: (total[n] - wrong[n], total[n]) for n in sorted(total)}
@@ -78,7 +89,8 @@ def evaluate(
     max_steps: int | None = None,
 ) -> Score:
     """Scores the network's own, unchecked answers. `train` serves only to count the overlap."""
-    pairs = as_pairs(test)
+    arguments.check(_MODEL, model=model)
+    pairs, trained = as_pairs(test), {pair.command for pair in as_pairs(train)}
     if not pairs:
         raise InputError("there are no test pairs")
     commands = (pair.command for pair in pairs)
@@ -96,7 +108,6 @@ def evaluate(
             error = f"got {len(output):,} actions, and not {len(pair.actions):,}"
             output = None
         predictions.append(Prediction(pair, output, error, fault))
-    trained = {pair.command for pair in as_pairs(train)}
     return Score(
         tuple(predictions),
         correct=sum(prediction.fault is None for prediction in predictions),

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from mirage_jax.data import pcfg_set
+from mirage_jax.data import cogs, pcfg_set
 from mirage_jax.data.scan import Split
 from mirage_jax.grammar.words import Settings
 from mirage_jax.inference.scoring import Prediction, Score
@@ -29,6 +29,10 @@ _NOTES = {
         "trained on those much larger sets.\nThe Neural-Symbolic Recursive Machine (Li et al.) "
         "reports 100."
     ),
+    cogs.ORIGIN: (
+        f"{cogs.ORIGIN}: COGS with the logical forms of Qiu et al. (2022), which have no word "
+        "indices."
+    ),
 }
 
 
@@ -49,6 +53,7 @@ def summary(result: Result) -> dict[str, Any]:
         "split": result.split.name,
         "data": result.split.origin,
         **{name: getattr(result.score, name) for name in fields + lengths},
+        **({"by_group": groups} if (groups := result.score.by_group) else {}),
     }
 
 
@@ -80,6 +85,7 @@ def predictions(results: Sequence[Result]) -> Iterator[str]:
             "correct": fault is None,
             "fault": fault,
             "error": error,
+            **({} if pair.group is None else {"group": pair.group}),
         }
         for split, score, *_ in results
         for pair, output, error, fault in score.predictions
@@ -90,6 +96,21 @@ def predictions(results: Sequence[Result]) -> Iterator[str]:
 def _lengths(title: str, tallies: Mapping[int, tuple[int, int]]) -> str:
     rows = [(str(n), f"{c}/{t}", text.percent(c, t) + "%") for n, (c, t) in tallies.items()]
     return text.table([(title, "correct", "accuracy"), *rows], text_columns=0)
+
+
+def _groups(results: Mapping[str, Result]) -> str:
+    """A split's accuracy by group, in a column for each of the named results."""
+    split, score, *_ = next(iter(results.values()))
+    if not (groups := score.by_group):
+        return ""
+    title = "category" if split.origin == cogs.ORIGIN else "group"
+    tallies = [result.score.by_group for result in results.values()]
+    rows = [[title, *(cell for name in results for cell in ("correct", name))]]
+    for group in sorted(groups, key=lambda x: (len(x) * x.isdecimal(), x)):  # 9 comes before 10.
+        rows.append([group or "(empty)"])
+        for correct, total in (tally[group] for tally in tallies):
+            rows[-1] += [f"{correct}/{total}", text.percent(correct, total) + "%"]
+    return f"{split.name}, by {title}:\n{text.table(rows, text_columns=1)}"
 
 
 def _miss(miss: Prediction) -> str:
@@ -125,11 +146,16 @@ def comparison(results: Mapping[Any, Sequence[Result]]) -> str:
         cells = (text.percent(result.score.correct, result.score.total) for result in row)
         rows.append((NETWORK_TITLES[name], *cells))
     rows.append(("published", *(result.published for result in first)))
-    return "\n\n".join(filter(None, (text.table(rows, text_columns=1), _DIFFERENCE, _notes(first))))
+    parts = [text.table(rows, text_columns=1), _DIFFERENCE, _notes(first)]
+    for column in zip(*results.values(), strict=True):
+        parts.append(
+            _groups(dict(zip(map(NETWORK_TITLES.__getitem__, results), column, strict=True)))
+        )
+    return "\n\n".join(filter(None, parts))
 
 
 def report(results: Sequence[Result], by_length: bool | None) -> str:
-    """The table of splits, then the misses and the accuracy by length of each."""
+    """The table of splits, then each one's accuracy by group, misses and accuracy by length."""
     rows = [("split", "data", "correct", "total", "accuracy", "published")]
     for split, score, published, _ in results:
         accuracy = text.percent(score.correct, score.total) + "%"
@@ -139,6 +165,7 @@ def report(results: Sequence[Result], by_length: bool | None) -> str:
     parts = [text.table(rows, text_columns=2), _notes(results)]
     for result in results:
         split, score = result.split, result.score
+        parts.append(_groups({"accuracy": result}))
         if missed := score.correct < score.total:
             parts.append(_misses(result))
         if by_length or (by_length is None and (missed or split.origin == "file")):

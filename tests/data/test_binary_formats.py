@@ -69,3 +69,10 @@ def test_a_damaged_file_or_a_missing_library_gets_a_plain_error(monkeypatch):
     for data in files:
         with pytest.raises(mirage.InputError, match=r"mirage_jax\[tables\]"):
             mirage.read_pairs(data)
+
+
+def test_a_test_sheet_is_read_only_if_it_is_named():
+    for data in (workbook(Test=ROWS), workbook(Train=[], Test=ROWS)):
+        with pytest.raises(mirage.InputError, match="`section`"):
+            mirage.read_pairs(data)
+        assert mirage.read_pairs(data, section="test") == PAIRS

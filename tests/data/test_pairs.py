@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 import mirage_jax as mirage
+from mirage_jax.data.pairs import look_swapped
 
 PAIRS = [mirage.Pair("hop", "H"), mirage.Pair("hop é", "H H"), mirage.Pair("rest", "")]
 COLUMNS = {"id": [5, 6, 7], "Actions": ["H", "H H", ""], "Commands": ["hop", "hop é", "rest"]}
@@ -72,3 +73,23 @@ def test_pairs_that_were_read_keep_their_lines():
 def test_bad_examples_are_named(examples, cause):
     with pytest.raises(mirage.InputError, match=cause):
         mirage.as_pairs(examples)
+
+
+def test_a_data_frame_has_the_lists_and_the_groups_of_its_file():
+    frame = pd.DataFrame({"in": ["a", "a a"], "out": ["['A']", "['A', 'A']"], "x": ["one", None]})
+    pairs = mirage.as_pairs(frame, group_column="x")
+    assert [(str(x), x.group) for x in pairs] == [("a -> A", "one"), ("a a -> A A", "")]
+    assert [x.group for x in mirage.as_pairs([pairs[0], ("b", "B")])] == ["one", None]
+
+
+def test_a_group_changes_nothing_else_about_a_pair():
+    plain, grouped = mirage.Pair("a", "A"), mirage.Pair("a", "A", group="x")
+    for view in (hash, repr, tuple, lambda pair: pair):
+        assert view(plain) == view(grouped)
+
+
+def test_sides_look_swapped_only_if_the_other_way_round_is_a_function():
+    sums = [mirage.Pair(f"{a} + {b}", str(a + b)) for a in range(4) for b in range(4)]
+    assert look_swapped(mirage.Pair(actions, command) for command, actions in sums)
+    assert not look_swapped(sums)
+    assert not look_swapped(mirage.Pair(a, b) for a in "abcd" for b in "ABCD")

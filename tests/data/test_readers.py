@@ -281,3 +281,128 @@ def test_memory_is_in_proportion_to_the_file(text, words, most_bytes):
         tracemalloc.stop()
     assert sum(len(pair.actions) for pair in pairs) == words
     assert peak < most_bytes
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("""{"in": "['a']", "out": "['A']"}\n{"in": "('a', 'a')", "out": "['A', 'A']"}""", {}),
+        ("""{"in": ["['a']", "['a', 'a']"], "out": ["['A']", "['A' 'A']"]}""", {}),
+        ("IN: ['a'] OUT: ['A']\nIN: ['a', 'a'] OUT: ['A', 'A']\n", {}),
+        ("['a']\n['a', 'a']\n", {"targets": b"['A']\n['A', 'A']\n"}),
+    ],
+)
+def test_printed_lists_are_lists_in_every_format(read, caplog, text, options):
+    assert list(map(str, read(text, **options))) == ["a -> A", "a a -> A A"]
+    assert "read the cells of column 2 as lists of words" in caplog.text
+
+
+@pytest.mark.parametrize("section", ["train", "SUPPORT"])
+@pytest.mark.parametrize(
+    ("text", "name", "cause"),
+    [
+        ("*SUPPORT*\n*QUERY*\nb\tB\n", "query", "'SUPPORT' holds no pairs"),
+        ("*QUERY*\nb\tB\n", "query", "only the test section 'QUERY'"),
+        ('{"train": [], "test": [["b", "B"]]}', "test", "'train' holds no pairs"),
+        ('{"test_set": [["b", "B"]]}', "test_set", "only the test section 'test_set'"),
+    ],
+)
+def test_a_test_section_is_read_only_if_it_is_named(read, text, name, cause, section):
+    with pytest.raises(mirage.InputError, match=cause):
+        read(text, section=section)
+    assert read(text, section=name) == read(text, section="test") == [mirage.Pair("b", "B")]
+
+
+def test_an_empty_section_is_not_replaced_by_another(read):
+    with pytest.raises(mirage.InputError, match="'QUERY' holds no pairs"):
+        read("*SUPPORT*\na\tA\n*QUERY*\n", section="test")
+    assert read('{"train": {"a": "A"}, "test": [["b", "B"]]}') == [mirage.Pair("a", "A")]
+
+
+@pytest.mark.parametrize("separator", "\t,;")
+@pytest.mark.parametrize("command", ["in: a out: b", "IN: a OUT: b", "in: a"])
+def test_a_command_may_start_as_a_line_of_scan_does(read, separator, command):
+    rows = [(command, "A B"), ("a", "A")]
+    for order in (rows, rows[::-1]):
+        assert read("\n".join(map(separator.join, order))) == mirage.as_pairs(order)
+
+
+def test_lines_of_scan_may_have_tabs_commas_and_a_title(read):
+    pairs = read("Moves, v2\nIN: a , b\tOUT: A B\nin:\ta\tout:\tA\n")
+    assert list(map(str, pairs)) == ["a , b -> A B", "a -> A"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '\n{"in": [], "out": [0]}\n{"in": [1, 2], "out": [3]}',
+        '\n["", ""]\n["1 2", "3"]',
+        'in,out\n[],3\n"[1, 2]",3',
+        "id,in,out\n1,,\n2,1 2,3",
+        "\nIN: OUT:\nIN: 1 2 OUT: 3",
+    ],
+)
+def test_an_example_with_an_empty_command_is_left_out_with_a_note(read, caplog, text):
+    assert read(text) == [mirage.Pair("1 2", "3")]
+    assert "f.dat:2: left out, since the command is empty" in caplog.text
+
+
+TASKS = [{"id": x, "support": [[x, x.upper()]], "query": [[f"{x} {x}", "Q"]]} for x in "ab"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(map(json.dumps, TASKS)),
+        json.dumps(TASKS),
+        json.dumps({"tasks": TASKS}),
+        json.dumps(dict(zip("xy", TASKS, strict=True))),
+    ],
+)
+def test_one_of_several_tasks_is_picked_by_its_number(read, text):
+    for episode in (None, 3):
+        with pytest.raises(mirage.InputError, match=r"is a task .* `episode`, .* from 1 to 2"):
+            read(text, episode=episode)
+    assert read(text, episode=2) == [mirage.Pair("b", "B")]
+    assert read(text, episode=1, section="test") == [mirage.Pair("a a", "Q")]
+
+
+def test_a_task_may_be_one_list_of_examples(read, caplog):
+    tasks = [{"name": x, "examples": [{"input": x, "output": "X"}]} for x in "ab"]
+    assert read(json.dumps(tasks), episode=2) == [mirage.Pair("b", "X")]
+    assert "does not apply" not in caplog.text
+    read("a\tA\n", episode=2)
+    assert "`episode` does not apply here" in caplog.text
+
+
+WIDE = {
+    "table": "stem,form,tag,set\ngo,went,PAST,old\ngo,go,,7\n",
+    "lists": "stem\tform\ttag\tset\n['go']\twent\t['PAST']\told\n['go']\tgo\t[]\t7\n",
+    "records": '{"stem": "go", "form": "went", "tag": ["PAST"], "set": "old"}\n'
+    '{"set": 7, "stem": "go", "form": "go", "tag": ""}',
+    "columns": '{"stem": ["go", "go"], "form": ["went", "go"], "tag": ["PAST", ""], '
+    '"set": ["old", 7]}',
+}
+
+
+@pytest.mark.parametrize("layout", WIDE)
+@pytest.mark.parametrize("joined", ["stem,tag", "stem, 3", ["Stem", 3]])
+def test_several_columns_make_a_command_and_another_its_group(read, layout, joined):
+    pairs = read(WIDE[layout], input_column=joined, output_column="form", group_column="set")
+    assert [(str(x), x.group) for x in pairs] == [("go PAST -> went", "old"), ("go -> go", "7")]
+
+
+def test_a_name_with_a_comma_is_one_column_and_only_commands_are_joined(read):
+    text = "a\tb\ta,b\tout\nw\tx\ty\tZ\n"
+    assert read(text, input_column="a,b") == [mirage.Pair("y", "Z")]
+    with pytest.raises(mirage.InputError, match="`output_column` takes one column"):
+        read(text, input_column="3", output_column="1,2")
+
+
+def test_the_group_leaves_two_columns_for_the_pair_and_must_exist(read):
+    for text, column in [("a\tA\tx\na a\tA A\ty\n", 3), ("x,a,A\ny,a a,A A\n", 1)]:
+        pairs = read(text, group_column=column)
+        assert [(str(x), x.group) for x in pairs] == [("a -> A", "x"), ("a a -> A A", "y")]
+    for text in ("a\tA\na a\tA A\n", "IN: a OUT: A", '["a", "A"]'):
+        with pytest.raises(mirage.InputError, match="`group_column`"):
+            read(text, group_column=3)

@@ -35,6 +35,41 @@ def test_evaluate_knows_pcfg_set_and_its_published_figures(run, root, tmp_path):
     assert "Hupkes" in out
 
 
+GROUPED = "walk\tI_WALK\tshort\nrun\tI_WALK\tshort\nrun twice\tI_RUN I_RUN\tlong\n"
+
+
+def test_evaluate_scores_cogs_by_category(run, tmp_path):
+    for name in ("train", "dev", "gen"):
+        (tmp_path / f"{name}.tsv").write_text(GROUPED)
+    out, _ = run("evaluate", "--data_dir=.", "--grammar=scan.txt")
+    rows = [line.split() for line in out.split("cogs, by category:\n")[1].splitlines()]
+    assert rows[1:3] == [["long", "1/1", "100.00%"], ["short", "1/2", "50.00%"]]
+    assert "cogs_dev" not in out
+
+
+@pytest.mark.parametrize("train", ["pairs.csv", "t.tsv"])
+def test_evaluate_scores_each_value_of_a_column(run, tmp_path, train):
+    (tmp_path / "t.tsv").write_text(GROUPED)
+    given = ("--grammar=scan.txt", f"--train={train}", "--test=t.tsv", "--group_column=3")
+    out, _ = run("evaluate", *given, "--format=jsonl", "--predictions=p")
+    assert json.loads(out)["by_group"] == {"long": [1, 1], "short": [1, 2]}
+    assert json.loads((tmp_path / "p").read_text().splitlines()[2])["group"] == "long"
+
+
+@pytest.mark.parametrize(
+    ("rows", "advice"),
+    [
+        ("t\tnot f\nt\tt or f\nf\tnot t\nf\tf or f\n", "--input_column=2 --output_column=1"),
+        ("a nap\tagent ( x _ 1 , a )\nb nap\tagent ( x _ 1 , b )\n", "word indices"),
+    ],
+)
+def test_a_refusal_names_a_likely_fault_of_the_file(run, tmp_path, monkeypatch, rows, advice):
+    (tmp_path / "t.tsv").write_text(rows)
+    monkeypatch.setattr(mirage.Miner, "__call__", lambda *_: mirage.Grammar({"a": "A"}, []))
+    assert advice in run("induce", "--train=t.tsv", status=1)[1]
+    assert advice not in run("induce", "--train=pairs.csv", status=1)[1]
+
+
 @pytest.mark.parametrize(("ablation", "fault"), [("one_step", "max_steps"), ("none", None)])
 def test_evaluate_applies_an_ablation(run, tmp_path, ablation, fault):
     (tmp_path / "test.tsv").write_text("walk\tI_WALK\nwalk twice and run\tI_WALK I_WALK I_RUN\n")
@@ -199,6 +234,12 @@ def test_other_scripts_work_under_an_ascii_locale(cli, tmp_path):
         (["evaluate", "--split=length"], 2, "evaluate --splits"),
         (["solve", "a"], 1, "--grammar"),
         (["evaluate", "--splits=lenght"], 1, "unknown split"),
+        (["evaluate", "--group_column=3"], 1, "goes with --test"),
+        (
+            ["evaluate", "--grammar=scan.txt", "--test=pairs.csv", "--group_column=kind"],
+            1,
+            "pairs.csv:1: --group_column: there is no column 'kind'",
+        ),
         (["train", "--workdir=w", "--steps=-1"], 2, "--steps"),
         (["sample", "--grammar=scan.txt", "--count=99", "--depth=0"], 1, "with --nodistinct"),
     ],
