@@ -18,6 +18,15 @@ MAX_OUTPUT_ACTIONS = 1_000_000
 MAX_EXCERPTS = 1_000_000
 """Distinct pieces into which slices cut the intermediate results of one answer."""
 
+MAX_DIGITS = 100
+"""Digits of an integer that a formula reads or computes."""
+
+MAX_FORMULA_CHARACTERS = 200
+"""Characters in a formula, spaces aside."""
+
+MAX_FORMULA_ACTIONS = 10_000
+"""Actions of an argument that a formula reads, as `sum` does. `repeat` reads none."""
+
 MAX_FILE_BYTES = 256 * 2**20
 """Bytes in a file, after decompression."""
 

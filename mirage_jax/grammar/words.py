@@ -16,8 +16,11 @@ ARGUMENT_IN_WORD = re.compile(r"\$[0-9]+(?:\[[-0-9:]*\])?")
 SETTING_VALUES = {
     "split": ("spaces", "punctuation", "characters"),
     "case": ("keep", "ignore"),
-    "unknown": ("refuse", "copy"),
+    "unknown": ("refuse", "copy", "numbers"),
 }
+CLASS_NAME = re.compile(r"[^\s@=\[\]]+")
+
+_NUMERAL = re.compile("[0-9]+")
 
 
 def split_words(text: str | Iterable[str]) -> Words:
@@ -42,6 +45,13 @@ def as_phrase(text: str) -> str:
     return " ".join(words)
 
 
+def as_class_name(name: str) -> str:
+    """The name of a word class, which must be one that a pattern can hold."""
+    if not (isinstance(name, str) and CLASS_NAME.fullmatch(name)):
+        raise InputError(f"{name!r:.40} cannot name a class; use one word without @, =, [ and ]")
+    return as_phrase(name)
+
+
 def needs_escape(word: str) -> bool:
     """Whether a grammar file would take the bare word for something else."""
     return word == ARROW or word[0] in "\\$@#"
@@ -64,17 +74,27 @@ class Settings:
       split: "spaces"; "punctuation", which also parts every character that is no letter, digit,
         mark or `_` from its neighbours; or "characters", which parts them all.
       case: "keep" or "ignore".
-      unknown: "refuse" a word without a rule, or "copy" it to the output.
+      unknown: "refuse" a word without a rule, "copy" it to the output, or copy only "numbers".
+      keywords: the classes whose words are keywords, and so never arguments.
     """
 
     split: str = "spaces"
     case: str = "keep"
     unknown: str = "refuse"
+    keywords: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name, values in SETTING_VALUES.items():
             if (value := getattr(self, name)) not in values:
                 raise InputError(f"@{name} takes one of {', '.join(values)}, and not {value!r:.40}")
+        names = self.keywords.split() if isinstance(self.keywords, str) else self.keywords
+        object.__setattr__(self, "keywords", tuple(sorted(set(map(as_class_name, names)))))
+
+    def copies(self, word: str) -> bool:
+        """Whether a word without a rule stands for itself."""
+        if self.unknown == "numbers":
+            return bool(_NUMERAL.fullmatch(word))
+        return self.unknown == "copy"
 
     def part(self, words: Words) -> Words:
         """Applies the setting `split`.
@@ -94,8 +114,9 @@ class Settings:
 
     def lines(self) -> list[str]:
         """The settings that differ from the defaults, as a grammar file writes them."""
-        chosen = dataclasses.asdict(self).items()
-        return [f"@{name} {value}" for name, value in chosen if value != SETTING_VALUES[name][0]]
+        chosen = {name: getattr(self, name) for name in SETTING_VALUES}
+        lines = [f"@{name} {x}" for name, x in chosen.items() if x != SETTING_VALUES[name][0]]
+        return lines + [f"@keywords {escape(' '.join(self.keywords))}"] * bool(self.keywords)
 
 
 @functools.lru_cache(maxsize=2**12)
