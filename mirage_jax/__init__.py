@@ -24,6 +24,8 @@ from mirage_jax.errors import (
 )
 from mirage_jax.grammar import (
     JOIN,
+    Condition,
+    Formula,
     Grammar,
     Keyword,
     Schema,
@@ -92,11 +94,11 @@ _LAZY = {
 }
 
 __all__ = [
-    "CSCG", "JOIN", "Batch", "CheckpointError", "Extractor", "Fit", "Grammar", "InductionError",
-    "InputError", "Keyword", "LimitError", "MetaTask", "Miner", "MirageError", "Model",
-    "OpenPriority", "Packed", "Pair", "Probe", "Probes", "Schema", "Score", "Settings", "Slice",
-    "Solution", "Split", "State", "Step", "StepError", "StepScore", "Task", "TrainConfig",
-    "TrainingError", "Verdict", "as_pairs", "check", "configure", "draw_schemas",
+    "CSCG", "JOIN", "Batch", "CheckpointError", "Condition", "Extractor", "Fit", "Formula",
+    "Grammar", "InductionError", "InputError", "Keyword", "LimitError", "MetaTask", "Miner",
+    "MirageError", "Model", "OpenPriority", "Packed", "Pair", "Probe", "Probes", "Schema", "Score",
+    "Settings", "Slice", "Solution", "Split", "State", "Step", "StepError", "StepScore", "Task",
+    "TrainConfig", "TrainingError", "Verdict", "as_pairs", "check", "configure", "draw_schemas",
     "draw_transitions", "evaluate", "induce", "induce_with_verdict", "interpret", "load",
     "load_split", "open_priorities", "parse_grammar", "plot_attention", "plot_training", "preset",
     "read_commands", "read_grammar", "read_pairs", "sample_batches", "sample_pairs",

@@ -143,7 +143,7 @@ def random_shape(rng: random.Random, grammar: Grammar, tokens: int) -> Shape:
                 failures += 1
             else:
                 shape[at : at + 1], failures = span, 0
-        if not (wide and stepper.parse(grammar, tuple(shape)).error):
+        if not (wide and stepper.parse(grammar.syntax, tuple(shape)).error):
             return tuple(shape)
 
 

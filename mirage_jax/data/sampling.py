@@ -13,7 +13,7 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import matches, stepper
 from mirage_jax.grammar.matches import Shape
-from mirage_jax.grammar.schemas import Keyword, Schema
+from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.tokens import unknown_words
 from mirage_jax.grammar.tree import expand
 from mirage_jax.grammar.types import Grammar
@@ -181,12 +181,12 @@ class _Sampler:
 
     def _atom_depths(self, shape: Shape) -> list[int] | None:
         """How many schemas lie above each atom, with 0 for a keyword, if the stepper ends it."""
-        parse = stepper.parse(self._grammar, shape)
+        parse = stepper.parse(self._grammar.syntax, shape)
         if parse.error or len(shape) > limits.MAX_COMMAND_TOKENS:
             return None
         depths = [0] * len(shape)
 
-        def deepen(_: Schema, arguments: list[list[int]]) -> list[int]:
+        def deepen(_: object, arguments: list[list[int]]) -> list[int]:
             below = list(itertools.chain.from_iterable(arguments))
             for at in below:
                 depths[at] += 1

@@ -30,7 +30,7 @@ def _pattern_steps(model: Model, rng: random.Random) -> Iterator[tuple[int, int,
         pattern_languages.random_shape(rng, grammar, rng.randint(1, _LENGTHS[-1]))
         for _ in range(_COMMANDS_PER_GRAMMAR)
     )
-    states = (shape for start in starts for shape in stepper.parse(grammar, start).shapes)
+    states = (shape for start in starts for shape in stepper.parse(grammar.syntax, start).shapes)
     shapes = list(dict.fromkeys(filter(any, states)))
     anonymizer = anonymize.Anonymizer(grammar, model.config)
     network = decisions.Network(model.decoder, model.config)

@@ -1,44 +1,72 @@
-"""What each phrase of a grammar means. Adding rules to a lexicon is what validates a grammar."""
+"""A grammar's rules, indexed for reading commands. Building a lexicon validates the grammar."""
 
+import collections
 import functools
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from mirage_jax.errors import InputError
+from mirage_jax.grammar import rules
 from mirage_jax.grammar.hints import Hints
-from mirage_jax.grammar.schemas import INNER, JOIN, Keyword, Schema
+from mirage_jax.grammar.reader import Reader, members_of
+from mirage_jax.grammar.rules import ClassWord, Pattern, Phrase
+from mirage_jax.grammar.schemas import Keyword, Schema
+from mirage_jax.grammar.syntax import ConflictError, Role, Syntax
 from mirage_jax.grammar.words import Settings, Words, split_words
 
 
 class Primitive(NamedTuple):
-    """A word or a phrase, and its actions."""
+    """A word or a phrase, its actions, and its classes."""
 
     phrase: str
     actions: Words
+    classes: frozenset[str] = frozenset()
+
+    def __str__(self) -> str:
+        return f"the primitive {self.phrase!r}"
+
+
+def keyed(settings: Settings, pattern: Pattern) -> Pattern:
+    """A pattern with the settings applied to its words."""
+    if (settings.split, settings.case) == ("spaces", "keep"):
+        return pattern
+    runs = (
+        settings.comparable(settings.part((item,))) if isinstance(item, str) else (item,)
+        for item in pattern
+    )
+    return tuple(item for run in runs for item in run)
 
 
 class Lexicon:
-    """The rules of a grammar, indexed for reading commands.
+    """Raises `ConflictError`, with the primitives or schemas at fault, if they are no grammar.
 
-    A rule may be added with an `origin` such as "line 3", by which a later conflict names it.
+    A phrase's *name* is its first spelling or, if it has class words, the phrase itself.
 
     Attributes:
-      spellings: each phrase in its first spelling, by its words with the settings applied.
-      lengths: for a first word, the lengths of the phrases that start with it, longest first.
-      readings: the meanings of each phrase, by whether they take something before it.
-      schemas: each schema, by its keywords.
+      syntax: the roles of the phrases.
+      reader: what reads commands under that syntax.
+      primitives: each primitive that can be an argument, by its name.
+      class_words: each word of a keyword class, by its spelling.
+      cases: the schemas of each pattern, in order, by the first spelling of the pattern.
+      readings: the roles of each phrase, by its name.
+      keyword_of: each role with its priority.
       join: the keyword of the join, if there is one.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, primitives: Sequence[Primitive], schemas: Sequence[Schema]
+    ) -> None:
         self.settings = settings
-        self.spellings: dict[Words, str] = {}
-        self.lengths: dict[str, list[int]] = {}
-        self.readings: dict[str, dict[bool, Primitive | Keyword]] = {}
-        self.schemas: dict[tuple[Keyword, ...], Schema] = {}
-        self.join: Keyword | None = None
-        self._levels: dict[float, Schema] = {}
-        self._wide: Schema | None = None
-        self._origins: dict[object, str] = {}
+        self._spellings: dict[Pattern, str] = {}
+        self.primitives: dict[str, Primitive] = {}
+        self.class_words: dict[str, Primitive] = {}
+        self.cases: dict[Pattern, list[Schema]] = {}
+        self._add_primitives(primitives)
+        self._add_schemas(schemas)
+        self._check_classes(primitives, schemas)
+        self.syntax = self._syntax()
+        self.keyword_of = self._keywords()
+        self.join = self.keyword_of[self.syntax.join] if self.syntax.join else None
+        self.readings = {self._spellings.get(x, x): y for x, y in self.syntax.readings.items()}
 
     def key(self, phrase: str) -> Words:
         """A phrase's words with the settings applied."""
@@ -46,91 +74,156 @@ class Lexicon:
 
     def spelling(self, phrase: str) -> str:
         """The one spelling under which a phrase is listed."""
-        return self.spellings.get(self.key(phrase), phrase)
+        return self._spellings.get(self.key(phrase), phrase)
 
     @functools.cached_property
-    def longest(self) -> int:
-        """The most words in a phrase."""
-        return max(map(len, self.spellings), default=1)
+    def reader(self) -> Reader:
+        members = (
+            (self.key(word), ClassWord(name), word)
+            for word, primitive in self.class_words.items()
+            for name in primitive.classes.intersection(self.settings.keywords)
+        )
+        return Reader(self.syntax, members_of(members), self._spellings)  # type: ignore[arg-type]
 
     @functools.cached_property
     def keywords(self) -> tuple[Keyword, ...]:
-        return tuple(dict.fromkeys(keyword for keywords in self.schemas for keyword in keywords))
+        return tuple(self.keyword_of.values())
+
+    @functools.cached_property
+    def schemas(self) -> dict[tuple[Keyword, ...], Schema]:
+        """The first case of each pattern that has an argument, by its keywords."""
+        return {
+            tuple(map(self.keyword_of.__getitem__, roles)): self.cases[pattern][0]
+            for pattern, roles in self.syntax.roles.items()
+        }
+
+    @functools.cached_property
+    def lone_keywords(self) -> dict[Keyword, Schema]:
+        """The keywords that are the whole pattern of one schema, and part of no other."""
+        uses = collections.Counter(keyword for own in self.schemas for keyword in own)
+        return {
+            own[0]: schema
+            for own, schema in self.schemas.items()
+            if len(own) == uses[own[0]] == len(self.cases[schema.rule.pattern]) == 1
+        }
 
     @functools.cached_property
     def with_hash_sign(self) -> list[str]:
         """The phrases with a `#`, which placeholders must not be mistaken for."""
-        return [phrase for phrase in self.readings if "#" in phrase]
+        phrases = (x if isinstance(x, str) else rules.phrase_text(x) for x in self.readings)
+        return [phrase for phrase in (*phrases, *self.class_words) if "#" in phrase]
 
     @functools.cached_property
     def hints(self) -> Hints:
-        return Hints(self.spellings)
+        spellings = {phrase: rules.phrase_text(phrase) for phrase in self.syntax.readings}
+        every = (spellings | self._spellings).items()
+        return Hints({tuple(x for x in key if isinstance(x, str)): text for key, text in every})
 
-    def add_primitive(self, primitive: Primitive, origin: str = "") -> None:
-        readings = self._readings_of(primitive.phrase)
-        if other := readings.get(False):
-            raise InputError(f"{primitive.phrase!r} is defined twice; see {self._origins[other]}")
-        readings[False] = primitive
-        self._origins[primitive] = origin or f"the primitive {primitive.phrase!r}"
+    def _keyed(self, phrase: Pattern) -> Phrase:
+        return keyed(self.settings, phrase)  # type: ignore[return-value]
 
-    def add_schema(self, schema: Schema, origin: str = "") -> None:
-        origin = origin or f"'{schema}'"
-        keywords = tuple(self._add_keyword(keyword, origin) for keyword in schema.keywords)
-        if other := self.schemas.get(keywords):
-            raise InputError(f"{schema.label} has two schemas; see {self._origins[other]}")
-        self.schemas[keywords], self._origins[schema] = schema, origin
-        if not schema.closed:
-            self._check_grouping(schema)
-        if max(schema.before, schema.after) > 1:
-            self._wide = self._wide or schema
-        if self.join and self._wide:
-            other = self._wide if schema.modifier == JOIN else self.schemas[self.join,]
-            raise InputError(
-                f"the join cannot be combined with {self._wide.label}, which takes two arguments "
-                f"on one side; put a keyword between the two; see {self._origins[other]}"
-            )
+    def _add_primitives(self, primitives: Iterable[Primitive]) -> None:
+        seen: dict[Words, Primitive] = {}
+        for primitive in primitives:
+            phrase, key = primitive.phrase, self.key(primitive.phrase)
+            if (other := seen.setdefault(key, primitive)) is not primitive:
+                raise ConflictError(f"{phrase!r} is defined twice", primitive, other)
+            own = sorted(primitive.classes.intersection(self.settings.keywords))
+            if len(own) > 1:
+                raise ConflictError(
+                    f"{phrase!r} has the keyword classes {own[0]} and {own[1]}, but a word may "
+                    "have only one; take the other out of @keywords, and test it in a case, as in "
+                    f"$1@{own[0]}@{own[1]}",
+                    primitive,
+                )
+            self._spellings[key] = phrase
+            (self.class_words if own else self.primitives)[phrase] = primitive
 
-    def _readings_of(self, phrase: str) -> dict[bool, Primitive | Keyword]:
-        key = self.key(phrase)
-        self.lengths[key[0]] = sorted({len(key), *self.lengths.get(key[0], ())}, reverse=True)
-        return self.readings.setdefault(self.spellings.setdefault(key, phrase), {})
+    def _add_schemas(self, schemas: Iterable[Schema]) -> None:
+        first_spelling: dict[Pattern, Pattern] = {}
+        seen: dict[object, Schema] = {}
+        for schema in schemas:
+            pattern = schema.rule.pattern
+            pattern = first_spelling.setdefault(self._keyed(pattern), pattern)
+            if other := seen.get((pattern, schema.conditions)):
+                raise ConflictError(f"{schema.label} has two schemas", schema, other)
+            seen[pattern, schema.conditions] = schema
+            cases = self.cases.setdefault(pattern, [])
+            if cases and cases[0].rule.level != schema.rule.level:
+                raise ConflictError(
+                    f"the cases of {schema.label} differ in priority or grouping; give all the "
+                    "same, since a condition never changes how a command is taken apart",
+                    *(schema, cases[0]),
+                )
+            cases.append(schema)
+            for phrase in filter(None, rules.layout(pattern).keywords):
+                if all(isinstance(item, str) for item in phrase):
+                    self._spellings.setdefault(self._keyed(phrase), rules.phrase_text(phrase))
 
-    def _add_keyword(self, keyword: Keyword, origin: str) -> Keyword:
-        """Returns the keyword, or the same one of an earlier schema."""
-        self._origins.setdefault(keyword, origin)
-        if keyword.modifier == JOIN:
-            self.join = self.join or keyword
-            return self.join
-        first = self._readings_of(keyword.modifier).setdefault(bool(keyword.before), keyword)
-        where = self._origins[first]
-        if isinstance(first, Primitive):
-            raise InputError(
-                f"{keyword.label} is already a primitive, so as a keyword it must take something "
-                f"before it; see {where}"
-            )
-        if (first.before, first.after) != (keyword.before, keyword.after):
-            raise InputError(
-                f"{keyword.label} takes {_sides(keyword)} here, but {_sides(first)} in {where}; "
-                "two uses of a phrase must have the same sides, unless only one of them takes "
-                "something before it"
-            )
-        if first.kind != keyword.kind and INNER in (keyword.before, keyword.after):
-            raise InputError(
-                f"{keyword.label} has another priority or grouping in {where}; schemas that share "
-                "a keyword with an outer argument must have the same"
-            )
-        return first
+    def _check_classes(self, primitives: Iterable[Primitive], schemas: Iterable[Schema]) -> None:
+        known = set().union(*(primitive.classes for primitive in primitives))
+        keywords = self.settings.keywords
 
-    def _check_grouping(self, schema: Schema) -> None:
-        other = self._levels.setdefault(schema.priority, schema)
-        if other.groups_right != schema.groups_right:
-            raise InputError(
-                f"{schema.label} and {other.label} share priority {schema.priority}, but one "
-                "groups to the left and the other to the right; give both the same grouping, or "
-                f"one another priority; see {self._origins[other]}"
-            )
+        def check_known(name: str, culprit: object) -> None:
+            if name not in known:
+                raise ConflictError(
+                    f"no word has the class {name!r}; a word's classes follow its actions, as in "
+                    f"'word -> ACTION @{name}'",
+                    culprit,
+                )
 
+        for name in keywords:
+            check_known(name, self.settings)
+        for schema in schemas:
+            tested = [x.word_class for x in schema.conditions if x.word_class]
+            for name in (*schema.classes, *tested):
+                check_known(name, schema)
+            for name in set(schema.classes).difference(keywords):
+                raise ConflictError(f"the class {name!r} must be listed in @keywords", schema)
+            for name in set(tested).intersection(keywords):
+                raise ConflictError(
+                    f"{name!r} is a keyword class, which no case can test; give its words a "
+                    "second class, and test that",
+                    schema,
+                )
+            for word in {f"@{name}" for name in keywords}.intersection(schema.rule.pattern):
+                raise ConflictError(
+                    f"the word {word!r} could be taken for the keyword class; rename the class",
+                    schema,
+                )
 
-def _sides(keyword: Keyword) -> str:
-    names = {0: "nothing", 1: "one argument", 2: "two arguments", INNER: "an inner argument"}
-    return f"{names[keyword.before]} before it and {names[keyword.after]} after it"
+    def _syntax(self) -> Syntax:
+        patterns = [tuple(phrase.split()) for phrase in self.primitives]
+        try:
+            return Syntax([*patterns, *self.cases], self._keyed)
+        except ConflictError as error:
+            culprits = (self.cases[x][0] for x in (error.culprit, error.other) if x)
+            raise ConflictError(error.cause, *culprits) from None
+
+    def _keywords(self) -> dict[Role, Keyword]:
+        """Gives each role with an outer side the level of the open patterns that have it."""
+        by_priority: dict[float, Schema] = {}
+        by_role: dict[Role, Schema] = {}
+        for pattern in filter(rules.is_open, self.syntax.roles):
+            schema = self.cases[pattern][0]
+            for role in (x for x in self.syntax.roles[pattern] if max(x[1:]) > 0):
+                if (other := by_role.setdefault(role, schema)).rule.level != schema.rule.level:
+                    raise ConflictError(
+                        f"{Keyword(*role).label} has another priority or grouping in another "
+                        "schema; schemas that share a keyword with an outer argument must have "
+                        "the same",
+                        *(schema, other),
+                    )
+            other = by_priority.setdefault(schema.priority, schema)
+            if other.groups_right != schema.groups_right:
+                raise ConflictError(
+                    f"{schema.label} and {other.label} share priority {schema.priority}, but one "
+                    "groups to the left and the other to the right; give both the same grouping, "
+                    "or one another priority",
+                    *(schema, other),
+                )
+        return {
+            role: Keyword(*role, *by_role[role].rule.level) if role in by_role else Keyword(*role)
+            for roles in self.syntax.roles.values()
+            for role in roles
+        }

@@ -1,19 +1,23 @@
 """The syntax of one line of a grammar file: a setting, a primitive or a schema."""
 
 import decimal
-import itertools
 import re
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from mirage_jax.errors import InputError
+from mirage_jax.grammar.formulas import Formula
 from mirage_jax.grammar.lexicon import Primitive
-from mirage_jax.grammar.schemas import JOIN, Schema
+from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Condition, Item, Rule, pattern_text
+from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.templates import Part, Slice, Template
 from mirage_jax.grammar.words import (
     ARGUMENT_IN_WORD,
     ARROW,
+    CLASS_NAME,
     SETTING_VALUES,
     Words,
+    as_class_name,
     needs_escape,
     rule_words,
     split_words,
@@ -23,6 +27,8 @@ _PRIORITY = re.compile(
     r"@([-+]?(?:[0-9]{1,400}(?:\.[0-9]{0,400})?|\.[0-9]{1,400}))(?::(left|right))?"
 )
 _ARGUMENT = re.compile(r"\$([0-9]{1,9})(?:\[(.*)\])?")
+_VARIABLE = re.compile(rf"\$([0-9]{{1,9}})((?:@{CLASS_NAME.pattern})*)(?:(?:\[([^]]*)\])?=(.*))?")
+_SETTINGS = (*SETTING_VALUES, "keywords")
 _BOUND = re.compile(r"[-+]?[0-9]{1,400}")
 
 
@@ -36,8 +42,16 @@ class Setting(NamedTuple):
 Statement = Setting | Primitive | Schema
 
 
-def parse_line(line: str) -> tuple[Statement | None, list[str]]:
-    """What a line states, and notes on anything in it that may not mean what it seems to."""
+def is_setting(line: str) -> bool:
+    """Whether a line is meant as a setting. Settings are read first, as they bear on the rest."""
+    return line.lstrip()[:1] == "@" and line.lstrip()[1:2].isalpha()
+
+
+def parse_line(line: str, keywords: Container[str] = ()) -> tuple[Statement | None, list[str]]:
+    """What a line states, and notes on anything in it that may not mean what it seems to.
+
+    `keywords` are the keyword classes.
+    """
     words = split_words(line)
     end = next((i for i, word in enumerate(words) if word[0] == "#"), len(words))
     tokens, comment = rule_words(words[:end]), words[end:]
@@ -49,7 +63,7 @@ def parse_line(line: str) -> tuple[Statement | None, list[str]]:
             f"{comment[0]!r:.40} starts a comment; as a word it is written \\{comment[0]:.40}"
         )
     try:
-        return _statement(tokens), notes
+        return _statement(tokens, keywords), notes
     except InputError as error:
         raise type(error)("; ".join([str(error), *notes[:1]])) from None
 
@@ -70,28 +84,58 @@ def _note_on_argument(token: str) -> str:
     )
 
 
-def _statement(tokens: Words) -> Statement:
+def _statement(tokens: Words, keywords: Container[str]) -> Statement:
     name = tokens[0].removeprefix("@")
     if ARROW not in tokens and name != tokens[0] and name[:1].isalpha():
-        if name not in SETTING_VALUES:
+        if name not in _SETTINGS:
             raise InputError(
-                f"{tokens[0]!r:.40} is not a setting; there are @{', @'.join(SETTING_VALUES)}"
+                f"{tokens[0]!r:.40} is not a setting; there are @{', @'.join(_SETTINGS)}"
             )
-        return Setting(name, " ".join(tokens[1:]))
+        if name == "keywords" and not tokens[1:]:
+            raise InputError("@keywords takes the names of classes, as in '@keywords verb'")
+        values = (x.removeprefix("\\") if name == "keywords" else x for x in tokens[1:])
+        return Setting(name, " ".join(values))
     if tokens.count(ARROW) != 1 or tokens[0] == ARROW:
         raise InputError(f"expected 'word {ARROW} ACTIONS', with one arrow and spaces around it")
     arrow = tokens.index(ARROW)
     level = tokens[0] if tokens[0].startswith("@") else None
-    pattern = Template(map(_part, tokens[bool(level) : arrow]))
-    template = Template(map(_part, tokens[arrow + 1 :]))
-    if level or pattern.arguments:
-        return _schema(level, pattern, template)
-    if template.arguments:
-        token = next(token for token in tokens[arrow + 1 :] if token.startswith("$"))
-        raise InputError(
-            f"{token!r} is no argument of the left side; as a word it is written \\{token}"
-        )
-    return Primitive(" ".join(pattern.literals), template.literals)
+    left, right = tokens[bool(level) : arrow], tokens[arrow + 1 :]
+    if level or any(token[0] == "$" for token in left):
+        return _schema(level, left, right, keywords)
+    return _primitive(left, right)
+
+
+def _primitive(left: Words, right: Words) -> Primitive:
+    phrase, classes = " ".join(map(str, map(_part, left))), set()
+    while right and right[-1][0] == "@" and CLASS_NAME.fullmatch(right[-1][1:]):
+        classes.add(as_class_name(right[-1][1:]))
+        right = right[:-1]
+    for token in right:
+        if token.startswith("$(") or not isinstance(_part(token), str):
+            raise InputError(
+                f"{token!r} is no argument of the left side; as a word it is written \\{token}"
+            )
+    return Primitive(phrase, Template(map(_part, right)).literals, frozenset(classes))
+
+
+def _parts(tokens: Words) -> Iterator[Part]:
+    """The parts of a template. A formula runs to its matching parenthesis, across spaces."""
+    rest = iter(tokens)
+    for token in rest:
+        if not token.startswith("$("):
+            yield _part(token)
+            continue
+        text, depth = [token], token.count("(") - token.count(")")
+        while depth > 0 and (more := next(rest, None)):
+            text.append(more)
+            depth += more.count("(") - more.count(")")
+        formula = " ".join(text)
+        if depth or formula[-1] != ")":
+            raise InputError(
+                f"{formula!r:.60} must end with its closing parenthesis, as in $($1 + 1); as a "
+                f"word it is written \\{token:.60}"
+            )
+        yield Formula(formula[2:-1])
 
 
 def _part(token: str) -> Part:
@@ -102,6 +146,12 @@ def _part(token: str) -> Part:
         advice = ""
         if ARGUMENT_IN_WORD.fullmatch(token.partition("[")[0]) and "]" not in token:
             advice = "a slice has no spaces, as in $1[1:-1]; "
+        elif _VARIABLE.fullmatch(token):
+            advice = "a class or a value is tested before the arrow; "
+        elif token[0] == "@":
+            advice = "classes follow a primitive's actions, and a pattern has $1@name; "
+        elif token.startswith("$("):
+            advice = "a formula belongs after the arrow; "
         elif ARGUMENT_IN_WORD.match(token):
             advice = f"an argument needs spaces around it, as in '{_spaced(token):.80}'; "
         elif token[0] == "$":
@@ -137,31 +187,65 @@ def _level(token: str) -> tuple[float, bool]:
     return priority, level[2] == "right"
 
 
-def _schema(level: str | None, pattern: Template, template: Template) -> Schema:
-    priority, groups_right = _level(level) if level else (0, False)
-    if pattern.has_slices:
-        raise InputError("a pattern takes whole arguments; a slice belongs after the arrow")
-    if pattern.arguments != list(range(len(pattern.arguments))):
+def _item(token: str, number: int, keywords: Container[str]) -> tuple[Item, list[Condition]]:
+    """A token of a pattern, and its conditions. If it is a variable, it must have this number."""
+    if not (variable := _VARIABLE.fullmatch(token)):
+        if isinstance(word := _part(token), str):
+            return word, []
+        raise InputError(
+            "a pattern takes whole arguments; a slice belongs after the arrow, or before a value, "
+            "as in $1[0]=T"
+        )
+    if int(variable[1]) != number + 1:
         raise InputError("number the arguments $1, $2, ... from left to right, each once")
-    keywords: list[str] = []
-    gaps = [0]  # The number of arguments before, between and after the keywords.
-    for is_keyword, run in itertools.groupby(pattern, key=lambda part: isinstance(part, str)):
-        if is_keyword:
-            keywords.append(" ".join(map(str, run)))
-            gaps.append(0)
-        else:
-            gaps[-1] = len(list(run))
-    if not keywords:
-        keywords, gaps = [JOIN], [1, gaps[0] - 1]
-    for (left, right), gap in zip(itertools.pairwise(keywords), gaps[1:], strict=False):
-        if gap != 1:
-            raise InputError(
-                f"{gap} arguments stand between {left!r} and {right!r}, where exactly one may; "
-                "put a keyword, such as a comma, between them"
-            )
-    schema = Schema(keywords[0], gaps[0], gaps[-1], template, priority, groups_right, keywords[1:])
+    names = list(dict.fromkeys(variable[2].split("@")[1:]))
+    own = [name for name in names if name in keywords]
+    if len(own) > 1:
+        raise InputError(f"{token!r:.60} has two keyword classes, but a word has at most one")
+    conditions = [Condition(number, name) for name in names if name not in own]
+    if variable[4] == "":
+        raise InputError(f"{token!r:.60} needs one action after the =, with no space, as in $1=T")
+    if variable[4]:
+        part = None if variable[3] is None else _slice(number, variable[3])
+        conditions.append(Condition(number, value=variable[4], part=part))
+    return ClassWord(own[0]) if own else ARGUMENT, conditions
+
+
+def _head(right: Words) -> tuple[Words, int | None]:
+    """The tokens of the template, and the variable that `@head` names after it."""
+    if "@head" not in right:
+        return right, None
+    if right[-2:-1] != ("@head",) or not isinstance(head := _part(right[-1]), int):
+        raise InputError(
+            "@head ends a schema and names one variable, as in '@head $2'; as a word it is "
+            "written \\@head"
+        )
+    return right[:-2], head
+
+
+def _schema(level: str | None, left: Words, right: Words, keywords: Container[str]) -> Schema:
+    items: list[Item] = []
+    conditions: list[Condition] = []
+    variables = 0
+    for token in left:
+        item, own = _item(token, variables, keywords)
+        items.append(item)
+        conditions += own
+        variables += not isinstance(item, str)
+    right, head = _head(right)
+    pattern, template = tuple(items), Template(_parts(right))
+    priority, groups_right = _level(level) if level else (0, False)
+    try:
+        schema = Schema.of(Rule(pattern, template, priority, groups_right, tuple(conditions), head))
+    except InputError as error:
+        for name in (x.word_class for x in conditions if x.word_class):
+            raise type(error)(
+                f"{error}; if the words of {name!r} are keywords, add the line '@keywords {name}'"
+            ) from None
+        raise
     if not (level or schema.closed):
         raise InputError(
-            f"a schema with an outer argument starts with a priority, as in '@1 {pattern.text:.80}'"
+            "a schema with an outer argument starts with a priority, as in "
+            f"'@1 {pattern_text(pattern, conditions):.80}'"
         )
     return schema

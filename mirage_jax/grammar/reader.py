@@ -20,6 +20,10 @@ class Spoken(NamedTuple):
     phrase: Phrase
     words: Words
 
+    def __str__(self) -> str:
+        words = iter(self.words)
+        return " ".join([item if isinstance(item, str) else next(words) for item in self.phrase])
+
 
 class _Choice(NamedTuple):
     """The roles that agree on what stands before them. None stands for an atom."""
@@ -102,10 +106,9 @@ class Reader:
             return best
         # A word of a keyword class is never an atom, even where no pattern takes it.
         for key, word_class, spelling in self._members.get(keys[at], ()):
-            if keys[at : at + len(key)] == key:
+            if keys[at : at + len(key)] == key and at + len(key) >= best[1]:
                 best = Spoken((word_class,), (spelling,)), at + len(key)
-        found = list(self._found(keys, at, self._tree, ()))
-        return max(found, key=lambda x: x[1]) if found else best
+        return max([*self._found(keys, at, self._tree, ()), best], key=lambda x: x[1])
 
     def _found(
         self, keys: Words, at: int, node: dict[Any, Any], words: Words

@@ -3,31 +3,30 @@
 import dataclasses
 import decimal
 import functools
+import itertools
 import numbers
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
-from mirage_jax import limits
-from mirage_jax.errors import InputError, LimitError
-from mirage_jax.grammar.templates import Part, Slice, Template
-from mirage_jax.grammar.words import as_phrase
+from mirage_jax import arguments, limits
+from mirage_jax.errors import InputError
+from mirage_jax.grammar import rules
+from mirage_jax.grammar.reader import JOIN
+from mirage_jax.grammar.rules import ClassWord, Condition, Rule
+from mirage_jax.grammar.syntax import HIDDEN, INNER
+from mirage_jax.grammar.templates import Labelled, Part, Slice, Template, as_part
+from mirage_jax.grammar.words import as_class_name, as_phrase
 
 T = TypeVar("T")
-
-JOIN = ""
-"""The modifier of the join, the infix schema that has no word."""
-
-INNER = -1
-"""A side of a keyword on which one argument parts it from another keyword of its schema."""
 
 
 class Keyword(NamedTuple):
     """A run of words in a pattern, with all that a step needs to know of it.
 
     Attributes:
-      modifier: its words.
-      before: its left side: 0, 1 or 2 outer arguments, or `INNER`.
+      modifier: its words, with `@name` for a class word.
+      before: its left side: 0, 1 or 2 outer arguments, `INNER` or `HIDDEN`.
       after: its right side, likewise.
       priority: its schema's, or 0 if it has no outer argument.
       groups_right: its schema's, or False if it has no outer argument.
@@ -47,7 +46,8 @@ class Keyword(NamedTuple):
     @property
     def kind(self) -> "Keyword":
         """The keyword without its words. Keywords of one kind are alike to a step."""
-        return self._replace(modifier="")
+        before, after = (0 if side == HIDDEN else side for side in (self.before, self.after))
+        return Keyword("", before, after, self.priority, self.groups_right)
 
     @property
     def label(self) -> str:
@@ -64,6 +64,21 @@ def make_keywords(
     return tuple(
         k._replace(priority=priority, groups_right=groups_right) if k.competes else k for k in bare
     )
+
+
+def insert_joins(
+    tokens: Iterable[T], keyword_of: Callable[[T], Keyword | None], join: T
+) -> list[T]:
+    """Puts `join` wherever a token that takes nothing after it meets one that takes none before."""
+    joined: list[T] = []
+    closed = False
+    for token in tokens:
+        keyword = keyword_of(token)
+        if closed and not (keyword and keyword.before):
+            joined.append(join)
+        joined.append(token)
+        closed = not (keyword and keyword.after)
+    return joined
 
 
 def followers(
@@ -96,10 +111,13 @@ class Schema:
       modifier: the word or phrase that triggers it, which is its first keyword, or `JOIN`.
       before: how many arguments stand before the first keyword.
       after: how many stand after the last keyword.
-      template: the output. An int is an argument, counted from 0, and a str is a literal action.
+      template: the output. An int is a variable, counted from 0, and a str is a literal action.
       priority: higher binds tighter. A closed pattern has no use for one, and holds 0.
       groups_right: whether ties group to the right. Schemas of one priority must agree.
       followed_by: the later keywords. One argument stands before each.
+      classes: the keyword classes that stand in its keywords, where each is written `@name`.
+      conditions: what must hold of its variables, which are its arguments and its class words.
+      head: the variable that gives the result its head word, or None for the usual one.
 
     >>> print(Schema("if", 0, 1, (1, 0), priority=2, followed_by=["then"]))
     @2 if $1 then $2 -> $2 $1
@@ -112,6 +130,9 @@ class Schema:
     priority: float = 0
     groups_right: bool = False
     followed_by: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    head: int | None = None
 
     def __init__(
         self,
@@ -122,43 +143,93 @@ class Schema:
         priority: float = 0,
         groups_right: bool = False,
         followed_by: Iterable[str] = (),
+        *,
+        classes: Iterable[str] = (),
+        conditions: Iterable[Condition] = (),
+        head: int | None = None,
     ) -> None:
-        later = [followed_by] if isinstance(followed_by, str) else followed_by
+        arguments.check(arguments.INTEGER, before=before, after=after)
+        arguments.check_optional(arguments.INTEGER, head=head)
+        arguments.check(arguments.ITEMS, template=template, followed_by=followed_by)
+        arguments.check(arguments.ITEMS, classes=classes, conditions=conditions)
+        modifier = JOIN if modifier == JOIN else as_phrase(modifier)
+        later = tuple(map(as_phrase, _several(followed_by)))
+        words = " ".join((modifier, *later)).split()
         vars(self).update(
-            modifier=JOIN if modifier == JOIN else as_phrase(modifier),
+            modifier=modifier,
             before=before,
             after=after,
-            template=Template(map(_as_part, template)),
+            template=Template(map(as_part, template)),
             priority=_as_priority(priority) if before or after else 0,
             groups_right=bool(groups_right and (before or after)),
-            followed_by=tuple(map(as_phrase, later)),
+            followed_by=later,
+            classes=tuple(sorted({x for x in _class_names(classes) if f"@{x}" in words})),
+            conditions=_as_conditions(conditions),
         )
-        self._check()
+        self._check(head)
+        is_usual = head is None or head == rules.default_head(self._items)
+        vars(self)["head"] = None if is_usual else int(head or 0)
 
-    def _check(self) -> None:
+    @staticmethod
+    def of(rule: Rule) -> "Schema":
+        """The schema of a rule that has variables."""
+        arguments.check(Rule, rule=rule)
+        keywords, before, after = rules.layout(rule.pattern)
+        modifier, *later = map(rules.phrase_text, keywords)
+        classes = [item.name for item in rule.pattern if isinstance(item, ClassWord)]
+        for word in {f"@{name}" for name in classes}.intersection(rule.pattern):
+            raise InputError(
+                f"the word {word!r} could be taken for the keyword class; rename the class"
+            )
+        return Schema(
+            *(modifier, before, after, rule.template, rule.priority, rule.groups_right, later),
+            classes=classes,
+            conditions=rule.conditions,
+            head=rule.head,
+        )
+
+    def _check(self, head: int | None) -> None:
         if self.modifier == JOIN and (self.before, self.after, self.followed_by) != (1, 1, ()):
             raise InputError("a schema without a word is the join, which takes exactly $1 $2")
-        if max(self.before, self.after) > limits.MAX_ARITY:
-            raise LimitError(
-                f"{self.label} is over the limit of {limits.MAX_ARITY} arguments on a side; "
-                "put a keyword, such as a comma, between them"
-            )
-        if len(self.followed_by) >= limits.MAX_KEYWORDS:
-            raise LimitError(
-                f"{self.label} is over the limit of {limits.MAX_KEYWORDS} keywords in a pattern; "
-                "split it into two schemas"
-            )
+        rules.layout(self._items)
         if min(self.before, self.after) < 0 or self.arity == 0:
             raise InputError(
                 f"{self.label} needs at least one argument; a primitive has no priority in front"
             )
-        for argument in self.template.arguments:
-            if not 0 <= argument < self.arity:
-                raise InputError(f"{self.label} uses ${argument + 1}, but ends at ${self.arity}")
+        tested = [condition.variable for condition in self.conditions]
+        for variable in (*self.template.arguments, *tested, head or 0):
+            if not 0 <= variable < self.arity:
+                raise InputError(f"{self.label} uses ${variable + 1}, but ends at ${self.arity}")
+
+    @functools.cached_property
+    def _items(self) -> rules.Pattern:
+        class_words = {f"@{name}": ClassWord(name) for name in self.classes}
+        keywords = tuple(
+            tuple(class_words.get(word, word) for word in phrase.split())
+            for phrase in (self.modifier, *self.followed_by)
+        )
+        # One argument too many is enough to be refused.
+        before, after = (min(side, limits.MAX_ARITY + 1) for side in (self.before, self.after))
+        return rules.Layout(keywords, before, after).pattern
+
+    @functools.cached_property
+    def rule(self) -> Rule:
+        level = self.priority, self.groups_right
+        return Rule(self._items, self.template, *level, self.conditions, self.head)
 
     @property
     def arity(self) -> int:
-        return self.before + len(self.followed_by) + self.after
+        """The number of its arguments and class words."""
+        return len(rules.variables(self._items))
+
+    @functools.cached_property
+    def head_variable(self) -> int:
+        return rules.default_head(self._items) if self.head is None else self.head
+
+    @functools.cached_property
+    def computes(self) -> bool:
+        """Whether its template has a formula."""
+        return any(self.template.formulas)
 
     @property
     def closed(self) -> bool:
@@ -172,17 +243,21 @@ class Schema:
 
     @functools.cached_property
     def pattern(self) -> Template:
-        """The left side: its arguments and the phrases of its keywords, in order."""
-        parts: list[Part] = list(range(self.arity))
-        if self.modifier != JOIN:
-            for i, keyword in enumerate(self.keywords):
-                parts.insert(self.before + 2 * i, keyword.modifier)
+        """The left side: its variables and the phrases between them, in order."""
+        texts = enumerate(rules.variable_texts(self._items, self.conditions))
+        variables = (i if text == f"${i + 1}" else Labelled(i, text) for i, text in texts)
+        parts: list[Part] = []
+        for is_word, run in itertools.groupby(self._items, key=lambda x: isinstance(x, str)):
+            items = list(run)
+            parts += [rules.phrase_text(items)] if is_word else [next(variables) for _ in items]
         return Template(parts)
 
     @property
     def label(self) -> str:
         """How messages name this schema."""
-        return f"'{self.pattern.text}'" if self.followed_by else self.keywords[0].label
+        if self.followed_by or self.classes:
+            return f"'{rules.pattern_text(self._items)}'"
+        return self.keywords[0].label
 
     @property
     def priority_text(self) -> str:
@@ -191,17 +266,37 @@ class Schema:
         return "" if self.closed else f"@{number}{':right' * self.groups_right}"
 
     def __str__(self) -> str:
-        return f"{self.priority_text} {self.pattern.text} -> {self.template.text}".strip()
+        return f"{self.priority_text} {self.rule}".strip()
 
 
-def _as_part(part: Part) -> Part:
-    if isinstance(part, Slice):
-        return part
-    if isinstance(part, int):
-        return int(part)
-    if " " in (word := as_phrase(part)):
-        raise InputError(f"{part!r} is not a single word")
-    return word
+def _several(texts: Iterable[str]) -> Iterable[str]:
+    return [texts] if isinstance(texts, str) else texts
+
+
+def _class_names(names: Iterable[str]) -> list[str]:
+    return list(map(as_class_name, _several(names)))
+
+
+def _as_condition(condition: Condition) -> Condition:
+    arguments.check(Condition, condition=condition)
+    variable, word_class, value, part = condition
+    arguments.check(arguments.INTEGER, variable=variable)
+    arguments.check_optional(Slice, part=part)
+    if bool(word_class) == bool(value) or (word_class and part):
+        raise InputError("a condition has a class, as in $1@noun, or else a value, as in $1=T")
+    if word_class:
+        return Condition(int(variable), as_class_name(word_class))
+    part = dataclasses.replace(part, argument=int(variable)) if part else None
+    return Condition(int(variable), value=str(as_part(as_phrase(value))), part=part)
+
+
+def _as_conditions(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """In the order in which a pattern writes them: a variable's classes, and then its value."""
+    found = sorted(set(map(_as_condition, conditions)), key=lambda x: (x[0], x.value, x[1]))
+    for first, second in itertools.pairwise(found):
+        if first.value and first.variable == second.variable:
+            raise InputError(f"a case may test only one value of ${first.variable + 1}")
+    return tuple(found)
 
 
 def _as_priority(priority: float) -> float:

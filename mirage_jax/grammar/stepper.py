@@ -4,16 +4,19 @@ An outer side of a keyword *claims* the atoms directly beside it, up to its arit
 neighbour that claims one of the same atoms if that neighbour has the higher priority, or the same
 priority and stands on the side to which the level groups. It is *settled* when it has its atoms
 and does not yield. An inner side claims nothing, and is settled when exactly one atom parts it from
-another inner side. In one step, every schema fires whose keywords have both sides settled.
+another inner side. A hidden side counts as no side. In one step, every schema fires whose keywords
+have both sides settled.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from mirage_jax import arguments
 from mirage_jax.errors import InputError
-from mirage_jax.grammar.matches import Match, Shape, find_matches, keyword_labels, reduce, shape_of
-from mirage_jax.grammar.schemas import INNER, Keyword
-from mirage_jax.grammar.tokens import read_command, unknown_words
+from mirage_jax.grammar.matches import Match, Shape, bracket_advice, find_matches, keyword_labels
+from mirage_jax.grammar.schemas import Keyword
+from mirage_jax.grammar.syntax import HIDDEN, INNER, Syntax
+from mirage_jax.grammar.tokens import evaluate, read_command, shape_of, unknown_words
 from mirage_jax.grammar.tree import Atom, expand
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
@@ -35,6 +38,10 @@ def settled(shape: Sequence[Keyword | None]) -> list[int]:
         if right is None:
             continue
         atoms, after, before = at - left_at - 1, left.after, right.before
+        if after == HIDDEN:
+            after = 0
+        if before == HIDDEN:
+            before = 0
         if after == before == INNER:
             after_settled = before_settled = atoms == 1
         else:  # INNER is negative, so an inner side that faces an outer one is not settled.
@@ -64,17 +71,18 @@ class Parse(NamedTuple):
     error: str | None
 
 
-def parse(grammar: Grammar, shape: Shape, rule: Callable[[Shape], list[int]] = settled) -> Parse:
+def parse(syntax: Syntax, shape: Shape, rule: Callable[[Shape], list[int]] = settled) -> Parse:
     """Takes steps until only atoms are left or nothing fires. `rule` names a step's keywords."""
     shapes = [shape]
     matches: list[Match] = []
     while any(shape):
         try:
-            fired, shape = find_matches(grammar, shape, rule(shape))
+            fired, shape = find_matches(syntax, shape, rule(shape))
         except InputError as error:
             return Parse(shapes, matches, str(error))
         if not fired:
-            return Parse(shapes, matches, f"stuck: {keyword_labels(shape)} cannot fire")
+            stuck = f"stuck: {keyword_labels(shape)} cannot fire{bracket_advice(shape)}"
+            return Parse(shapes, matches, stuck)
         shapes.append(shape)
         matches += fired
     return Parse(shapes, matches, None)
@@ -82,7 +90,7 @@ def parse(grammar: Grammar, shape: Shape, rule: Callable[[Shape], list[int]] = s
 
 def derive(grammar: Grammar, command: str | Iterable[str]) -> list[Shape]:
     """The shape of every state of a command, until nothing fires."""
-    return parse(grammar, shape_of(read_command(grammar, command))).shapes
+    return parse(grammar.syntax, shape_of(read_command(grammar, command))).shapes
 
 
 def final_atoms(
@@ -90,20 +98,21 @@ def final_atoms(
 ) -> list[Atom]:
     """The atoms that a command ends as, not yet expanded. Raises `InputError` if it cannot."""
     tokens = read_command(grammar, command)
-    _, matches, error = parse(grammar, shape_of(tokens), rule)
+    _, matches, error = parse(grammar.syntax, shape_of(tokens), rule)
     if error:
         raise InputError(error)
-    return [token for token in reduce(tokens, matches, Atom.apply) if isinstance(token, Atom)]
+    return evaluate(grammar, tokens, matches)
 
 
 def interpret(grammar: Grammar, command: str | Iterable[str]) -> Words:
     """Runs a command symbolically, without the network. Raises `InputError` if it cannot."""
-    return expand(final_atoms(grammar, command))
+    arguments.check(Grammar, grammar=grammar)
+    return expand(final_atoms(grammar, arguments.as_text(command, "command")))
 
 
 def gives(grammar: Grammar, command: Words, actions: Words) -> bool:
     """Whether `interpret` returns these actions. An output of another size is not expanded."""
-    if grammar.settings.unknown != "copy" and unknown_words(grammar, command):
+    if not all(map(grammar.settings.copies, unknown_words(grammar, command))):
         return False  # The error would spend time on a hint that nobody reads.
     try:
         atoms = final_atoms(grammar, command)

@@ -8,8 +8,8 @@ Priorities and templates play no part here.
 import collections
 import functools
 import itertools
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import rules
@@ -34,11 +34,12 @@ class Role(NamedTuple):
 
 
 class ConflictError(InputError):
-    """A pattern or a rule cannot stand beside another. `{}` in the message stands for that one."""
+    """A pattern or a rule, the `culprit`, cannot be in a grammar, perhaps because of an `other`."""
 
-    def __init__(self, message: str, culprit: Hashable = None, other: Hashable = None) -> None:
-        super().__init__(message)
-        self.culprit, self.other = culprit, other
+    def __init__(self, cause: str, culprit: Any = None, other: Any = None) -> None:
+        is_pattern = type(other) is tuple
+        super().__init__(f"{cause}; see {other}" if other and not is_pattern else cause)
+        self.cause, self.culprit, self.other = cause, culprit, other
 
 
 _Name = tuple[Phrase, Takes]
@@ -122,7 +123,7 @@ class Syntax:
             first, second = sorted((wide, JOIN_PATTERN), key=self._patterns.index)
             raise ConflictError(
                 f"the join cannot be combined with '{pattern_text(wide)}', which takes two "
-                "arguments on one side; put a keyword between the two; see {}",
+                "arguments on one side; put a keyword between the two",
                 *(second, first),
             )
 
@@ -164,7 +165,8 @@ class Syntax:
     def needs_format_3(self) -> bool:
         """Whether a pattern continues another, or the word after a phrase decides its role."""
         looks_ahead = (len(roles) > len(dict(list(roles))) for roles in self.readings.values())
-        return bool(self.neighbours) or any(looks_ahead)
+        joins_within = self.join and JOIN_PATTERN not in self.roles
+        return bool(self.neighbours or joins_within) or any(looks_ahead)
 
 
 def _parts(wholes: Iterable[tuple[Role, ...]]) -> Iterator[tuple[Role, ...]]:
@@ -214,7 +216,7 @@ def _shown_sides(uses: dict[Pattern, tuple[_Use, ...]]) -> dict[_Side, int]:
                     f"in '{pattern_text(pattern)}', {_label(left.name)} and {_label(right.name)} "
                     f"would compete for the argument between them, since each takes it as an outer "
                     f"one in another pattern: '{pattern_text(others[0])}' and "
-                    f"'{pattern_text(others[1])}'; change one of the two keywords here; see {{}}",
+                    f"'{pattern_text(others[1])}'; change one of the two keywords here",
                     *(pattern, others[0]),
                 )
             facing[left.name, 1].append((right.name, 0))

@@ -104,6 +104,11 @@ def arguments_of(part: Part) -> list[int]:
     return [part] if isinstance(part, int) else part.arguments
 
 
+def argument_of(part: Part) -> int | None:
+    """The first argument that a part draws on, if there is one."""
+    return next(iter(arguments_of(part)), None)
+
+
 def part_text(part: Part) -> str:
     """A part as a reader sees it, without escapes."""
     if isinstance(part, Labelled):

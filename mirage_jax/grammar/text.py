@@ -1,18 +1,20 @@
 """Reads and writes grammar files. `docs/grammar-format.md` specifies the format."""
 
+import collections
 import dataclasses
 import logging
 import re
 
-from mirage_jax import files
+from mirage_jax import arguments, files
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import lines
-from mirage_jax.grammar.lexicon import Lexicon, Primitive
+from mirage_jax.grammar.lexicon import Primitive
 from mirage_jax.grammar.schemas import Schema
+from mirage_jax.grammar.syntax import ConflictError
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _HEADER = re.compile(r"#\s*mirage\s+grammar\s+([0-9]{1,9})\b", re.IGNORECASE)
 _MOST_NOTES = 5
@@ -22,6 +24,7 @@ _log = logging.getLogger(__name__)
 
 def format_grammar(grammar: Grammar) -> str:
     """Writes a grammar as text that `parse_grammar` reads back to an equal grammar."""
+    arguments.check(Grammar, grammar=grammar)
     return str(grammar)
 
 
@@ -35,48 +38,66 @@ def _is_header(line: str) -> bool:
     return bool(header)
 
 
-def _settings(statements: dict[int, lines.Statement], source: str) -> Settings:
+def _settings(numbered: list[tuple[int, str]], source: str) -> tuple[Settings, dict[str, int]]:
+    """The settings, and the line on which each is set."""
     settings, set_on = Settings(), dict[str, int]()
-    for number, statement in statements.items():
-        if isinstance(statement, lines.Setting):
-            name, value = statement
-            with files.located(source, number):
+    for number, line in numbered:
+        with files.located(source, number):
+            _is_header(line)  # A newer format is refused before any of its settings is.
+            statement = lines.parse_line(line)[0] if lines.is_setting(line) else None
+            if isinstance(statement, lines.Setting):
+                name, value = statement
                 if set_on.setdefault(name, number) != number:
                     raise InputError(f"@{name} is set twice; see line {set_on[name]}")
-                settings = dataclasses.replace(settings, **{name: value})
-    return settings
+                settings = dataclasses.replace(settings, **{name: value})  # type: ignore[arg-type]
+    return settings, set_on
 
 
-def _grammar(statements: dict[int, lines.Statement], source: str) -> Grammar:
-    """Validates the rules in the order of the file, so that a conflict names both lines."""
-    lexicon = Lexicon(_settings(statements, source))
-    primitives, schemas = [], []
+def _grammar(
+    statements: dict[int, lines.Statement], settings: Settings, keywords_line: int, source: str
+) -> Grammar:
+    """A conflict is reported on the later of its two lines, and names the earlier."""
+    primitives, schemas = {}, []
+    classes = collections.defaultdict(list)
+    line_of: dict[object, int] = {id(settings): keywords_line}
     for number, statement in statements.items():
-        with files.located(source, number):
-            if isinstance(statement, Primitive):
-                lexicon.add_primitive(statement, f"line {number}")
-                primitives.append(statement)
-            elif isinstance(statement, Schema):
-                lexicon.add_schema(statement, f"line {number}")
-                schemas.append(statement)
-    return Grammar(dict(primitives), tuple(schemas), lexicon.settings)
+        if isinstance(statement, Primitive):
+            phrase = statement.phrase
+            if (first := line_of.setdefault(phrase, number)) != number:
+                with files.located(source, number):
+                    raise InputError(f"{phrase!r} is defined twice; see line {first}")
+            primitives[phrase] = statement.actions
+            for name in statement.classes:
+                classes[name].append(phrase)
+        elif isinstance(statement, Schema):
+            line_of[id(statement)] = number
+            schemas.append(statement)
+    try:
+        return Grammar(primitives, tuple(schemas), settings, classes)  # type: ignore[arg-type]
+    except ConflictError as error:
+        culprits = filter(None, (error.culprit, error.other))
+        at = sorted({line_of[x.phrase if isinstance(x, Primitive) else id(x)] for x in culprits})
+        with files.located(source, at[-1]):
+            raise InputError(error.cause + f"; see line {at[0]}" * (len(at) > 1)) from None
 
 
 def parse_grammar(text: str, source: str = "<grammar>") -> Grammar:
     """Reads the text format. Errors and notes name `source` and the line."""
+    arguments.check(arguments.TEXT, text=text)
+    numbered = list(files.numbered_lines(text.removeprefix("\ufeff")))
+    settings, set_on = _settings(numbered, source)
     statements: dict[int, lines.Statement] = {}
     notes: list[str] = []
-    has_header = False
-    for number, line in files.numbered_lines(text):
+    for number, line in numbered:
         with files.located(source, number):
-            has_header |= _is_header(line)
-            statement, doubts = lines.parse_line(line)
+            statement, doubts = lines.parse_line(line, settings.keywords)
         notes += [f"{source}:{number}: note: {doubt}" for doubt in doubts]
         if statement:
             statements[number] = statement
-    grammar = _grammar(statements, source)
+    grammar = _grammar(statements, settings, set_on.get("keywords", 0), source)
+    has_header = any(_is_header(line) for _, line in numbered)
     # Without a header, a text that can answer no command is most likely the wrong file.
-    if not (grammar.primitives or has_header or grammar.settings.unknown == "copy"):
+    if not (grammar.primitives or has_header or settings.unknown != "refuse"):
         raise InputError(
             f"{source}: the grammar has no primitives; add a line such as 'walk -> WALK', "
             "or '@unknown copy'"
@@ -90,9 +111,11 @@ def parse_grammar(text: str, source: str = "<grammar>") -> Grammar:
 
 def read_grammar(path: files.PathLike) -> Grammar:
     """Reads a grammar file."""
+    arguments.check(arguments.PATH, path=path)
     return parse_grammar(files.read_text(path), str(path))
 
 
 def write_grammar(grammar: Grammar, path: files.PathLike) -> None:
     """Writes a grammar file, atomically."""
+    arguments.check(arguments.PATH, path=path)
     files.write_atomically(path, format_grammar(grammar))

@@ -1,18 +1,38 @@
-"""Reads a command into atoms and keywords, from left to right, with no stack and no priorities."""
+"""Reads a command into atoms and keywords, and applies matches to them."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+import dataclasses
+from collections.abc import Iterable, Sequence
 
 from mirage_jax import limits
 from mirage_jax.errors import InputError, LimitError
+from mirage_jax.grammar.cases import apply_cases
 from mirage_jax.grammar.lexicon import Lexicon
+from mirage_jax.grammar.matches import Match, Shape, reduce
+from mirage_jax.grammar.reader import JOIN, Spoken
+from mirage_jax.grammar.rules import Pattern
 from mirage_jax.grammar.schemas import Keyword
+from mirage_jax.grammar.syntax import Role
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words, split_words
 
-T = TypeVar("T")
-Token = Atom | Keyword
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class ClassKeyword:
+    """A keyword that has class words, as a command says it.
+
+    Attributes:
+      modifier: its words in the command, such as `was given`.
+      keyword: the keyword that they match, such as `was @dative`.
+      words: its class words, as primitives.
+    """
+
+    modifier: str
+    keyword: Keyword
+    words: tuple[Atom, ...]
+
+
+Token = Atom | Keyword | ClassKeyword
 
 
 def check_length(tokens: int) -> None:
@@ -23,79 +43,87 @@ def check_length(tokens: int) -> None:
         )
 
 
-def phrases(grammar: Grammar, words: Words) -> Words:
+def phrases(grammar: Grammar, words: Words) -> tuple[str | Spoken, ...]:
     """Applies the settings, and takes the longest known phrase at each place.
 
     A known phrase comes back as the grammar spells it, and any other word as it was written.
     """
-    lexicon, settings = grammar.lexicon, grammar.settings
-    if lexicon.longest == 1 and settings.split == "spaces" and settings.case == "keep":
-        return words
-    words = settings.part(words)
-    keys = settings.comparable(words)
-    found: list[str] = []
-    at = 0
-    while at < len(words):
-        candidates = (keys[at : at + length] for length in lexicon.lengths.get(keys[at], ()))
-        key = next(filter(lexicon.spellings.__contains__, candidates), ())
-        found.append(lexicon.spellings[key] if key else words[at])
-        at += len(key) or 1
-    return tuple(found)
+    words = grammar.settings.part(words)
+    keys = grammar.settings.comparable(words)
+    return grammar.lexicon.reader.phrases(keys, None if keys is words else words)
 
 
 def unknown_words(grammar: Grammar, words: Words) -> list[str]:
     """The words of a command that have no rule, whether or not the grammar copies them."""
-    return [word for word in phrases(grammar, words) if word not in grammar.lexicon.readings]
-
-
-def insert_joins(
-    tokens: Iterable[T], keyword_of: Callable[[T], Keyword | None], join: T
-) -> list[T]:
-    """Puts `join` wherever a token that takes nothing after it meets one that takes none before."""
-    joined: list[T] = []
-    closed = False
-    for token in tokens:
-        keyword = keyword_of(token)
-        if closed and not (keyword and keyword.before):
-            joined.append(join)
-        joined.append(token)
-        closed = not (keyword and keyword.after)
-    return joined
+    known = grammar.lexicon.readings
+    return [x for x in phrases(grammar, words) if isinstance(x, str) and x not in known]
 
 
 def as_keyword(token: object) -> Keyword | None:
-    """The token if it is a keyword, and None for an atom."""
-    return token if isinstance(token, Keyword) else None
+    """The keyword that a token is, or None for an atom."""
+    if isinstance(token, Keyword):
+        return token
+    return token.keyword if isinstance(token, ClassKeyword) else None
 
 
-def _token(lexicon: Lexicon, phrase: str, earlier: Sequence[Token]) -> Token:
-    readings = lexicon.readings.get(phrase)
-    if readings is None:
-        if lexicon.settings.unknown == "copy":
-            return Atom.primitive(phrase, (phrase,))
-        [key] = lexicon.settings.comparable((phrase,))
-        hint = lexicon.hints.about(key)
-        raise InputError(f"unknown word {phrase!r:.100} at position {len(earlier) + 1}{hint}")
-    closed = bool(earlier) and (isinstance(earlier[-1], Atom) or not earlier[-1].after)
-    reading = readings.get(closed) or readings[not closed]
-    return reading if isinstance(reading, Keyword) else Atom.primitive(*reading)
+def shape_of(tokens: Iterable[object]) -> Shape:
+    return tuple(map(as_keyword, tokens))
 
 
-def read_phrases(grammar: Grammar, found: Sequence[str | Atom]) -> list[Token]:
-    """Gives each of `phrases` its reading, and inserts the joins. An atom stays as it is."""
+def class_words(token: object) -> tuple[Atom, ...]:
+    return token.words if isinstance(token, ClassKeyword) else ()
+
+
+def _primitive(lexicon: Lexicon, phrase: str, position: int) -> Atom:
+    if primitive := lexicon.primitives.get(phrase):
+        return Atom.primitive(*primitive)
+    if lexicon.settings.copies(phrase):
+        return Atom.primitive(phrase, (phrase,))
+    [key] = lexicon.settings.comparable((phrase,))
+    hint = lexicon.hints.about(key)
+    raise InputError(f"unknown word {phrase!r:.100} at position {position}{hint}")
+
+
+def _with_class_words(lexicon: Lexicon, role: Role | None, spoken: Spoken, position: int) -> Token:
+    words = tuple([Atom.primitive(*lexicon.class_words[word]) for word in spoken.words])
+    if role:
+        return ClassKeyword(str(spoken), lexicon.keyword_of[role], words)
+    if spoken.phrase not in lexicon.readings:
+        raise InputError(
+            f"{str(spoken)!r:.100} at position {position} is a word of the keyword class "
+            f"{spoken.phrase[0]}, and no pattern has that class with the words beside it"
+        )
+    pattern: Pattern = lexicon.readings[spoken.phrase][False, False]  # type: ignore[assignment]
+    return apply_cases(lexicon.cases[pattern], words, str(spoken))
+
+
+def read_phrases(grammar: Grammar, found: Sequence[str | Spoken | Atom]) -> list[Token]:
+    """Gives each of `phrases` its role, and inserts the joins. An atom stays as it is."""
     if not found:
         raise InputError("the command is empty")
     check_length(len(found))
-    lexicon = grammar.lexicon
+    lexicon, position = grammar.lexicon, 0
     tokens: list[Token] = []
-    for phrase in found:
-        tokens.append(_token(lexicon, phrase, tokens) if isinstance(phrase, str) else phrase)
-    if lexicon.join:
-        tokens = insert_joins(tokens, as_keyword, lexicon.join)
-        check_length(len(tokens))
+    for role, phrase in lexicon.reader.roles(found):
+        position += phrase is not JOIN
+        if isinstance(phrase, Spoken):
+            tokens.append(_with_class_words(lexicon, role, phrase, position))
+        elif role:
+            tokens.append(lexicon.keyword_of[role])
+        else:
+            is_read = isinstance(phrase, Atom)
+            tokens.append(phrase if is_read else _primitive(lexicon, phrase, position))
+    check_length(len(tokens))
     return tokens
 
 
 def read_command(grammar: Grammar, command: str | Iterable[str]) -> list[Token]:
     """The tokens before the first step. Raises `InputError` for a command that cannot be read."""
     return read_phrases(grammar, phrases(grammar, split_words(command)))
+
+
+def evaluate(grammar: Grammar, tokens: Iterable[Token], matches: Iterable[Match]) -> list[Atom]:
+    """The atoms that the matches leave. Raises `InputError` if a case or a formula fails."""
+    cases, words = grammar.lexicon.cases, class_words if grammar.settings.keywords else None
+    left = reduce(tokens, matches, lambda pattern, own: apply_cases(cases[pattern], own), words)
+    return [token for token in left if isinstance(token, Atom)]

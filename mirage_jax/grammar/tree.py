@@ -21,7 +21,8 @@ class Atom:
       parts: the output, as actions, other atoms and excerpts of them.
       size: the number of actions in the output.
       schema: the schema that made it, or None for a primitive.
-      arguments: the atoms that the schema was applied to.
+      arguments: the atoms that the schema was applied to, class words included.
+      classes: the classes of its head word.
     """
 
     name: str
@@ -29,22 +30,34 @@ class Atom:
     size: int
     schema: Schema | None = None
     arguments: tuple["Atom", ...] = ()
+    classes: frozenset[str] = frozenset()
 
     @staticmethod
-    def primitive(word: str, actions: Words) -> "Atom":
-        return Atom(word, actions, len(actions))
+    def primitive(word: str, actions: Words, classes: frozenset[str] = frozenset()) -> "Atom":
+        return Atom(word, actions, len(actions), None, (), classes)
 
     @staticmethod
     def apply(schema: Schema, arguments: Sequence["Atom"], name: str = "") -> "Atom":
+        """Computes the template's formulas at once. Raises `InputError` if one fails."""
         parts: list[Piece] = []
         size = 0
         values: Sequence[Piece] = arguments
-        for part in schema.template.evaluate(values, str, Excerpt.of):
+        read = _limited_reading() if schema.computes else tuple
+        for part in schema.template.evaluate(values, str, Excerpt.of, read, _repeated):
             # Copies of an empty atom would cost time but no size, so they are left out.
             if more := 1 if isinstance(part, str) else part.size:
                 parts.append(part)
                 size += more
-        return Atom(name, tuple(parts), size, schema, tuple(arguments))
+        classes = arguments[schema.head_variable].classes
+        return Atom(name, tuple(parts), size, schema, tuple(arguments), classes)
+
+    @property
+    def head(self) -> str:
+        """The head word."""
+        atom = self
+        while atom.schema:
+            atom = atom.arguments[atom.schema.head_variable]
+        return atom.name
 
     @property
     def actions(self) -> Words:
@@ -81,6 +94,44 @@ class Atom:
         return f"Atom({self.name!r})"
 
 
+@dataclasses.dataclass(frozen=True, eq=False, slots=True)
+class _Copies:
+    """Some copies of a piece, held as two halves so that a large count takes little memory."""
+
+    parts: tuple["Piece", ...]
+    size: int
+
+
+def _size(piece: "Piece") -> int:
+    return 1 if isinstance(piece, str) else piece.size
+
+
+def _repeated(piece: "Piece", count: int) -> "Piece":
+    if (size := _size(piece) * count) > limits.MAX_OUTPUT_ACTIONS:
+        raise LimitError(f"the result is over the limit of {limits.MAX_OUTPUT_ACTIONS:,} actions")
+    if size == 0:
+        return _Copies((), 0)
+    if count == 1:
+        return piece
+    half = _repeated(piece, count // 2)
+    return _Copies((half, half, piece) if count % 2 else (half, half), size)
+
+
+def _limited_reading() -> Callable[["Piece"], Words]:
+    """Makes the function with which the formulas of one template read actions."""
+    left = limits.MAX_FORMULA_ACTIONS
+
+    def read(piece: Piece) -> Words:
+        nonlocal left
+        if (left := left - _size(piece)) < 0:
+            raise LimitError(
+                f"it reads more than the limit of {limits.MAX_FORMULA_ACTIONS:,} actions"
+            )
+        return (piece,) if isinstance(piece, str) else expand([piece])
+
+    return read
+
+
 def _length(positions: range) -> int:
     """Like `len`, which fails beyond 64 bits."""
     return positions.index(positions[-1]) + 1 if positions else 0
@@ -89,7 +140,7 @@ def _length(positions: range) -> int:
 class Excerpt(NamedTuple):
     """The actions at some positions of an atom's output."""
 
-    atom: Atom
+    atom: Atom | _Copies
     positions: range
 
     @staticmethod
@@ -115,7 +166,7 @@ class Excerpt(NamedTuple):
         return shares if forward else shares[::-1]
 
 
-Piece = str | Atom | Excerpt
+Piece = str | Atom | Excerpt | _Copies
 
 
 def _share(part: Piece, positions: range, offset: int) -> Piece:
@@ -128,12 +179,12 @@ def _share(part: Piece, positions: range, offset: int) -> Piece:
     return atom if chosen == range(atom.size) else Excerpt(atom, chosen)
 
 
-def expand(atoms: Sequence[Atom]) -> Words:
+def expand(atoms: Sequence[Atom | Excerpt | _Copies]) -> Words:
     """Concatenates the atoms' actions. What a template drops or cuts away is never expanded."""
     if sum(atom.size for atom in atoms) > limits.MAX_OUTPUT_ACTIONS:
         raise LimitError(f"the output is over the limit of {limits.MAX_OUTPUT_ACTIONS:,} actions")
     actions: list[str] = []
-    written_at: dict[Atom | Excerpt, int] = {}
+    written_at: dict[Piece, int] = {}
     pending: list[Piece] = list(reversed(atoms))
     while pending:
         part = pending.pop()

@@ -4,52 +4,95 @@ import collections
 import dataclasses
 import functools
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from mirage_jax import limits
+from mirage_jax import arguments, limits
 from mirage_jax.errors import InputError
-from mirage_jax.grammar.lexicon import Lexicon, Primitive
-from mirage_jax.grammar.schemas import Schema, followers
-from mirage_jax.grammar.words import Settings, Words, as_phrase, escape, rule_words, split_words
+from mirage_jax.grammar import printing
+from mirage_jax.grammar.lexicon import Lexicon, Primitive, keyed
+from mirage_jax.grammar.rules import Rule, pattern_text, phrase_text, variables
+from mirage_jax.grammar.schemas import Schema
+from mirage_jax.grammar.syntax import Syntax
+from mirage_jax.grammar.templates import Template
+from mirage_jax.grammar.words import (
+    Settings,
+    Words,
+    as_class_name,
+    as_phrase,
+    rule_words,
+    split_words,
+)
 
 _FORMAT_1_PRIORITIES = 10**18
 
 
 @dataclasses.dataclass(frozen=True)
 class Grammar:
-    """Primitives, which map a word or a phrase to its actions, schemas, and settings.
+    """Primitives, which map a word or a phrase to its actions, schemas, settings and classes.
 
     `str(grammar)` is the text format. Closed schemas are kept first, and the others by falling
-    priority and then by pattern, so grammars with the same rules are equal.
+    priority and then by pattern, so grammars with the same rules are equal. The cases of a pattern
+    keep their order. `classes` maps the name of each class to its words, which are kept sorted.
     """
 
     primitives: Mapping[str, Words]
     schemas: tuple[Schema, ...] = ()
     settings: Settings = dataclasses.field(default_factory=Settings)
+    classes: Mapping[str, Words] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        primitives = [Primitive(as_phrase(w), rule_words(a)) for w, a in self.primitives.items()]
-        schemas = sorted(
-            self.schemas,
-            key=lambda s: (not s.closed, -s.priority, s.modifier, s.followed_by, s.before),
+        arguments.check(Mapping, primitives=self.primitives, classes=self.classes)
+        arguments.check(Settings, settings=self.settings)
+        classes = _as_classes(self.classes)
+        primitives = _as_primitives(self.primitives, classes)
+        schemas = _in_order(self.schemas, self.settings)
+        vars(self).update(
+            primitives=types.MappingProxyType({x.phrase: x.actions for x in primitives}),
+            schemas=schemas,
+            classes=types.MappingProxyType(classes),
+            _lexicon=Lexicon(self.settings, primitives, schemas),
         )
-        lexicon = Lexicon(self.settings)
-        for primitive in primitives:
-            lexicon.add_primitive(primitive)
-        for schema in schemas:
-            lexicon.add_schema(schema)
-        frozen = types.MappingProxyType(dict(primitives))
-        vars(self).update(primitives=frozen, schemas=tuple(schemas), _lexicon=lexicon)
+
+    @staticmethod
+    def of(
+        rules: Iterable[Rule],
+        *,
+        classes: Mapping[str, Words] | None = None,
+        settings: Settings | None = None,
+    ) -> "Grammar":
+        """The grammar that has these `rules`."""
+        arguments.check(arguments.ITEMS, rules=rules)
+        primitives: dict[str, Words] = {}
+        schemas = []
+        for rule in rules:
+            arguments.check(Rule, rule=rule)
+            if variables(rule.pattern) or len(rule.template.literals) < len(rule.template):
+                schemas.append(Schema.of(rule))
+            elif (phrase := phrase_text(rule.pattern)) in primitives:
+                raise InputError(f"{phrase!r} is defined twice")
+            else:
+                primitives[phrase] = rule.template.literals
+        return Grammar(primitives, tuple(schemas), settings or Settings(), classes or {})
+
+    @functools.cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        """The primitives, as rules without variables, and then the schemas."""
+        primitives = (Rule(tuple(x.split()), Template(y)) for x, y in self.primitives.items())
+        return (*primitives, *(schema.rule for schema in self.schemas))
 
     @property
     def lexicon(self) -> Lexicon:
         return vars(self)["_lexicon"]
 
+    @property
+    def syntax(self) -> Syntax:
+        return self.lexicon.syntax
+
     @functools.cached_property
     def by_modifier(self) -> Mapping[str, Schema]:
         """Finds a schema by its pattern, such as `- $1`, or by a keyword that no other has."""
-        return _SchemasByName(self.lexicon)
+        return _SchemasByName(self)
 
     @functools.cached_property
     def schema_index(self) -> Mapping[str, int]:
@@ -58,6 +101,13 @@ class Grammar:
     @functools.cached_property
     def format_version(self) -> int:
         """The oldest format that can hold this grammar."""
+        if (
+            self.classes
+            or self.settings.unknown == "numbers"
+            or self.syntax.needs_format_3
+            or any(s.conditions or s.computes or s.head is not None for s in self.schemas)
+        ):
+            return 3
         words = [*self.primitives, *(schema.modifier for schema in self.schemas)]
         plain_words = len(set(words)) == len(words) and not any(" " in word for word in words)
         plain_schemas = len(self.schemas) <= limits.MAX_SCHEMAS and all(
@@ -70,11 +120,12 @@ class Grammar:
         return 1 if plain else 2
 
     def tied_to(self, schema: Schema) -> list[Schema]:
-        """The schemas that must have this one's priority, since outer keywords link them."""
-        if schema.closed or not schema.followed_by:
-            return [schema]
-        keywords = {other: spelled for spelled, other in self.lexicon.schemas.items()}
-        return list(followers([schema], keywords, keywords.__getitem__)) or [schema]
+        """The schemas that must have this one's priority: its cases, and what keywords link."""
+        for pattern, cases in self.lexicon.cases.items():
+            if schema in cases:
+                tied = self.syntax.ties.get(pattern, (pattern,))
+                return [case for other in tied for case in self.lexicon.cases[other]]
+        return [schema]
 
     def with_priority(
         self, modifier: str, priority: float, groups_right: bool | None = None
@@ -83,12 +134,13 @@ class Grammar:
 
         `modifier` is a key of `by_modifier`. The schemas that are `tied_to` it move with it.
         """
+        arguments.check_optional(arguments.SWITCH, groups_right=groups_right)
         if modifier not in self.by_modifier:
             raise InputError(f"{modifier!r} is not a modifier of this grammar")
         schema = self.by_modifier[modifier]
         if schema.closed:
             raise InputError(f"{schema.label} is closed on both sides, so it has no priority")
-        tied = set(self.tied_to(schema))
+        tied = dict.fromkeys(self.tied_to(schema))
         others = [other for other in self.schemas if other not in tied]
         if groups_right is None:
             level = (other for other in others if other.priority == priority and not other.closed)
@@ -100,34 +152,69 @@ class Grammar:
         return hash((frozenset(self.primitives.items()), self.schemas, self.settings))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Grammar, (dict(self.primitives), self.schemas, self.settings)
+        return Grammar, (dict(self.primitives), self.schemas, self.settings, dict(self.classes))
 
     def __str__(self) -> str:
-        lines = [f"# mirage grammar {self.format_version}", *self.settings.lines()]
-        lines += [f"{escape(w)} -> {escape(' '.join(a))}" for w, a in self.primitives.items()]
-        rows = [(s.priority_text, s.pattern.text, s.template.text) for s in self.schemas]
-        widths = [max((len(row[i]) for row in rows), default=0) for i in range(2)]
-        lines += [
-            f"{level:{widths[0]}}  {left:{widths[1]}} -> {right}" for level, left, right in rows
-        ]
-        return "".join(line.rstrip() + "\n" for line in lines)
+        header = [f"# mirage grammar {self.format_version}", *self.settings.lines()]
+        primitives = printing.primitive_lines(self.primitives, self.classes, self.settings)
+        schemas = printing.schema_lines(self.schemas)
+        body = [*schemas, *primitives] if self.format_version > 2 else [*primitives, *schemas]
+        return "".join(line.rstrip() + "\n" for line in header + body)
+
+
+def _as_classes(classes: Mapping[str, Iterable[str]]) -> dict[str, Words]:
+    found = {}
+    for name, words in classes.items():
+        if isinstance(words, str) or not arguments.ITEMS.holds(words):
+            raise InputError(f"the class {name!r:.40} must be a list of words, not {words!r:.60}")
+        found[as_class_name(name)] = tuple(sorted(set(map(as_phrase, words))))
+    return {name: words for name, words in sorted(found.items()) if words}
+
+
+def _as_primitives(actions: Mapping[str, Words], classes: Mapping[str, Words]) -> list[Primitive]:
+    classes_of = collections.defaultdict(list)
+    for name, words in classes.items():
+        for word in words:
+            classes_of[word].append(name)
+    primitives = []
+    for phrase, output in zip(map(as_phrase, actions), actions.values(), strict=True):
+        words = rule_words(arguments.as_text(output, "actions"))
+        primitives.append(Primitive(phrase, words, frozenset(classes_of.pop(phrase, ()))))
+    for word, names in classes_of.items():
+        raise InputError(f"{word!r} of the class {names[0]!r} is not among the primitives")
+    return primitives
+
+
+def _in_order(schemas: Iterable[Schema], settings: Settings) -> tuple[Schema, ...]:
+    arguments.check(arguments.ITEMS, schemas=schemas)
+    places: dict[object, tuple[Any, ...]] = {}  # Cases share a place, however they are spelled.
+
+    def place(s: Schema) -> tuple[Any, ...]:
+        arguments.check(Schema, schema=s)
+        own = not s.closed, -s.priority, s.modifier, s.followed_by, s.before, s.after
+        return places.setdefault(keyed(settings, s.rule.pattern), own)
+
+    return tuple(sorted(schemas, key=place))
 
 
 class _SchemasByName(Mapping[str, Schema]):
     """Lists each schema once: under its first keyword, or its pattern if others have that too."""
 
-    def __init__(self, lexicon: Lexicon) -> None:
-        self._key = lexicon.key
-        self._by_pattern = {schema.pattern.text: schema for schema in lexicon.schemas.values()}
+    def __init__(self, grammar: Grammar) -> None:
+        self._key, self._cases = grammar.lexicon.key, grammar.lexicon.cases.values()
+        self._by_pattern = {schema.pattern.text: schema for schema in grammar.schemas}
+        self._tables = {pattern_text(x[0].rule.pattern): x[0] for x in self._cases}
         self._by_keyword: dict[Words, list[Schema]] = collections.defaultdict(list)
-        for schema in lexicon.schemas.values():
-            for key in {self._key(keyword.modifier) for keyword in schema.keywords}:
-                self._by_keyword[key].append(schema)
+        for first, *_ in self._cases:
+            for key in {self._key(keyword.modifier) for keyword in first.keywords}:
+                self._by_keyword[key].append(first)
 
     def _find(self, name: object) -> list[Schema]:
+        """A keyword, or a pattern without its conditions, finds the first of several cases."""
         if not isinstance(name, str):
             return []
-        written = self._by_pattern.get(" ".join(split_words(name)))
+        text = " ".join(split_words(name))
+        written = self._by_pattern.get(text) or self._tables.get(text)
         return self._by_keyword.get(self._key(name)) or ([written] if written else [])
 
     def __getitem__(self, name: str) -> Schema:
@@ -142,8 +229,10 @@ class _SchemasByName(Mapping[str, Schema]):
         return bool(self._find(name))
 
     def __iter__(self) -> Iterator[str]:
-        for pattern, schema in self._by_pattern.items():
-            yield schema.modifier if len(self._find(schema.modifier)) == 1 else pattern
+        for cases in self._cases:
+            for schema in cases:
+                is_alone = len(cases) == len(self._find(schema.modifier)) == 1
+                yield schema.modifier if is_alone else schema.pattern.text
 
     def __len__(self) -> int:
         return len(self._by_pattern)

@@ -9,7 +9,8 @@ import numpy as np
 
 from mirage_jax.errors import LimitError
 from mirage_jax.grammar.matches import Shape
-from mirage_jax.grammar.schemas import INNER, Keyword
+from mirage_jax.grammar.schemas import Keyword
+from mirage_jax.grammar.syntax import INNER
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import sequences, step_rule, vocab
@@ -64,7 +65,7 @@ class Anonymizer:
             keyword: schema
             for keywords, schema in grammar.lexicon.schemas.items()
             for keyword in keywords
-            if schema.followed_by and not config.reads_patterns
+            if len(keywords) > 1 and not config.reads_patterns
         }
         keywords = [x for x in grammar.lexicon.keywords if x not in self._unreadable]
         self._order = {keyword: i for i, keyword in enumerate(keywords)}

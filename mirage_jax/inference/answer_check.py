@@ -33,7 +33,7 @@ class AnswerCheck:
 
     @functools.cached_property
     def _parse(self) -> tuple[list[Match], str | None]:
-        return stepper.parse(self._grammar, self._shape)[1:]
+        return stepper.parse(self._grammar.syntax, self._shape)[1:]
 
     @functools.cached_property
     def _first_wrong(self) -> int | None:
@@ -60,6 +60,17 @@ class AnswerCheck:
         if self._first_wrong is None:
             return f"wrong step {len(trace) + 1}: the grammar can run this command, but: {error}"
         return f"{self._wrong_step(trace)}; after that: {error}"
+
+    def blame_failure(self, failure: str, trace: Sequence[Step]) -> str:
+        """The error for a case or a formula that failed in the last of the steps."""
+        if self.same_tree:
+            return failure
+        if (self._first_wrong or 0) < sum(len(step.bindings) for step in trace):
+            return f"{self._wrong_step(trace)}; after that: {failure}"
+        return (
+            f"wrong step {len(trace) + 1}: the network applied a schema that the grammar's "
+            f"derivation does not have there, and: {failure}"
+        )
 
     def _same_answer(self, first: State, last: State) -> bool:
         right = first.apply(self._parse[0]).atoms

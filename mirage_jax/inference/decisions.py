@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mirage_jax.errors import InputError, StepError
-from mirage_jax.grammar.matches import Match, Shape, find_matches, keyword_labels
+from mirage_jax.grammar.matches import Match, Shape, bracket_advice, find_matches, keyword_labels
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize
 from mirage_jax.system1.config import ModelConfig
@@ -69,16 +69,14 @@ def named_matches(
     try:
         if fault:
             raise StepError(fault)
-        matches, after = find_matches(grammar, shape, positions)
+        matches, after = find_matches(grammar.syntax, shape, positions)
     except StepError as error:
         raise StepError(f"malformed network output: {error}") from None
     except InputError as error:
         raise StepError(str(error)) from None
     if not matches:
-        raise StepError(
-            f"stuck: the network fires none of {keyword_labels(shape)}; "
-            "is an argument or a keyword missing?"
-        )
+        advice = bracket_advice(shape) or "; is an argument or a keyword missing?"
+        raise StepError(f"stuck: the network fires none of {keyword_labels(shape)}{advice}")
     return matches, after
 
 

@@ -1,10 +1,11 @@
 """Algorithm 1: the network takes steps until only atoms are left.
 
 The network never sees which atoms a command has, so the loop runs on shapes. The steps that it took
-on an outline add up to one plan, which each command fills in. They are carried out one by one only
-for a trace that someone reads, for a long answer, and to explain an error.
+on an outline add up to one plan, which each command fills in. Where they have no plan, they are
+applied to each command. A trace is built only when someone reads it, and to explain an error.
 """
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -81,31 +82,45 @@ class _Answers:
     """Turns paths into solutions. Commands that took the same steps share a check and a plan."""
 
     def __init__(self, grammar: Grammar, max_steps: int | None, checked: bool) -> None:
-        self._max_steps, self._checked = max_steps, checked
+        self._grammar, self._max_steps, self._checked = grammar, max_steps, checked
         self._check = functools.cache(functools.partial(AnswerCheck, grammar))
         self._plans: dict[object, outlines.AnswerPlan | None] = {}
 
     def solution(self, job: _Job, path: Path) -> Solution:
         text, start, source, fillings = job
-        if isinstance(source, outlines.Outline) and (plan := self._plan(source, path)):
-            return untraced_solution(text, plan.fill(fillings), path.replay)
-        trace, state = path.replay(source if isinstance(source, State) else text)
+        if isinstance(source, outlines.Outline):
+            if plan := self._plan(source, path):
+                return untraced_solution(text, plan.fill(fillings), path.replay)
+            if self._is_sound(start.shape, path):
+                with contextlib.suppress(InputError):  # The trace below shows where it arises.
+                    return untraced_solution(text, self._evaluate(text, path), path.replay)
+        (trace, state), failure = path.carry_out(source if isinstance(source, State) else text)
         try:
-            error = self._error(start.shape, path, trace)
+            if failure and self._checked:
+                check = self._check(start.shape, path.rewrites[: len(trace) + 1])
+                failure = check.blame_failure(failure, trace)
+            error = failure or self._error(start.shape, path, trace)
             return Solution(text, None if error else expand(state.atoms), trace, error, state)
         except InputError as too_large:
             return Solution(text, None, trace, str(too_large), state)
 
+    def _is_sound(self, start: Shape, path: Path) -> bool:
+        """Whether the steps finish the command and, if they are checked, build the right tree."""
+        if any(path.end.shape):
+            return False
+        return not self._checked or self._check(start, path.rewrites).same_tree
+
     def _plan(self, outline: outlines.Outline, path: Path) -> outlines.AnswerPlan | None:
-        """The answer to the outline's commands, or None if each of them needs its trace."""
+        """The answer to all of the outline's commands, if they share one."""
         key = outline, path.rewrites
         if key not in self._plans:
-            sound = not any(path.end.shape) and (
-                not self._checked or self._check(outline.shape, path.rewrites).same_tree
-            )
-            matches = (match for rewrite in path.rewrites for match in rewrite.matches)
-            self._plans[key] = outline.plan(matches) if sound else None
+            sound = self._is_sound(outline.shape, path)
+            self._plans[key] = outline.plan(path.matches) if sound else None
         return self._plans[key]
+
+    def _evaluate(self, text: str, path: Path) -> Words:
+        read = tokens.read_command(self._grammar, text)
+        return expand(tokens.evaluate(self._grammar, read, path.matches))
 
     def _error(self, start: Shape, path: Path, trace: Sequence[Step]) -> str | None:
         if any(path.end.shape) and len(trace) == self._max_steps:

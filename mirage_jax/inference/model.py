@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from mirage_jax import arguments
-from mirage_jax.errors import StepError
+from mirage_jax.errors import InputError, StepError
 from mirage_jax.files import PathLike
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize, decisions, loop
@@ -122,7 +122,10 @@ class Model:
         slots = anonymize.Anonymizer(state.grammar, self.config).slots(state.shape)
         [naming] = decisions.Network(self.decoder, self.config).name([(slots, state.shape)])
         matches, _, confidence = decisions.decide(state.grammar, state.shape, naming)
-        return Step(state, state.apply(matches), confidence)
+        try:
+            return Step(state, state.apply(matches), confidence)
+        except InputError as error:  # No case holds, or a formula fails.
+            raise StepError(str(error)) from None
 
     def finish(self, state: State, *, check: bool = True) -> Solution:
         """Goes on from a state to the end. The check covers the steps from that state on."""

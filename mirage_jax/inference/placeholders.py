@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Mapping
 
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import tokens
+from mirage_jax.grammar.reader import Spoken
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import split_words
@@ -48,7 +49,7 @@ def read(
     for placeholder in pieces[1::2]:
         if placeholder not in memory and placeholder not in words:
             raise InputError(f"the memory has no placeholder {placeholder!r:.40}")
-    found: list[str | Atom] = []
+    found: list[str | Spoken | Atom] = []
     for remembered, run in itertools.groupby(pieces, key=memory.__contains__):
         if remembered:
             found += map(memory.__getitem__, run)

@@ -9,9 +9,9 @@ import functools
 import itertools
 from typing import NamedTuple
 
-from mirage_jax.errors import StepError
+from mirage_jax.errors import InputError, StepError
 from mirage_jax.grammar import stepper
-from mirage_jax.grammar.matches import Shape
+from mirage_jax.grammar.matches import Match, Shape
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize, decisions
 from mirage_jax.inference.trace import History, State, Step
@@ -62,13 +62,23 @@ class Path(NamedTuple):
     confidences: tuple[float, ...]
     end: Node
 
-    def replay(self, command: str | State) -> History:
-        """Carries the steps out on a command of their shape."""
+    @property
+    def matches(self) -> list[Match]:
+        return [match for rewrite in self.rewrites for match in rewrite.matches]
+
+    def carry_out(self, command: str | State) -> tuple[History, str | None]:
+        """Takes the steps on a command of their shape, until a case or a formula fails, if any."""
         state = command if isinstance(command, State) else State.start(self.grammar, command)
-        trace = []
-        for rewrite, confidence in zip(self.rewrites, self.confidences, strict=True):
-            trace.append(Step(state, state := state.apply(rewrite.matches), confidence))
-        return History(tuple(trace), state)
+        trace: list[Step] = []
+        try:
+            for rewrite, confidence in zip(self.rewrites, self.confidences, strict=True):
+                trace.append(Step(state, state := state.apply(rewrite.matches), confidence))
+        except InputError as failure:
+            return History(tuple(trace), state), str(failure)
+        return History(tuple(trace), state), None
+
+    def replay(self, command: str) -> History:
+        return self.carry_out(command)[0]
 
 
 class ShapeGraph:

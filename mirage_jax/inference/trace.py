@@ -6,21 +6,23 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mirage_jax.arguments import FUNCTION, TEXT, as_text, check, check_optional
 from mirage_jax.errors import InputError
+from mirage_jax.grammar.cases import apply_cases
 from mirage_jax.grammar.matches import Match, Shape, reduce
+from mirage_jax.grammar.rules import Pattern
 from mirage_jax.grammar.schemas import Keyword, Schema
-from mirage_jax.grammar.tokens import Token, read_command
+from mirage_jax.grammar.tokens import ClassKeyword, Token, class_words, read_command, shape_of
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
 from mirage_jax.inference import placeholders
 
 Value = TypeVar("Value")
-Item = Atom | Schema | Keyword
+Item = Atom | Schema | Keyword | ClassKeyword
 
 
 def _items(grammar: Grammar, tokens: Iterable[Token]) -> tuple[Item, ...]:
-    schemas = grammar.lexicon.schemas
-    return tuple([x if isinstance(x, Atom) else schemas.get((x,), x) for x in tokens])
+    schemas = grammar.lexicon.lone_keywords
+    return tuple([schemas.get(x, x) if isinstance(x, Keyword) else x for x in tokens])
 
 
 @dataclasses.dataclass(frozen=True, eq=False, slots=True)
@@ -30,7 +32,8 @@ class State:
     Attributes:
       grammar: the grammar in force.
       items: the current sequence of atoms and of modifiers that have yet to fire. A modifier is
-        its `Schema`, or a `Keyword` if it is one of several in a pattern.
+        its `Schema`, or a `Keyword` if several keywords or schemas go with it, or a `ClassKeyword`
+        if it has class words. Each has its words as `modifier`.
       memory: the episodic memory: every result so far, in order, each under its placeholder.
     """
 
@@ -46,8 +49,7 @@ class State:
     @property
     def shape(self) -> Shape:
         """The sequence of keywords, with None for each atom."""
-        items = (x.keywords[0] if isinstance(x, Schema) else x for x in self.items)
-        return tuple([None if isinstance(x, Atom) else x for x in items])
+        return shape_of(x.keywords[0] if isinstance(x, Schema) else x for x in self.items)
 
     @property
     def atoms(self) -> list[Atom]:
@@ -60,14 +62,19 @@ class State:
         return len(self.atoms) == len(self.items)
 
     def apply(self, matches: Iterable[Match]) -> "State":
-        """Stores each match's result in the episodic memory, and leaves a placeholder."""
+        """Stores each match's result in the episodic memory, and leaves a placeholder.
+
+        Raises `InputError` if no case holds or a formula fails.
+        """
         memory, taken = list(self.memory), self._lookalikes(self.grammar)
 
-        def remember(schema: Schema, arguments: list[Atom]) -> Item:
-            memory.append(Atom.apply(schema, arguments, placeholders.name(len(memory) + 1, taken)))
+        def remember(pattern: Pattern, variables: list[Atom]) -> Item:
+            name = placeholders.name(len(memory) + 1, taken)
+            memory.append(apply_cases(self.grammar.lexicon.cases[pattern], variables, name))
             return memory[-1]
 
-        items = reduce(self.items, matches, remember)
+        words = class_words if self.grammar.settings.keywords else None
+        items = reduce(self.items, matches, remember, words)
         return State(self.grammar, tuple(items), tuple(memory))
 
     def edit(self, text: str | None = None, *, grammar: Grammar | None = None) -> "State":

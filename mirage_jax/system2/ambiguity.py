@@ -93,4 +93,5 @@ def thin_evidence(grammar: Grammar, pairs: Sequence[Pair]) -> list[str]:
     """The words and phrases that never stand alone and whose rule rests on a single pair."""
     commands = {tokens.phrases(grammar, pair.command) for pair in pairs}
     uses = collections.Counter(phrase for command in commands for phrase in set(command))
-    return [x for x in grammar.lexicon.readings if uses[x] == 1 and (x,) not in commands]
+    known = (x for x in grammar.lexicon.readings if isinstance(x, str))
+    return [x for x in known if uses[x] == 1 and (x,) not in commands]

@@ -61,8 +61,8 @@ class Checker:
         """A command's phrases and its recipe, if that gives the pair's actions."""
         grammar = self._grammar
         phrases = tokens.phrases(grammar, pair.command)
-        known = grammar.lexicon.readings.__contains__
-        if grammar.settings.unknown != "copy" and not all(map(known, phrases)):
+        known, copies = grammar.lexicon.readings, grammar.settings.copies
+        if not all(x in known or not isinstance(x, str) or copies(x) for x in phrases):
             return None  # The error would spend time on a hint that nobody reads.
         try:
             outline, fillings = self._read(phrases)
@@ -74,15 +74,16 @@ class Checker:
             return None
         plan = recipe.plan
         right = plan.fill(fillings) == pair.actions if plan else stepper.gives(grammar, *pair)
-        return (phrases, recipe) if right else None
+        return (tuple(map(str, phrases)), recipe) if right else None
 
     def _recipe(self, outline: outlines.Outline) -> Recipe | None:
         if outline.shape not in self._matches:
-            parse = stepper.parse(self._grammar, outline.shape)
+            parse = stepper.parse(self._grammar.syntax, outline.shape)
             self._matches[outline.shape] = None if parse.error else parse.matches
         if (matches := self._matches[outline.shape]) is None:
             return None
-        return Recipe(outline.atoms, tuple(x.schema for x in matches), outline.plan(matches))
+        schemas = tuple(self._grammar.lexicon.cases[x.pattern][0] for x in matches)
+        return Recipe(outline.atoms, schemas, outline.plan(matches))
 
 
 def check(grammar: Grammar, pairs: Iterable[Any]) -> Fit:

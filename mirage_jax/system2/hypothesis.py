@@ -247,6 +247,6 @@ def _function(template: Parts, alphabet: Alphabet) -> Callable[..., str]:
     drawn = [x for x in template if not isinstance(x, str)]
     if all(isinstance(x, int) for x in drawn):
         return text.format(*(f"{{{x}}}" for x in drawn)).format
-    whole = [Slice(x) if isinstance(x, int) else x for x in drawn]
+    whole = [Slice(x) if isinstance(x, int) else x for x in drawn if isinstance(x, int | Slice)]
     cuts = [(x.argument, slice(x.start, x.stop, x.step)) for x in whole]
     return lambda *values: text.format(*[values[i][cut] for i, cut in cuts])

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 from mirage_jax import limits
 from mirage_jax.grammar import stepper
-from mirage_jax.grammar.schemas import INNER, Keyword, make_keywords
-from mirage_jax.grammar.tokens import insert_joins
+from mirage_jax.grammar.schemas import INNER, Keyword, insert_joins, make_keywords
 from mirage_jax.system2.rules import Rule, keywords_of
 
 ATOM = 1

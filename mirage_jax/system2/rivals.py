@@ -44,7 +44,7 @@ def with_copied_words(grammar: Grammar, pairs: Sequence[Pair]) -> Grammar:
 
 def as_example(grammar: Grammar, command: Words) -> Example:
     """A command as the hypothesis of a grammar runs it."""
-    return Example(tokens.phrases(grammar, command))
+    return Example(tuple(map(str, tokens.phrases(grammar, command))))
 
 
 def prepared(
@@ -52,7 +52,7 @@ def prepared(
 ) -> tuple[Hypothesis, list[Example]]:
     """A grammar and pairs, as a start for the search. `further` commands will be run too."""
     alphabet = Alphabet()
-    examples = prepare((Pair(tokens.phrases(grammar, c), x) for c, x in pairs), alphabet)
+    examples = prepare((Pair(as_example(grammar, c).command, x) for c, x in pairs), alphabet)
     hypothesis = Hypothesis.of(grammar, alphabet, grammar.lexicon.spelling)
     if grammar.settings.unknown == "copy":
         every = [*examples, *(as_example(grammar, command) for command in further)]

@@ -61,7 +61,7 @@ def test_format_1_opens_whole():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("# mirage grammar 3", "format 3"),
+        ("# mirage grammar 4", "format 4"),
         ("b B", "one arrow"),
         ("a -> B", "defined twice"),
         ("$1 x -> $1", "starts with a priority"),
@@ -99,9 +99,7 @@ def test_errors_name_the_file_the_line_and_the_cause(text, cause):
     [
         ("b -> B\nb -> C", "defined twice"),
         ("b -> B\nB -> C\n@case ignore", "defined twice"),
-        ("b -> B\n@1 b $1 -> $1", "already a primitive"),
         ("@1 $1 x -> $1\n@2 $1 x -> $1 $1", "has two schemas"),
-        ("@1 $1 x -> $1\n@1 $1 x $2 -> $1", "must have the same sides"),
         ("@1 f $1 , $2 -> $1\n@2 g $1 , $2 -> $1", "another priority or grouping"),
         ("@1 $1 x -> $1\n@1:right $1 y -> $1", "share priority 1"),
         ("@1 $1 $2 -> $1\n@2 $1 $2 y -> $1", "cannot be combined"),

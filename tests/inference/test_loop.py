@@ -13,7 +13,7 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.data import pattern_languages, scan
 from mirage_jax.grammar import stepper
-from mirage_jax.grammar.matches import shape_of
+from mirage_jax.grammar.tokens import shape_of
 from mirage_jax.inference import anonymize, decisions
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.network.decoder import Decoded
@@ -47,7 +47,8 @@ def test_the_array_labels_are_the_steppers_on_pattern_grammars(stand_in):
             shape = pattern_languages.random_shape(rng, grammar, rng.randint(1, 60))
             others = [None, rng.choice(grammar.lexicon.keywords)]
             parse = stepper.parse(
-                grammar, shape_of(rng.choice(others) if rng.random() < broken else x for x in shape)
+                grammar.syntax,
+                shape_of(rng.choice(others) if rng.random() < broken else x for x in shape),
             )
             shapes += parse.shapes
             stuck += bool(parse.error)

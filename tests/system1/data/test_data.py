@@ -55,7 +55,7 @@ def test_the_papers_inputs_are_two_deep(papers_rows):
     for arrays, row in papers_rows:
         grammar = to_grammar(arrays, np.zeros((16, 1), int))
         for items, _, _ in examples(arrays, row):
-            shapes = stepper.parse(grammar, tuple(x and x.keywords[0] for x in items)).shapes
+            shapes = stepper.parse(grammar.syntax, tuple(x and x.keywords[0] for x in items)).shapes
             assert shapes[-1] == (None,)
             depths.add(len(shapes) - 1)
             priorities = sorted(item.priority for item in items if item)

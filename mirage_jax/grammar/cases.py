@@ -1,0 +1,54 @@
+"""Chooses among the schemas of one pattern, by the classes and the values of its variables."""
+
+import operator
+from collections.abc import Sequence
+
+from mirage_jax.errors import InputError
+from mirage_jax.grammar import rules
+from mirage_jax.grammar.rules import Condition
+from mirage_jax.grammar.schemas import Schema
+from mirage_jax.grammar.tree import Atom, Excerpt, expand
+
+_MOST_ACTIONS_SHOWN = 12
+_CONDITIONS = operator.attrgetter("conditions")
+
+
+def apply_cases(cases: Sequence[Schema], variables: Sequence[Atom], name: str = "") -> Atom:
+    """The result of the case that applies. Raises `InputError` if none does, or if it fails."""
+    if len(cases) == 1 and not cases[0].conditions:
+        return Atom.apply(cases[0], variables, name)
+    values: dict[object, str | None] = {}
+
+    def holds(condition: Condition) -> bool:
+        variable, word_class, value, part = condition
+        if word_class:
+            return word_class in variables[variable].classes
+        if (tested := part or variable) not in values:
+            piece = Excerpt.of(variables[variable], part.chosen) if part else variables[variable]
+            values[tested] = expand([piece])[0] if piece.size == 1 else None
+        return values[tested] == value
+
+    if (schema := rules.applicable(cases, _CONDITIONS, holds)) is None:
+        raise InputError(_no_case(cases, variables))
+    return Atom.apply(schema, variables, name)
+
+
+def _no_case(cases: Sequence[Schema], variables: Sequence[Atom]) -> str:
+    tested = {(x.variable, bool(x.word_class)) for case in cases for x in case.conditions}
+    facts = (
+        f"${i + 1} {_head(variables[i]) if by_class else _value(variables[i])}"
+        for i, by_class in sorted(tested)
+    )
+    pattern = rules.pattern_text(cases[0].rule.pattern)
+    return f"no case of '{pattern:.80}' holds: {' and '.join(facts)}"
+
+
+def _head(atom: Atom) -> str:
+    classes = " ".join(f"@{name}" for name in sorted(atom.classes)) or "no class"
+    return f"has the head word {atom.head!r:.40} ({classes:.80})"
+
+
+def _value(atom: Atom) -> str:
+    if atom.size > _MOST_ACTIONS_SHOWN:
+        return f"has more than {_MOST_ACTIONS_SHOWN} actions"
+    return f"is {' '.join(atom.actions)!r:.80}"
