@@ -1,0 +1,1 @@
+"""The default miner: one cost, a few moves, and one loop that tries them."""
