@@ -11,7 +11,8 @@ import numpy as np
 from mirage_jax.system1.config import SamplerConfig, TrainConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sampler import pick, weighted_pick
-from mirage_jax.system1.data.step_rule import ATOM, INNER, OUTSIDE, GrammarArrays, lookup, shift
+from mirage_jax.system1.data.step_rule import ATOM, INNER, OUTSIDE, GrammarArrays, lookup
+from mirage_jax.system1.shifting import shift
 
 # The chance that a tree's atom is expanded, per round. Late rounds use up the space that is left.
 GROWTH = np.array([1, 0.5, 0.4, 0.4, 0.4, 0.4, 0.5, 0.5, 0.6, 0.8, 1, 1], np.float32)

@@ -15,6 +15,7 @@ import jax.numpy as jnp
 from mirage_jax.system1.config import ModelConfig, TrainConfig
 from mirage_jax.system1.data import inputs, vocab
 from mirage_jax.system1.data.step_rule import ATOM, INNER, OUTSIDE, GrammarArrays, fired, lookup
+from mirage_jax.system1.shifting import shift
 
 
 class Packed(NamedTuple):
@@ -118,11 +119,11 @@ def sample_row(key: jax.Array, grammar: GrammarArrays, run: TrainConfig) -> Batc
 
 def example_starts(example_GN: jax.Array) -> jax.Array:
     """Marks the first token of each example."""
-    return example_GN != jnp.pad(example_GN[:, :-1], ((0, 0), (1, 0)), constant_values=-2)
+    return example_GN != shift(example_GN, -1, fill=-2)
 
 
 def shift_right(outputs: Packed, model: ModelConfig) -> Packed:
     """What the output positions read: a separator, and then each token's predecessor."""
-    previous_GN = jnp.roll(outputs.tokens, 1, axis=-1)
+    previous_GN = shift(outputs.tokens, -1)
     opener = vocab.LP_SEP if model.paper_layout else vocab.SEP
     return outputs._replace(tokens=jnp.where(example_starts(outputs.example), opener, previous_GN))

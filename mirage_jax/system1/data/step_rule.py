@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from mirage_jax.system1.data.vocab import SIDE_ARGUMENTS
+from mirage_jax.system1.shifting import shift
 
 ATOM = -1
 OUTSIDE = -2
@@ -30,12 +31,6 @@ class GrammarArrays(NamedTuple):
     after_S: jax.Array
     priority_S: jax.Array
     groups_right_S: jax.Array
-
-
-def shift(x_L: jax.Array, offset: int, fill: int) -> jax.Array:
-    """Returns at position t the value at t + offset."""
-    padded = jnp.pad(x_L, abs(offset), constant_values=fill)
-    return padded[abs(offset) + offset :][: len(x_L)]
 
 
 def lookup(table_S: ArrayLike, index: jax.Array) -> jax.Array:

@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 
 from mirage_jax.system1.network.attention import HIDDEN, View
+from mirage_jax.system1.shifting import shift, shifts
 
 ByOffset = list[jax.Array]
 """An array [G, H, N] for each offset."""
@@ -26,20 +27,12 @@ class Band(NamedTuple):
     visible: list[jax.Array]
 
 
-def _shifted(x: jax.Array, offsets: Sequence[int], axis: int, fill: int = 0) -> list[jax.Array]:
-    """For each offset, an array that holds at position t the value at t + offset."""
-    most, length = max(map(abs, offsets)), x.shape[axis]
-    padding = [(most, most) if i == axis else (0, 0) for i in range(x.ndim)]
-    padded = jnp.pad(x, padding, constant_values=fill)
-    return [jax.lax.slice_in_dim(padded, most + o, most + o + length, axis=axis) for o in offsets]
-
-
 def example_band(
     query_example_GN: jax.Array, key_example_GN: jax.Array, window: int, causal: bool
 ) -> Band:
     """The tokens of a query's own example that are within the window, and earlier if causal."""
     offsets = range(-window, 1 if causal else window + 1)
-    examples = _shifted(key_example_GN, offsets, axis=1, fill=-2)
+    examples = shifts(key_example_GN, offsets, axis=1, fill=-2)
     return Band(offsets, [example_GN == query_example_GN for example_GN in examples])
 
 
@@ -52,20 +45,20 @@ def _weighted_sum(weights: Iterable[jax.Array], values: Iterable[jax.Array]) -> 
 def _scores(offsets: range, query_GHNE: jax.Array, key_GHNE: jax.Array) -> ByOffset:
     """The product of each query with its key at each offset."""
     query_GHNE = query_GHNE.astype(jnp.float32)
-    return [(query_GHNE * key).sum(-1) for key in _shifted(key_GHNE, offsets, axis=2)]
+    return [(query_GHNE * key).sum(-1) for key in shifts(key_GHNE, offsets, axis=2)]
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
 def _gather(offsets: range, weights: ByOffset, value_GHNE: jax.Array) -> jax.Array:
     """For each query, the weighted sum of the values at its offsets."""
-    return _weighted_sum(weights, _shifted(value_GHNE, offsets, axis=2))
+    return _weighted_sum(weights, shifts(value_GHNE, offsets, axis=2))
 
 
 def _spread(offsets: range, weights: ByOffset, x_GHNE: jax.Array) -> jax.Array:
     """The transpose of `_gather`: for each key, a weighted sum over the queries that see it."""
     back = [-offset for offset in offsets]
-    moved = (_shifted(w_GHN, [o], axis=2)[0] for w_GHN, o in zip(weights, back, strict=True))
-    return _weighted_sum(moved, _shifted(x_GHNE, back, axis=2))
+    moved = (shift(w_GHN, o) for w_GHN, o in zip(weights, back, strict=True))
+    return _weighted_sum(moved, shifts(x_GHNE, back, axis=2))
 
 
 # JAX's own gradients would write a padded array for each offset. These write one in all.
