@@ -94,7 +94,7 @@ def _decode(chip: jax.Device) -> tuple[Any, int]:
     tokens, length = decoder.ACCELERATOR_CALL_SIZES[-1], decoder.ROW_LENGTHS[-1]
     tokens_GN = np.zeros((tokens // length, length), np.int32)
     arguments = param_shapes(config), grammar_GST, Packed._make((tokens_GN, tokens_GN))
-    return _compile(decoder.program(config, mesh).jitted, mesh, *arguments), tokens
+    return _compile(decoder.program(config, mesh), mesh, *arguments), tokens
 
 
 _PROGRAMS: dict[str, tuple[str, Callable[[jax.Device], tuple[Any, int]]]] = {

@@ -1,40 +1,70 @@
-"""Which devices JAX runs on, and with which types."""
+"""Which devices JAX runs on, and under which settings."""
 
 import collections
+import contextlib
 import functools
 import logging
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal, ParamSpec, TypeVar
 
 import jax
+
+from mirage_jax.errors import MirageError
 
 P = ParamSpec("P")
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
-def _under(
-    setting: Callable[[], AbstractContextManager], function: Callable[P, T]
-) -> Callable[P, T]:
-    @functools.wraps(function)
-    def wrapped(*args: P.args, **kwargs: P.kwargs) -> T:
-        with setting():
-            return function(*args, **kwargs)
-
-    return wrapped
+@functools.cache
+def _first_process() -> int:
+    """The process in which this package first used JAX. A forked child inherits the answer."""
+    return os.getpid()
 
 
-def in_32_bits(function: Callable[P, T]) -> Callable[P, T]:
-    """Gives a function the same types, and so the same results, under `JAX_ENABLE_X64=1`."""
-    return _under(lambda: jax.enable_x64(False), function)
+def refuse_forked_process() -> None:
+    """A fork copies none of JAX's threads, so the child would wait for them without end."""
+    if _first_process() != os.getpid():
+        raise MirageError(
+            "this process was forked after JAX had started, and JAX would hang in it; "
+            'start workers with multiprocessing.get_context("spawn")'
+        )
+
+
+@contextlib.contextmanager
+def _default_settings() -> Iterator[None]:
+    refuse_forked_process()
+    with (
+        jax.enable_x64(False),
+        jax.numpy_rank_promotion("allow"),
+        jax.numpy_dtype_promotion("standard"),
+        jax.transfer_guard("allow"),
+    ):
+        yield
+
+
+def with_default_settings(function: Callable[P, T]) -> Callable[P, T]:
+    """Gives a function the same results under JAX's 64-bit mode, and under its strict checks.
+
+    Every way into the array code needs it. The settings hold only in this thread, during the call.
+    """
+    return _default_settings()(function)
+
+
+in_32_bits = with_default_settings
 
 
 def with_exact_products(function: Callable[P, T]) -> Callable[P, T]:
     """Keeps float32 products in float32. By default a TPU uses bfloat16, and an H100 TF32."""
-    return _under(lambda: jax.default_matmul_precision("highest"), function)
+
+    @functools.wraps(function)
+    def wrapped(*args: P.args, **kwargs: P.kwargs) -> T:
+        with jax.default_matmul_precision("highest"):
+            return function(*args, **kwargs)
+
+    return wrapped
 
 
 def on_accelerator() -> bool:

@@ -155,6 +155,25 @@ class SamplerConfig:
 
 
 @dataclasses.dataclass(frozen=True)
+class Preset:
+    """The preset that a config was made from. A run stores it, and keeps it when it resumes.
+
+    Attributes:
+      name: its name, or None for a run of a release that did not store it.
+      config: its values, as they were in that release and on those devices.
+      overridden: the settings that were given on top of it.
+    """
+
+    name: str | None
+    config: "TrainConfig"
+    overridden: tuple[str, ...] = ()
+
+    def answers_to(self, name: str | None) -> bool:
+        """`base` and `accelerator` count as one name, since the devices choose between them."""
+        return self.name in (name, None) or {self.name, name} == {"base", "accelerator"}
+
+
+@dataclasses.dataclass(frozen=True)
 class TrainConfig:
     """A whole run. With the same hardware, it determines the weights bit for bit.
 
@@ -181,6 +200,7 @@ class TrainConfig:
     steps_per_dispatch: int = _field(10, "Steps in one call of the compiled program.", low=1)
     log_every: int = _field(250, "Steps between evaluations and metrics lines.", low=1)
     save_every: int = _field(500, "Steps between checkpoints.", low=1)
+    preset: Preset | None = dataclasses.field(default=None, compare=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         _check_fields(self)
@@ -190,13 +210,27 @@ class TrainConfig:
     @property
     def from_preset(self) -> frozenset[str]:
         """The names of the settings that were left to a preset. Equality ignores this."""
-        return vars(self).get("_from_preset", frozenset())
+        if not self.preset:
+            return frozenset()
+        # `dataclasses.replace` changes a value without recording it as overridden.
+        unchanged = self.settings().items() & self.preset.config.settings().items()
+        return frozenset(dict(unchanged)).difference(self.preset.overridden)
 
-    def as_preset(self, but: Iterable[str] = ()) -> "TrainConfig":
-        """Returns a copy whose settings count as left to a preset, except the named ones."""
-        copy = dataclasses.replace(self)
-        vars(copy)["_from_preset"] = frozenset(self.settings()).difference(but)
-        return copy
+    def as_preset(self, but: Iterable[str] = (), *, name: str | None = None) -> "TrainConfig":
+        """Returns a copy whose settings count as those of the preset `name`, except for `but`."""
+        values = dataclasses.replace(self, preset=None)
+        return dataclasses.replace(self, preset=Preset(name, values, tuple(but)))
+
+    def resuming(self, stored: "TrainConfig") -> "TrainConfig":
+        """This config, for a run that has stored its own. The same preset keeps its first values.
+
+        So the command that began a run resumes it, also on other devices and in a later release.
+        """
+        first, left = stored.preset, self.from_preset
+        if not first or (self.preset and not first.answers_to(self.preset.name)):
+            return self
+        chosen = {name: value for name, value in self.settings().items() if name not in left}
+        return first.config.as_preset(name=first.name).replace(**chosen)
 
     def replace(self, **settings: Any) -> "TrainConfig":
         """Returns a copy with fields set by name, those of `model` and `sampler` included.
@@ -204,21 +238,23 @@ class TrainConfig:
         >>> TrainConfig().replace(width=128, steps=10).model.width
         128
         """
-        chosen = {*settings, *(self.settings().keys() - self.from_preset)}
+        if unknown := settings.keys() - self.settings().keys() - {"model", "sampler"}:
+            raise InputError(f"unknown setting {min(unknown)!r}")
+        given = set(settings)
         for part in ("model", "sampler"):
             current = settings.get(part, getattr(self, part))
-            chosen.update(vars(current) if part in settings else ())
-            names = {field.name for field in dataclasses.fields(current)} & settings.keys()
+            given.update(vars(current) if part in settings else ())
+            names = vars(current).keys() & settings.keys()
             settings[part] = dataclasses.replace(current, **{n: settings.pop(n) for n in names})
-        unknown = settings.keys() - {field.name for field in dataclasses.fields(self)}
-        if unknown:
-            raise InputError(f"unknown setting {min(unknown)!r}")
-        return dataclasses.replace(self, **settings).as_preset(but=chosen)
+        if self.preset:
+            overridden = tuple(sorted(given.union(self.preset.overridden)))
+            settings["preset"] = dataclasses.replace(self.preset, overridden=overridden)
+        return dataclasses.replace(self, **settings)
 
     def settings(self) -> dict[str, Any]:
-        """Every field by name, as `replace` takes them."""
-        own = dataclasses.asdict(self)
-        return {**own.pop("model"), **own.pop("sampler"), **own}
+        """Every setting by name, as `replace` takes them."""
+        own = {x.name: getattr(self, x.name) for x in dataclasses.fields(self) if x.metadata}
+        return {**vars(self.model), **vars(self.sampler), **own}
 
 
 _BASE = TrainConfig().replace(
@@ -254,4 +290,4 @@ def preset(name: str, **settings: Any) -> TrainConfig:
     """The preset `tiny`, `base`, `paper` or `accelerator`, with any fields changed by name."""
     if name not in PRESETS:
         raise InputError(f"unknown preset {name!r}; choose {', '.join(PRESETS)}")
-    return PRESETS[name].as_preset().replace(**settings)
+    return PRESETS[name].as_preset(name=name).replace(**settings)

@@ -14,7 +14,7 @@ from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.tasks import MetaTask
 from mirage_jax.system1.network import attention, decoder
 from mirage_jax.system1.network.initializers import init_params
-from mirage_jax.system1.training import checkpoints, devices, optimizer, train_step
+from mirage_jax.system1.training import devices, optimizer, train_step
 
 GRAMMAR_ST = np.ones((vocab.SLOTS, 10), np.int32)
 
@@ -78,17 +78,6 @@ def test_more_devices_share_one_recipe(pretend, monkeypatch, tmp_path, count):
     assert recipe(mirage.configure(tmp_path, "paper")) == (max(8, count), 1_200, 6e-3)
 
 
-@pytest.mark.parametrize(("began_as", "kind"), [("accelerator", "cpu"), ("base", "gpu")])
-@pytest.mark.parametrize("flags", [{}, {"buffer_size": 1024}, {"buffer_size": 256, "steps": 9}])
-def test_a_run_keeps_its_recipe_on_other_hardware(
-    pretend, monkeypatch, tmp_path, began_as, kind, flags
-):
-    pretend(kind)
-    stored = mirage.preset(began_as, **flags)
-    monkeypatch.setattr(checkpoints, "newest_whole", lambda *_: (stored, []))
-    assert mirage.configure(tmp_path, "base", **flags) == stored
-
-
 def test_stacked_blocks_get_the_updates_that_they_get_apart_also_if_devices_share_them():
     config = mirage.preset("tiny", width=8)
     params, update = init_params(config.model, 0), optimizer.make_optimizer(config)
@@ -132,7 +121,7 @@ def decoder_calls(name, sizes):
 
     program, decode._decode = decode._decode, record
     decode(GRAMMAR_ST, np.ones(sum(sizes), np.int32), np.array(sizes))
-    return program.jitted, calls
+    return program, calls
 
 
 @pytest.mark.parametrize("name", ["base", "paper"])

@@ -24,13 +24,13 @@ def sample_batches(config: TrainConfig, task: Task | None = None) -> Iterator[Ba
     """
     source = task or MetaTask(config)
 
-    @backend.in_32_bits
+    @backend.with_default_settings
     @jax.jit
     def draw(state: Any, step: jax.Array) -> tuple[Any, Batch]:
         key = jax.random.fold_in(jax.random.key(config.seed), step)
         return source.batch(state, key, step, jnp.arange(config.batch_size))
 
-    state = backend.in_32_bits(jax.jit(source.init))()
+    state = backend.with_default_settings(jax.jit(source.init))()
     for step in itertools.count():
         state, batch = draw(state, step)
         yield jax.device_get(batch)

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import jax
 import jax.numpy as jnp
 
+from mirage_jax.system1 import backend
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data import buffer, sampler, sequences, vocab
 from mirage_jax.system1.data.sequences import Batch
@@ -50,9 +51,11 @@ class MetaTask:
     def name(self) -> str:
         return f"random grammars {sampler.VERSION}"
 
+    @backend.with_default_settings
     def init(self) -> buffer.Buffer:
         return buffer.empty(self.config)
 
+    @backend.with_default_settings
     def batch(
         self, state: buffer.Buffer, key: jax.Array, step: jax.Array, row_G: jax.Array
     ) -> tuple[buffer.Buffer, Batch]:
@@ -64,6 +67,7 @@ class MetaTask:
         keys = jax.vmap(jax.random.fold_in, (None, 0))(row_key, row_G)
         return state, jax.vmap(self.row)(keys, jax.tree.map(lambda x: x[row_G], grammars))
 
+    @backend.with_default_settings
     def weights(self, batch: Batch) -> jax.Array:
         tokens_GN = batch.inputs.tokens
         return jnp.where(
@@ -73,6 +77,7 @@ class MetaTask:
     def held_out(self) -> Batch:
         return self.unseen_rows(_HELD_OUT_SEED, _HELD_OUT_ROWS)
 
+    @backend.with_default_settings
     def unseen_rows(self, seed: int, count: int) -> Batch:
         """A row for each of `count` new grammars. No run has a seed of 2**31 or more."""
 
@@ -84,6 +89,7 @@ class MetaTask:
         keys = jax.random.split(jax.random.key(seed), count)
         return jax.jit(jax.vmap(unseen_row))(keys)
 
+    @backend.with_default_settings
     def row(self, key: jax.Array, grammar: GrammarArrays) -> Batch:
         """The examples of one grammar."""
         return sequences.sample_row(key, grammar, self.config)

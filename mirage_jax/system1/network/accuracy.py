@@ -26,7 +26,7 @@ def _score(network: Transformer, params: Params, batch: Batch) -> tuple[jax.Arra
     return logits_GNV.argmax(-1) != targets_GN, loss_GN[..., 0]
 
 
-@backend.in_32_bits
+@backend.with_default_settings
 def score(network: Transformer, params: Params, batch: Batch) -> tuple[np.ndarray, float]:
     """Says for each example, in order, whether it is exactly right. Also gives the mean loss."""
     batch = jax.device_get(batch)

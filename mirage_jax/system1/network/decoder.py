@@ -8,7 +8,7 @@ own prediction at the input positions, so one pass is nearly always enough.
 
 import dataclasses
 import functools
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,11 +18,8 @@ from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Packed
+from mirage_jax.system1.network.transformer import Transformer
 from mirage_jax.system1.network.weights import Params
-from mirage_jax.system1.program_cache import CachedProgram
-
-if TYPE_CHECKING:
-    from mirage_jax.system1.network.transformer import Transformer
 
 # The only row lengths that are compiled. The last holds the longest command and its EOS.
 ROW_LENGTHS = (64, 1024)
@@ -41,7 +38,7 @@ class _Pass(NamedTuple):
 
 @backend.with_exact_products
 def greedy(
-    network: "Transformer", params: Params, grammar_GST: jax.Array, inputs: Packed
+    network: Transformer, params: Params, grammar_GST: jax.Array, inputs: Packed
 ) -> tuple[jax.Array, jax.Array]:
     """Decodes as many tokens as each input has. Returns them and their log-probabilities."""
     bound = network.bind({"params": params})
@@ -61,18 +58,14 @@ def greedy(
 
 
 @functools.cache
-def program(config: ModelConfig, mesh: jax.sharding.Mesh) -> CachedProgram:
+def program(config: ModelConfig, mesh: jax.sharding.Mesh) -> Any:
     """`greedy`, with the rows shared out over the devices of `mesh`."""
-
-    def decode(*arguments: Any) -> tuple[jax.Array, jax.Array]:
-        from mirage_jax.system1.network import transformer  # A cached program needs no flax.
-
-        return greedy(transformer.Transformer(config, windows=backend.windows()), *arguments)
-
+    decode = functools.partial(greedy, Transformer(config, windows=backend.windows()))
     whole, by_row = jax.sharding.PartitionSpec(), jax.sharding.PartitionSpec("rows")
     specs = (whole, whole, by_row)
-    sharded = jax.shard_map(decode, mesh=mesh, in_specs=specs, out_specs=by_row, check_vma=False)
-    return CachedProgram(jax.jit(sharded), ("greedy", config))
+    return jax.jit(
+        jax.shard_map(decode, mesh=mesh, in_specs=specs, out_specs=by_row, check_vma=False)
+    )
 
 
 def places(sizes: np.ndarray, row_length: int) -> np.ndarray:
@@ -100,12 +93,20 @@ class Decoder:
     """Decodes any number of inputs on all local devices, in a few fixed shapes."""
 
     def __init__(self, config: ModelConfig, params: Params) -> None:
-        mesh = jax.sharding.Mesh(jax.local_devices(), "rows")
+        self._mesh = jax.sharding.Mesh(jax.local_devices(), "rows")
         self._windowed, self._relative = config.window > 0, config.reach > 0
-        self._decode = program(config, mesh)
-        self._params = jax.device_put(params, jax.NamedSharding(mesh, jax.sharding.PartitionSpec()))
+        self._decode, self._host_params = program(config, self._mesh), params
 
-    @backend.in_32_bits
+    @functools.cached_property
+    def _params(self) -> Params:
+        """The weights reach the devices at the first call, so that making a decoder cannot fail.
+
+        A pool of processes hangs if one of them fails while it unpickles a model.
+        """
+        everywhere = jax.NamedSharding(self._mesh, jax.sharding.PartitionSpec())
+        return jax.device_put(self._host_params, everywhere)
+
+    @backend.with_default_settings
     def __call__(self, grammar_ST: np.ndarray, tokens: np.ndarray, sizes: np.ndarray) -> Decoded:
         """Decodes the inputs that stand end to end in `tokens`. Their `sizes` count the EOS."""
         rows, length = self._shape(sizes)

@@ -1,16 +1,32 @@
 """Named NumPy arrays in a directory, in orbax's format."""
 
 import contextlib
-import json
+import logging
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import jax
 import numpy as np
-import tensorstore
 
 _MISREAD_CHARACTERS = frozenset("[]*?\\")
+
+
+@contextlib.contextmanager
+def _root_logger_kept() -> Iterator[None]:
+    """Orbax logs through absl, which sets up the root logger for good if that has no handler.
+
+    The caller's own `logging.basicConfig` would then do nothing.
+    """
+    logging.root.addHandler(handler := logging.NullHandler())
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
+
+
+with _root_logger_kept():  # It logs on import too.
+    from orbax import checkpoint as orbax
 
 
 @contextlib.contextmanager
@@ -29,10 +45,9 @@ def _plainly_named(directory: Path) -> Iterator[Path]:
         yield link / directory.name
 
 
+@_root_logger_kept()
 def write(directory: Path, arrays: Mapping[str, np.ndarray]) -> None:
     """Saves from this host alone. Orbax's newer `save` would wait for every other host."""
-    from orbax import checkpoint as orbax
-
     process = jax.process_index()
     options = orbax.options.MultiprocessingOptions(
         primary_host=process, active_processes={process}, barrier_sync_key_prefix="mirage"
@@ -43,14 +58,12 @@ def write(directory: Path, arrays: Mapping[str, np.ndarray]) -> None:
     (directory / "commit_success.txt").unlink(missing_ok=True)  # It holds a local path.
 
 
+@_root_logger_kept()
 def read(directory: Path) -> dict[str, np.ndarray]:
-    """Loads on this host alone, with the library under orbax, which is far quicker to import."""
-    metadata = json.loads((directory / "_METADATA").read_text("utf-8"))
-    names = [entry["key_metadata"][0]["key"] for entry in metadata["tree_metadata"].values()]
-    driver = "zarr3" if metadata["use_zarr3"] else "zarr"
-    with _plainly_named(directory) as path:
-        files = {"driver": "file", "path": f"{path.as_posix()}/"}
-        store = tensorstore.KvStore.open({"driver": "ocdbt", "base": files}).result()
-        opening = [tensorstore.open({"driver": driver}, kvstore=store / f"{x}/") for x in names]
-        reading = [array.result().read() for array in opening]
-        return {name: array.result() for name, array in zip(names, reading, strict=True)}
+    """Loads on this host alone. Orbax's newer `load` knows the layouts of both its interfaces."""
+    context, process = orbax.v1.Context(), jax.process_index()
+    if jax.process_count() > 1:
+        context.multiprocessing.primary_host = process
+        context.multiprocessing.active_processes = {process}
+    with context, _plainly_named(directory) as path:
+        return orbax.v1.load(path)

@@ -20,7 +20,8 @@ import numpy as np
 
 from mirage_jax.errors import CheckpointError, InputError
 from mirage_jax.files import PathLike, check_writable, local_path
-from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1 import backend
+from mirage_jax.system1.config import Preset, TrainConfig
 from mirage_jax.system1.network.weights import Params, param_shapes
 from mirage_jax.system1.training import array_store, migrations
 
@@ -110,12 +111,14 @@ def _flush(directory: Path) -> None:
 
 def _write(checkpoint: Checkpoint) -> Path:
     """Its directory appears only once it is whole, and has been read back."""
+    preset = checkpoint.config.preset
     facts = {
         "step": checkpoint.step,
         "seconds": round(checkpoint.seconds, 1),
         "task": checkpoint.task,
         "origin": checkpoint.origin._asdict(),
         "config": checkpoint.config.settings(),
+        "preset": preset and {"name": preset.name, "config": preset.config.settings()},
         "vocabulary": checkpoint.config.model.vocabulary,
     }
     final, partial = checkpoint.path, checkpoint.path.with_name(".saving")
@@ -131,9 +134,19 @@ def _write(checkpoint: Checkpoint) -> Path:
         partial.rename(final)
     except Exception as error:  # Orbax reports a full disk as any of several types.
         shutil.rmtree(partial, ignore_errors=True)
-        full = re.search("No space left on device|File too large|quota exceeded", str(error))
-        raise CheckpointError(f"{final}: cannot save it: {full[0] if full else error}") from None
+        raise CheckpointError(f"{final}: cannot save it: {_cause(error)}") from None
     return final
+
+
+def _cause(error: Exception) -> str:
+    """Why a save failed, in few words. Only a failed rename gives an error with two file names."""
+    if isinstance(error, OSError) and error.filename2:
+        return (
+            f"a folder cannot be renamed here ({error.strerror}); "
+            "gcsfuse needs a bucket with a hierarchical namespace for that"
+        )
+    full = re.search("No space left on device|File too large|quota exceeded", str(error))
+    return full[0] if full else str(error)
 
 
 def save(
@@ -194,6 +207,10 @@ def _read_manifest(path: Path) -> dict[str, Any]:
 def _config_in(manifest: Mapping[str, Any], path: Path) -> TrainConfig:
     try:
         config = TrainConfig().replace(**manifest["config"])
+        if stored := manifest["preset"]:
+            values = TrainConfig().replace(**stored["config"])
+            preset = Preset(stored["name"], values, overridden=tuple(config.settings()))
+            config = dataclasses.replace(config, preset=preset)
     except InputError as error:
         raise NewerFormatError(f"{path}: {error}; upgrade mirage_jax") from None
     if tuple(manifest["vocabulary"]) != config.model.vocabulary:
@@ -208,6 +225,7 @@ def read_config(path: Path) -> TrainConfig:
 
 def read(path: Path) -> Checkpoint:
     """Reads and verifies one step's directory."""
+    backend.refuse_forked_process()
     manifest = _read_manifest(path)
     config = _config_in(manifest, path)
     for name, digest in manifest["files"].items():

@@ -27,7 +27,7 @@ class StepScore(NamedTuple):
         return self.correct / self.total
 
 
-@backend.in_32_bits
+@backend.with_default_settings
 def score_steps(model: ModelConfig, params: Params, data: TrainConfig, grammars: int) -> StepScore:
     """Scores a network on grammars and inputs that are drawn as a run with `data` draws them."""
     # The examples are the same for every network, but each reads a grammar in its own layout.

@@ -33,10 +33,11 @@ def configure(
     """The config of a run in `path`: a preset fitted to the devices, with `settings` on top.
 
     If `path` already holds a run, that run's config stands in for a missing preset and for
-    whatever the devices would decide. For a new run, the config of the checkpoint `init_from`
-    stands in for a missing preset. On a GPU or a TPU, `base` means the preset `accelerator`,
-    unless `settings` holds a batch size.
+    whatever the devices would decide, and its own preset keeps the values that it had then. For a
+    new run, the config of the checkpoint `init_from` stands in for a missing preset. On a GPU or a
+    TPU, `base` means the preset `accelerator`, unless `settings` holds a batch size.
     """
+    backend.refuse_forked_process()
     stored = None
     if jax.process_count() == 1:  # In a cluster, not every host may see the directory.
         stored = checkpoints.newest_whole(local_path(path), checkpoints.read_config)[0]
@@ -45,28 +46,15 @@ def configure(
     if init_from is not None and preset is None:
         return checkpoints.read_config(checkpoints.locate(init_from)).replace(**settings)
     if preset in (None, "base"):
-        preset = "accelerator" if _takes_large_steps(stored, settings) else "base"
+        large_steps = backend.on_accelerator() and "batch_size" not in settings
+        preset = "accelerator" if large_steps else "base"
     config = configs.preset(preset)
     fitted = devices.hardware_settings(config)
+    config = config.replace(**fitted).as_preset(name=preset)
     if stored:
-        kept = (*fitted, "refresh_count", "buffer_size")
-        fitted = {name: stored.settings()[name] for name in kept}
-    return config.replace(**fitted).as_preset().replace(**settings)
-
-
-def _takes_large_steps(stored: TrainConfig | None, settings: dict[str, Any]) -> bool:
-    """Whether `base` stands for the preset `accelerator`, whose schedule needs its own batch."""
-    if "batch_size" in settings:
-        return False
-    if not stored:
-        return backend.on_accelerator()
-
-    def agreement(preset: str) -> int:
-        shared = stored.settings().items() & configs.PRESETS[preset].settings().items()
-        return sum(name not in settings for name, _ in shared)
-
-    # On any hardware, a run keeps the recipe that it began with.
-    return agreement("accelerator") > agreement("base")
+        kept = {name: stored.settings()[name] for name in fitted}
+        config = config.resuming(stored).replace(**kept)
+    return config.replace(**settings)
 
 
 @contextlib.contextmanager
@@ -94,7 +82,7 @@ class _Run:
         task_name = (task or MetaTask(config)).name
         self.disk = workdir.Workdir(path, config, task_name, init_from)
         found = hosts.on_first_host(self.disk.resume)
-        # Only the first host can know whether this is a run of an earlier release.
+        # Only the first host can know the preset with which the run began.
         self.config = config.replace(**hosts.settings_by_host(self.disk.config.settings())[0])
         self.task = task or MetaTask(self.config)
         untrained = train_step.init_state(self.config, self.task)
@@ -187,7 +175,7 @@ class _Run:
             self.saved_step = self.step
 
 
-@backend.in_32_bits
+@backend.with_default_settings
 def train(
     path: PathLike,
     config: TrainConfig | None = None,

@@ -17,7 +17,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from mirage_jax import files
 from mirage_jax.errors import CheckpointError, TrainingError
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.training import checkpoints, migrations
+from mirage_jax.system1.training import checkpoints
 
 METRICS = "metrics.jsonl"
 
@@ -89,7 +89,7 @@ class Workdir:
     """The disk side of a run. The caller holds the lock.
 
     Attributes:
-      config: what the checkpoints record. Resuming a run of an earlier release may change it.
+      config: what the checkpoints record. On resuming, it takes the run's own preset.
     """
 
     def __init__(
@@ -109,9 +109,9 @@ class Workdir:
         metrics = self.metrics
         found, faults = checkpoints.newest_whole(self._path, checkpoints.read)
         if found:
-            self.config = migrations.config_to_resume(
-                self.config, found.config, found.origin.format
-            )
+            asked, self.config = self.config, self.config.resuming(found.config)
+            if self.config != asked:
+                _log.info("The run keeps the values of the preset with which it began.")
             self._check_resumable(found)
             self._origin = found.origin
             for fault, path in zip(faults, checkpoints.steps_in(self._path), strict=False):

@@ -76,7 +76,7 @@ def test_a_checkpoint_of_a_later_release_asks_for_an_upgrade(copy, changes, caus
 
 def test_a_manifest_without_the_newer_keys_means_what_it_did(copy):
     manifest = json.loads((copy / "mirage.json").read_text())
-    for key in ("sha256", "origin"):
+    for key in ("sha256", "origin", "preset"):
         manifest.pop(key, None)
     manifest["config"].pop("looped", None)
     (copy / "mirage.json").write_text(

@@ -7,7 +7,7 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.system1.network import accuracy
 
-OLD_RUN = Path(__file__).with_name("format_1_run")
+OLD_RUN = Path(__file__).parents[2] / "release_0_1_0/run"
 
 
 def test_networks_with_different_layouts_are_scored_on_the_same_steps():

@@ -1,19 +1,17 @@
-"""`format_1_run` is an unfinished run of the first release, with what that release made of it."""
+"""The checkpoints that each release shipped or wrote, with what that release made of them."""
 
-import dataclasses
 import json
 import shutil
 from pathlib import Path
 
-import jax
 import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.system1.data.tasks import MetaTask
-from mirage_jax.system1.training import checkpoints, migrations, train_step
+from mirage_jax.system1.training import checkpoints
 
-RUN = Path(__file__).with_name("format_1_run")
+FIRST, SECOND = (Path(__file__).parents[2] / f"release_0_{minor}_0" for minor in (1, 2))
+RUN = FIRST / "run"
 EXPECTED = json.loads((RUN / "expected.json").read_text())
 FLAGS = {
     "width": 24, "layers": 2, "heads": 2, "max_schemas": 4, "max_length": 16, "row_length": 48,
@@ -21,12 +19,27 @@ FLAGS = {
 }  # fmt: skip
 
 
-def test_a_checkpoint_of_format_1_opens_whole():
-    assert json.loads((RUN / "step_00000596/mirage.json").read_text())["format"] == 1
-    found = checkpoints.load(RUN)
-    assert found.config == mirage.TrainConfig().replace(**FLAGS)
-    state = found.restore(train_step.init_state(found.config, MetaTask(found.config)))
-    assert len(jax.tree.leaves(state)) == len(found.arrays)
+@pytest.mark.parametrize(
+    ("path", "step", "width"),
+    [
+        (FIRST / "base", 6000, 64),
+        (RUN, 596, 24),
+        (SECOND / "run", 1, 16),
+        (SECOND / "exported", 2, 16),
+    ],
+)
+def test_every_layout_loads_and_can_be_exported(path, step, width, tmp_path):
+    found = checkpoints.load(path)
+    assert (found.step, found.params()["gain"].shape) == (step, (width,))
+    assert all(type(array) is np.ndarray for array in found.arrays.values())
+    assert checkpoints.load(checkpoints.export(found, tmp_path / "new")).config == found.config
+
+
+def test_the_weights_that_the_first_release_shipped_give_its_answers():
+    answers = json.loads((FIRST / "answers.json").read_text("utf-8"))["induced.grammar"]
+    grammar = mirage.read_grammar(FIRST / "induced.grammar")
+    solutions = mirage.load(FIRST / "base").solve(grammar, answers, check=False)
+    assert [" ".join(solution.output) for solution in solutions] == [*answers.values()]
 
 
 def test_a_checkpoint_of_format_1_answers_as_before():
@@ -38,27 +51,28 @@ def test_a_checkpoint_of_format_1_answers_as_before():
         assert [step.confidence for step in solution.trace] == pytest.approx(confidences, abs=1e-3)
 
 
+def assert_moved_as_before(start, end, final_gain):
+    before, after = (checkpoints.load(path).params()["gain"] for path in (start, end))
+    moved = np.array(final_gain) - before
+    np.testing.assert_allclose(after - before, moved, atol=0.02 * abs(moved).max())
+
+
 @pytest.mark.slow
 def test_the_command_that_began_a_run_of_format_1_finishes_it_as_before(tmp_path):
     path = shutil.copytree(RUN, tmp_path / "run")
     metrics = mirage.train(path, mirage.configure(path, "base", **FLAGS), progress=False)
     assert [line["step"] for line in metrics] == [298, 596, 600]
-    before, after = (mirage.load(p).params["gain"] for p in (RUN, path))
-    moved = np.array(EXPECTED["final_gain"]) - before
-    np.testing.assert_allclose(after - before, moved, atol=0.02 * abs(moved).max())
+    assert_moved_as_before(RUN, path, EXPECTED["final_gain"])
     assert mirage.train(path, mirage.preset("base", **FLAGS), progress=False) == metrics
 
 
-def test_an_old_run_keeps_its_preset_but_not_against_a_flag():
-    old = mirage.TrainConfig().replace(
-        width=128, layers=6, window=0, flat_grammar=True, causal_input=True, input_loss=False,
-        two_deep=True, max_length=21, row_length=80, buffer_size=65_536, steps=60_000,
-    )  # fmt: skip
-    assert migrations.config_to_resume(mirage.preset("paper"), old, 1) == old
-    # A flag counts even if it has the value that today's preset has.
-    chosen = {"steps": mirage.preset("paper").steps, "width": 32}
-    asked = mirage.preset("paper", width=32).replace(**chosen)
-    assert migrations.config_to_resume(asked, old.replace(seed=5), 1) == old.replace(**chosen)
-    assert migrations.config_to_resume(asked, old, 2) == asked
-    by_hand = dataclasses.replace(asked, steps=7)
-    assert migrations.config_to_resume(by_hand, old, 1) == by_hand
+@pytest.mark.slow
+def test_the_command_that_began_a_run_of_the_second_release_finishes_it_as_before(run, tmp_path):
+    """It has the network of `reproduce --budget=smoke`, so that the two share a compilation."""
+    path = shutil.copytree(SECOND / "run", tmp_path / "run")
+    expected = json.loads((path / "expected.json").read_text())
+    flags = [f"--{name}={value}" for name, value in expected["settings"].items()]
+    run("train", f"--workdir={path}", f"--preset={expected['preset']}", *flags)
+    _, last = map(json.loads, (path / "metrics.jsonl").read_text().splitlines())
+    assert last["loss"] == pytest.approx(expected["final_loss"], rel=1e-4)
+    assert_moved_as_before(SECOND / "run", path, expected["final_gain"])

@@ -40,20 +40,19 @@ LOGGED_STEPS = list(range(LOG_EVERY, STEPS + 1, LOG_EVERY))
 @pytest.fixture(scope="module", autouse=True)
 def shared_programs():
     """Makes the runs in this process trace their programs only once."""
-    if jax.default_backend() != "cpu" or jax.device_count() > 1:
-        pytest.skip("these runs are compared bit for bit on one CPU; set JAX_PLATFORMS=cpu")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(train_step, "make_dispatch", functools.cache(train_step.make_dispatch))
         patch.setattr(train_step, "init_state", functools.cache(train_step.init_state))
         patch.setattr(mirage.MetaTask, "held_out", functools.cache(mirage.MetaTask.held_out))
-        patch.setenv("JAX_PLATFORMS", "cpu")
         yield
 
 
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory):
+    """It runs under JAX's strict checks. Runs in other processes must equal it without them."""
     path = tmp_path_factory.mktemp("reference")
-    mirage.train(path, CONFIG, profile=True, progress=False)
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        mirage.train(path, CONFIG, profile=True, progress=False)
     return path
 
 
@@ -115,7 +114,9 @@ def copy_as_if_killed(process, path, target):
     return target
 
 
-def test_a_run_that_is_killed_at_any_of_ten_moments_ends_bit_identical(cli, reference, tmp_path):
+def test_a_run_that_is_killed_at_any_of_ten_moments_ends_bit_identical(
+    cli, reference, tmp_path, monkeypatch
+):
     rng, path, remains = random.Random(0), tmp_path / "run", []
     with cli.start("train", f"--workdir={path}", *FLAGS) as process:
         try:
@@ -128,6 +129,13 @@ def test_a_run_that_is_killed_at_any_of_ten_moments_ends_bit_identical(cli, refe
             process.kill()
     assert process.returncode == -signal.SIGKILL
     assert any((left / ".saving").exists() for left in remains)
+
+    def save_at_the_end(disk, state, seconds, save=workdir.Workdir.save):
+        """Saving is slow, and only the last checkpoint is compared."""
+        if state.step == STEPS:
+            save(disk, state, seconds)
+
+    monkeypatch.setattr(workdir.Workdir, "save", save_at_the_end)
     for left in (*remains[:-1], path):
         assert [line["step"] for line in mirage.train(left, progress=False)] == LOGGED_STEPS
         assert [line["step"] for line in workdir.read_metrics(left)] == LOGGED_STEPS

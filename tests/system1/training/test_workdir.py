@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +44,16 @@ def test_a_save_that_cannot_be_read_back_does_not_count(tmp_path, monkeypatch):
     with pytest.raises(mirage.CheckpointError, match="cannot save it: the arrays read back"):
         save(tmp_path, 2)
     assert [path.name for path in tmp_path.iterdir()] == ["step_00000001"]
+
+
+def test_a_file_system_that_renames_no_folder_is_named_as_the_cause(tmp_path, monkeypatch):
+    def refuse(source, target):
+        raise OSError(errno.ENOTSUP, "Operation not supported", source, None, target)
+
+    monkeypatch.setattr(os, "rename", refuse)
+    with pytest.raises(mirage.CheckpointError, match=r"cannot be renamed.*hierarchical namespace"):
+        save(tmp_path, 1)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_flipped_bit_in_the_format_number_falls_back(tmp_path):
