@@ -64,7 +64,7 @@ if TYPE_CHECKING:
     from mirage_jax.views.graphs import draw_schemas, draw_transitions
     from mirage_jax.views.plots import plot_training
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _LAZY = {
     "data.pairs": ("Pair", "as_pairs"),
