@@ -1,6 +1,8 @@
 #!/bin/bash
 # Data-parallel training under Slurm, one task per GPU. From the checkout:
 #   sbatch launch/slurm.sbatch /shared/runs/base [flags of mirage train]
+# It runs $PYTHON if that is set, or else the Python of the active virtual environment, of the
+# checkout's .venv, or of the PATH, in that order.
 # Slurm sends SIGTERM two minutes before the time limit; the run saves, and resumes if resubmitted.
 #SBATCH --job-name=mirage
 #SBATCH --nodes=2
@@ -12,4 +14,6 @@
 set -euo pipefail
 
 workdir=${1:?usage: sbatch launch/slurm.sbatch WORKDIR [flags]}
-srun python -m launch.train --distributed --workdir="$workdir" "${@:2}"
+python=${VIRTUAL_ENV:-$PWD/.venv}/bin/python
+[[ -x $python ]] || python=python
+srun "${PYTHON:-$python}" -m launch.train --distributed --workdir="$workdir" "${@:2}"

@@ -4,6 +4,7 @@
 # The work directory should lie in a shared folder that every host has mounted. A host's own disk is
 # lost when the slice is preempted, and any host may be process 0, which keeps the run, next time.
 # Without --workdir, the run is kept in ~/mirage_run on process 0, with a warning.
+# A save renames a folder, so gcsfuse needs a bucket with a hierarchical namespace.
 # To resume, mount the folder again if need be, and repeat the command.
 set -euo pipefail
 
@@ -21,7 +22,7 @@ on_all_hosts() {
 shared=(findmnt --target="$(dirname "$workdir")" --types=nfs,nfs4,lustre,fuse.gcsfuse)
 if [[ $workdir != /* ]] || ! on_all_hosts "${shared[@]}"; then
   echo "Warning: the run is kept on one host, and is lost if the slice is preempted. Give" \
-    "--workdir in an NFS, Lustre or gcsfuse folder that is mounted on every host." >&2
+    "--workdir in an NFS or Lustre folder that is mounted on every host." >&2
 fi
 
 # The TPU images have Python 3.10, which is too old, so uv brings a newer one.

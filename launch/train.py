@@ -8,12 +8,14 @@ The batch size and a few others are then fitted to the devices.
 """
 
 import dataclasses
+import ipaddress
 import textwrap
 from collections.abc import Iterator
 from typing import Any
 
 from absl import flags
 
+from mirage_jax.errors import InputError
 from mirage_jax.system1 import config
 
 from . import common
@@ -90,16 +92,33 @@ def _help() -> Iterator[str]:
                 yield " " * 6 + ", ".join(f"{x}: {presets[x][flag.name]}" for x in presets)
 
 
+def _bind_address(coordinator: str) -> str:
+    """Where process 0 listens: at the address if one is given, and for a name on all interfaces.
+
+    A host's name often resolves to a loopback address on that host, where no other could reach it.
+    """
+    host, _, port = coordinator.rpartition(":")
+    if not (host and port.isdecimal() and 0 < int(port) < 2**16):
+        raise InputError(f"--coordinator is {coordinator!r}; write it as HOST:PORT")
+    try:
+        ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return coordinator if host == "localhost" else f"[::]:{port}"
+    return coordinator
+
+
 def _join_cluster() -> None:
     import jax
 
     if _COORDINATOR.value:
+        if _PROCESS_ID.value >= _PROCESSES.value:
+            raise InputError("--process_id counts from 0, and must be less than --num_processes")
         jax.distributed.initialize(
             _COORDINATOR.value,
             _PROCESSES.value,
             _PROCESS_ID.value,
             cluster_detection_method="deactivate",
-            coordinator_bind_address=_COORDINATOR.value,
+            coordinator_bind_address=_bind_address(_COORDINATOR.value),
         )
     elif _DISTRIBUTED.value:
         jax.distributed.initialize()

@@ -1,5 +1,6 @@
 """The notebook's first cells, on machines that are only simulated. Nothing is installed."""
 
+import importlib.metadata
 import importlib.util
 import json
 import shutil
@@ -14,7 +15,7 @@ NOTEBOOK = json.loads((Path(__file__).parents[1] / "notebooks/demo.ipynb").read_
 _, INSTALL, CHECK, *_ = (
     "".join(x["source"]) for x in NOTEBOOK["cells"] if x["cell_type"] == "code"
 )
-WHEEL = "mirage_jax-0.2.0-py3-none-any.whl"
+WHEEL = "mirage_jax-0.3.0-py3-none-any.whl"
 
 
 @pytest.fixture
@@ -23,18 +24,24 @@ def install(tmp_path, monkeypatch):
     (tmp_path / "notebooks").mkdir()
     monkeypatch.chdir(tmp_path / "notebooks")
 
-    def run(source="", *, gpu=False, origins=(), uploads=None, pip_error=""):
+    def run(source="", *, gpu=False, origins=(), uploads=None, pip_error="", upgrades=()):
         calls = []
 
         def process(argv, **_):
             calls.append(argv)
             return SimpleNamespace(returncode=len(pip_error), stderr=pip_error)
 
+        def version(name):
+            return "2" if calls and name in upgrades else "1"
+
+        owners = {"json": ["Loaded"], "never_imported": ["Idle"]}
         specs = {name: SimpleNamespace(origin=origin) for name, origin in dict(origins).items()}
         with monkeypatch.context() as patch:
             patch.setattr(subprocess, "run", process)
             patch.setattr(shutil, "which", lambda _: gpu)
             patch.setattr(importlib.util, "find_spec", specs.get)
+            patch.setattr(importlib.metadata, "packages_distributions", lambda: owners)
+            patch.setattr(importlib.metadata, "version", version)
             if uploads is not None:
                 for name in ("google.colab", "google.colab.files"):
                     patch.setitem(sys.modules, name, SimpleNamespace(upload=lambda: uploads))
@@ -71,6 +78,12 @@ def test_a_missing_source_or_a_failed_install_stops_the_notebook_with_the_cause(
             install(uploads=uploads)
     with pytest.raises(RuntimeError, match="not a valid wheel"):
         install("x.whl", pip_error="not a valid wheel")
+
+
+def test_an_install_that_replaces_a_loaded_library_asks_for_a_restart(install):
+    assert install("x.whl", upgrades={"Idle"})[-1] == "x.whl"
+    with pytest.raises(RuntimeError, match=r"in use: Loaded\. Restart the session"):
+        install("x.whl", upgrades={"Idle", "Loaded"})
 
 
 @pytest.mark.parametrize("seen", ["gpu", "cpu"])

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from unittest import mock
 
 import jax
 import pytest
@@ -42,6 +43,52 @@ def test_a_pod_warns_if_the_run_is_kept_on_one_host(tpu_pod, flag):
     result = tpu_pod(flag)
     assert result.stdout.endswith(f"<train><--distributed><--workdir=mirage_run><{flag}>\n")
     assert "lost if the slice is preempted" in result.stderr
+
+
+def test_slurm_runs_the_python_of_the_checkout_unless_another_is_chosen(root, tmp_path):
+    def python_of_job(**env):
+        argv = ["bash", root / "launch/slurm.sbatch", "run"]
+        env["PATH"] = f"{tmp_path}{os.pathsep}{os.defpath}"
+        return subprocess.check_output(argv, env=env, cwd=tmp_path, text=True).strip()
+
+    def make_program(name):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text('#!/bin/bash\necho "$1"\n')
+        path.chmod(0o755)
+        return str(path)
+
+    make_program("srun")
+    assert python_of_job() == "python"
+    own, active = make_program(".venv/bin/python"), make_program("my env/bin/python")
+    assert python_of_job() == own
+    assert python_of_job(VIRTUAL_ENV=str(tmp_path / "my env")) == active
+    assert python_of_job(PYTHON="python3.13") == "python3.13"
+
+
+@pytest.fixture
+def initialize(monkeypatch):
+    """Stands in for joining a cluster, and ends the command there. No socket is opened."""
+    stand_in = mock.Mock(side_effect=SystemExit(0))
+    monkeypatch.setattr(jax.distributed, "initialize", stand_in)
+    return stand_in
+
+
+@pytest.mark.parametrize(
+    ("host", "bound"),
+    [("node1", "[::]"), ("localhost", "localhost"), ("127.0.0.1", "127.0.0.1"), ("[::1]", "[::1]")],
+)
+def test_the_coordinator_binds_to_an_address_but_not_to_a_hosts_name(run, initialize, host, bound):
+    run("train", "--workdir=run", f"--coordinator={host}:1234")
+    assert initialize.call_args.kwargs["coordinator_bind_address"] == f"{bound}:1234"
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("--coordinator=node1", "HOST:PORT"), ("--coordinator=node1:1 --process_id=1", "from 0")],
+)
+def test_a_cluster_that_cannot_form_is_refused(run, initialize, flags, cause):
+    assert cause in run("train", "--workdir=run", *flags.split(), status=1)[1]
+    assert not initialize.called
 
 
 @pytest.mark.parametrize("hosts", [1, 2])
