@@ -32,24 +32,7 @@ FLAT = mirage.preset(
 )  # fmt: skip
 """The peer's own layout: a flat grammar in front of each example, and absolute positions."""
 
-SCAN_GRAMMAR = mirage.parse_grammar(
-    """
-    walk -> I_WALK
-    look -> I_LOOK
-    run -> I_RUN
-    jump -> I_JUMP
-    left -> I_TURN_LEFT
-    right -> I_TURN_RIGHT
-    turn ->
-    @3 $1 around $2 -> $2 $1 $2 $1 $2 $1 $2 $1
-    @3 $1 opposite $2 -> $2 $2 $1
-    @3 $1 $2 -> $2 $1
-    @2 $1 twice -> $1 $1
-    @2 $1 thrice -> $1 $1 $1
-    @1 $1 and $2 -> $1 $2
-    @1 $1 after $2 -> $2 $1
-    """
-)
+SCAN_GRAMMAR = mirage.read_grammar(GRAMMARS / "scan.grammar")
 SCAN_SLOTS = anonymize.assign_slots(SCAN_GRAMMAR.lexicon.keywords)
 
 

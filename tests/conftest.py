@@ -11,23 +11,13 @@ from tests import commands
 
 ROOT = Path(__file__).parents[1]
 
-SCAN_TEXT = """\
-# mirage grammar 1
-walk -> I_WALK
-look -> I_LOOK
-run -> I_RUN
-jump -> I_JUMP
-left -> I_TURN_LEFT
-right -> I_TURN_RIGHT
-turn ->
-@3  $1 around $2   -> $2 $1 $2 $1 $2 $1 $2 $1
-@3  $1 opposite $2 -> $2 $2 $1
-@3  $1 $2          -> $2 $1
-@2  $1 twice       -> $1 $1
-@2  $1 thrice      -> $1 $1 $1
-@1  $1 and $2      -> $1 $2
-@1  $1 after $2    -> $2 $1
-"""
+
+def use_one_cpu_device():
+    """Overrides what the environment asks for. A test that needs more devices starts a process."""
+    for name in ("JAX_NUM_CPU_DEVICES", "JAX_PLATFORM_NAME", "XLA_FLAGS"):
+        os.environ.pop(name, None)
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # The commands would warn of an unused GPU.
 
 
 def make_compiling_cheap():
@@ -43,12 +33,12 @@ def make_compiling_cheap():
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
     # XLA aborts on a flag that it does not know, and this one was tried only with that release.
     if importlib.metadata.version("jaxlib").startswith("0.10."):
-        os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+        os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
 
 
 # JAX reads its settings on import, and another conftest.py may import it before any hook runs.
-os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # Several processes may share a GPU.
 if "PYTEST_XDIST_WORKER" not in os.environ:
+    use_one_cpu_device()
     make_compiling_cheap()
 
 
@@ -65,7 +55,7 @@ def root():
 
 @pytest.fixture(scope="session")
 def scan_grammar():
-    return mirage.parse_grammar(SCAN_TEXT)
+    return mirage.read_grammar(ROOT / "tests/grammars/scan.grammar")
 
 
 @pytest.fixture(scope="session")
