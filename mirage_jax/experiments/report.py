@@ -73,9 +73,10 @@ _SECTIONS = (
     _Section(
         "Table 1",
         "",
-        'The row "as the paper describes it" is the `paper` network with `greedy`, the paper\'s '
-        'rule miner. "Our variant" is the `base` network with our miner, unless the row names '
-        "another extractor. [Architecture](../docs/architecture.md#system-1) says how the two "
+        'The row "as the paper describes it" is the `paper` network with `greedy`, our reading '
+        'of the paper\'s rule miner. "Our variant" is the `base` network with our miner, unless '
+        "the row names another extractor. Both networks start from hand-structured weights. "
+        "[Architecture](../docs/architecture.md#system-1) says how the two "
         "networks differ. n counts independently trained networks.\n\n"
         "Full is all 20,910 commands, with a grammar that is induced from those same commands. "
         "The paper does not name its template split, so we show two, and put its score under the "
