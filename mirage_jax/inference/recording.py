@@ -103,7 +103,7 @@ def as_rows(tokens: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return tokens_GL
 
 
-@backend.in_32_bits
+@backend.with_default_settings
 @functools.partial(jax.jit, static_argnums=(0, 1))
 @backend.with_exact_products
 def _tapped_pass(
@@ -147,7 +147,7 @@ def _overlapped(
 class Recorder:
     """A network under some interventions. It records steps, and can be the loop's decoder."""
 
-    @backend.in_32_bits
+    @backend.with_default_settings
     def __init__(
         self, config: ModelConfig, params: Params, interventions: Sequence[Intervention]
     ) -> None:

@@ -53,9 +53,6 @@ def with_default_settings(function: Callable[P, T]) -> Callable[P, T]:
     return _default_settings()(function)
 
 
-in_32_bits = with_default_settings
-
-
 def with_exact_products(function: Callable[P, T]) -> Callable[P, T]:
     """Keeps float32 products in float32. By default a TPU uses bfloat16, and an H100 TF32."""
 

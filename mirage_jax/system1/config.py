@@ -2,9 +2,12 @@
 
 import dataclasses
 import math
+import numbers
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from mirage_jax import arguments
 from mirage_jax.errors import InputError
 from mirage_jax.system1.data import vocab
 
@@ -14,15 +17,28 @@ def _field(default: Any, doc: str, **constraints: Any) -> Any:
     return dataclasses.field(default=default, metadata={"help": doc, **constraints})
 
 
+_KINDS: dict[object, arguments.Kind] = {
+    int: arguments.Kind("a whole number", lambda x: isinstance(x, numbers.Real) and x % 1 == 0),
+    float: arguments.Kind("a number", lambda x: isinstance(x, numbers.Real)),
+    bool: arguments.SWITCH,
+    str: arguments.TEXT,
+}
+
+
 def _check_fields(config: Any) -> None:
+    """Also makes each value a plain one, so that `1e4` is a count and NumPy's can be saved."""
     for field in dataclasses.fields(config):
         value, rules = getattr(config, field.name), field.metadata
+        if not rules:
+            continue
+        arguments.check(_KINDS[field.type], **{field.name: value})
         if "choices" in rules and value not in rules["choices"]:
             raise InputError(f"{field.name} is {value!r}; choose {', '.join(rules['choices'])}")
         if "low" in rules:
             low, high = rules["low"], rules.get("high", math.inf)
-            if not (math.isfinite(value) and low <= value <= high):
+            if not low <= value <= high or abs(value) > sys.maxsize:
                 raise InputError(f"{field.name} is {value}; it must be between {low} and {high}")
+        object.__setattr__(config, field.name, type(field.default)(value))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -204,6 +220,8 @@ class TrainConfig:
 
     def __post_init__(self) -> None:
         _check_fields(self)
+        arguments.check(ModelConfig, model=self.model)
+        arguments.check(SamplerConfig, sampler=self.sampler)
         if self.sampler.two_deep:  # Such inputs hold no pattern, so none would be learned.
             object.__setattr__(self, "model", dataclasses.replace(self.model, reads_patterns=False))
 
@@ -243,6 +261,7 @@ class TrainConfig:
         given = set(settings)
         for part in ("model", "sampler"):
             current = settings.get(part, getattr(self, part))
+            arguments.check(type(getattr(self, part)), **{part: current})
             given.update(vars(current) if part in settings else ())
             names = vars(current).keys() & settings.keys()
             settings[part] = dataclasses.replace(current, **{n: settings.pop(n) for n in names})
@@ -288,6 +307,7 @@ PRESETS: Mapping[str, TrainConfig] = {
 
 def preset(name: str, **settings: Any) -> TrainConfig:
     """The preset `tiny`, `base`, `paper` or `accelerator`, with any fields changed by name."""
+    arguments.check(arguments.TEXT, preset=name)
     if name not in PRESETS:
         raise InputError(f"unknown preset {name!r}; choose {', '.join(PRESETS)}")
     return PRESETS[name].as_preset(name=name).replace(**settings)

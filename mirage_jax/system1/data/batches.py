@@ -7,10 +7,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from mirage_jax import arguments
 from mirage_jax.system1 import backend
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.sequences import Batch
-from mirage_jax.system1.data.tasks import MetaTask, Task
+from mirage_jax.system1.data.tasks import TASK, MetaTask, Task
 
 
 def sample_batches(config: TrainConfig, task: Task | None = None) -> Iterator[Batch]:
@@ -22,8 +23,12 @@ def sample_batches(config: TrainConfig, task: Task | None = None) -> Iterator[Ba
       config: gives the distribution, the seed, the batch size and the layout of a grammar.
       task: another source of batches than System 1's random grammars.
     """
-    source = task or MetaTask(config)
+    arguments.check(TrainConfig, config=config)
+    arguments.check_optional(TASK, task=task)
+    return _batches(config, task or MetaTask(config))
 
+
+def _batches(config: TrainConfig, source: Task) -> Iterator[Batch]:
     @backend.with_default_settings
     @jax.jit
     def draw(state: Any, step: jax.Array) -> tuple[Any, Batch]:

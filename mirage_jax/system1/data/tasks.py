@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import jax
 import jax.numpy as jnp
 
+from mirage_jax import arguments
 from mirage_jax.system1 import backend
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data import buffer, sampler, sequences, vocab
@@ -41,11 +42,19 @@ class Task(Protocol):
         """Examples on which the run reports its accuracy."""
 
 
+TASK = arguments.Kind(
+    "a Task, such as MetaTask(config)", lambda x: hasattr(x, "batch") and not isinstance(x, type)
+)
+
+
 @dataclasses.dataclass(frozen=True)
 class MetaTask:
     """One step of decomposition under random grammars: all that System 1 ever trains on."""
 
     config: TrainConfig
+
+    def __post_init__(self) -> None:
+        arguments.check(TrainConfig, config=self.config)
 
     @property
     def name(self) -> str:
@@ -80,6 +89,7 @@ class MetaTask:
     @backend.with_default_settings
     def unseen_rows(self, seed: int, count: int) -> Batch:
         """A row for each of `count` new grammars. No run has a seed of 2**31 or more."""
+        arguments.check(arguments.COUNT, seed=seed, count=count)
 
         def unseen_row(key: jax.Array) -> Batch:
             grammar_key, row_key = jax.random.split(key)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from mirage_jax import arguments
 from mirage_jax.errors import CheckpointError, InputError
 from mirage_jax.files import PathLike
 from mirage_jax.system1 import backend
@@ -49,7 +50,13 @@ def score_checkpoints(
       grammars: how many grammars to draw. Each comes with several inputs.
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    found = {os.fsdecode(path): checkpoints.load(path) for path in paths}
+    arguments.check(arguments.ITEMS, paths=paths)
+    arguments.check_optional(TrainConfig, config=config)
+    arguments.check(arguments.COUNT, grammars=grammars)
+    found = {}
+    for path in paths:
+        arguments.check(arguments.PATH, path=path)
+        found[os.fsdecode(path)] = checkpoints.load(path)
     if not found or grammars < 1:
         raise InputError("scoring needs at least one checkpoint and one grammar")
     data = config or min((x.config for x in found.values()), key=lambda c: c.model.reads_patterns)

@@ -14,12 +14,13 @@ import jax
 import numpy as np
 from tqdm.auto import tqdm
 
+from mirage_jax import arguments
 from mirage_jax.errors import InputError, TrainingError
 from mirage_jax.files import PathLike, local_path
 from mirage_jax.system1 import backend
 from mirage_jax.system1 import config as configs
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.data.tasks import MetaTask, Task
+from mirage_jax.system1.data.tasks import TASK, MetaTask, Task
 from mirage_jax.system1.network import accuracy
 from mirage_jax.system1.training import checkpoints, devices, hosts, train_step, warm_start, workdir
 from mirage_jax.system1.training.train_step import TrainState
@@ -37,6 +38,8 @@ def configure(
     new run, the config of the checkpoint `init_from` stands in for a missing preset. On a GPU or a
     TPU, `base` means the preset `accelerator`, unless `settings` holds a batch size.
     """
+    arguments.check(arguments.PATH, path=path)
+    arguments.check_optional(arguments.PATH, init_from=init_from)
     backend.refuse_forked_process()
     stored = None
     if jax.process_count() == 1:  # In a cluster, not every host may see the directory.
@@ -196,6 +199,10 @@ def train(
       profile: whether to trace one dispatch into `path/profile`.
       progress: whether to show a progress bar on standard error.
     """
+    arguments.check_optional(TrainConfig, config=config)
+    arguments.check_optional(TASK, task=task)
+    arguments.check_optional(arguments.PATH, init_from=init_from)
+    arguments.check(arguments.SWITCH, profile=profile, progress=progress)
     path = local_path(path)
     config = config or configure(path, init_from=init_from)
     origin = None if init_from is None else os.fsdecode(init_from)
