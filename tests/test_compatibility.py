@@ -25,21 +25,38 @@ INTERFACES, ANSWERS, TRACES = map(recorded, ("interface", "answers", "traces"))
 every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
-def find(name):
-    """The object at `module:attribute.attribute`. A dataclass's field need not be an attribute."""
-    module, _, path = name.partition(":")
+@pytest.fixture(scope="module")
+def results(model):
+    """A type without a public name is recorded by a way to reach it, since its module may move."""
+    pairs = [(f"a{i}" + " x" * n, " ".join([f"A{i}"] * 2**n)) for i in range(60) for n in range(3)]
+    grammar = mirage.parse_grammar("a0 -> A0\n@1 $1 x -> $1 $1")
+    return {
+        "verdict": mirage.induce_with_verdict([*pairs, ("a0 x x x", "A1")]),
+        "solution": model.solve(grammar, "a0 x")[0],
+        "score": mirage.evaluate(model, grammar, mirage.as_pairs(pairs[:1])),
+        "config": mirage.preset("base"),
+    }
+
+
+def find(name, results):
+    """The object at `module:attribute.attribute`, or at `type(result).attribute`."""
+    start, path = re.fullmatch(r"(type\(.*\)|[^:]*)[:.]?(.*)", name).groups()
+    root = importlib.import_module(start) if ":" in name else eval(start, results)
+    if not path:
+        return root
     *owners, last = path.split(".")
-    owner = functools.reduce(getattr, owners, importlib.import_module(module))
+    owner = functools.reduce(getattr, owners, root)
+    # A dataclass's field need not be an attribute.
     if dataclasses.is_dataclass(owner) and last in owner.__dataclass_fields__:
         return owner.__dataclass_fields__[last]
     return getattr(owner, last)
 
 
 @every_release
-def test_every_public_name_takes_its_old_arguments(release):
+def test_every_public_name_takes_its_old_arguments(release, results):
     """A parameter is recorded with `*` if it is keyword-only, and with `=` if it has a default."""
     for name, parameters in INTERFACES[release]["names"].items():
-        found = find(name)
+        found = find(name, results)
         if parameters is None or name.endswith("_repr_html_"):
             continue
         signature, old = inspect.signature(found), parameters.split()
@@ -49,16 +66,7 @@ def test_every_public_name_takes_its_old_arguments(release):
         signature.bind(**{word.strip("*"): 0 for word in old if word[-1] != "="})
 
 
-def test_types_that_are_only_returned_keep_their_attributes(model):
-    """Such a type is recorded under an expression that reaches it, since its module may move."""
-    pairs = [(f"a{i}" + " x" * n, " ".join([f"A{i}"] * 2**n)) for i in range(40) for n in range(3)]
-    grammar = mirage.parse_grammar("a0 -> A0\n@1 $1 x -> $1 $1")
-    results = {
-        "verdict": mirage.induce_with_verdict([*pairs, ("a0 x x x", "A1")]),
-        "solution": model.solve(grammar, "a0 x")[0],
-        "score": mirage.evaluate(model, grammar, mirage.as_pairs(pairs[:1])),
-        "config": mirage.preset("base"),
-    }
+def test_types_that_are_only_returned_keep_their_attributes(results):
     for interface in INTERFACES.values():
         for expression, attributes in interface.get("returned", {}).items():
             value = eval(expression, results)

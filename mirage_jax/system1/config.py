@@ -1,15 +1,18 @@
 """What defines a training run, and the presets. Importing this does not start JAX."""
 
 import dataclasses
+import logging
 import math
 import numbers
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from mirage_jax import arguments
 from mirage_jax.errors import InputError
 from mirage_jax.system1.data import vocab
+
+_log = logging.getLogger(__name__)
 
 
 def _field(default: Any, doc: str, **constraints: Any) -> Any:
@@ -38,7 +41,7 @@ def _check_fields(config: Any) -> None:
             low, high = rules["low"], rules.get("high", math.inf)
             if not low <= value <= high or abs(value) > sys.maxsize:
                 raise InputError(f"{field.name} is {value}; it must be between {low} and {high}")
-        object.__setattr__(config, field.name, type(field.default)(value))
+        object.__setattr__(config, field.name, cast(type, field.type)(value))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -248,7 +251,11 @@ class TrainConfig:
         if not first or (self.preset and not first.answers_to(self.preset.name)):
             return self
         chosen = {name: value for name, value in self.settings().items() if name not in left}
-        return first.config.as_preset(name=first.name).replace(**chosen)
+        resumed = first.config.as_preset(name=first.name).replace(**chosen)
+        if resumed != self:
+            kept = f"preset, {first.name}" if first.name else "checkpoint, which names no preset"
+            _log.info("Where no setting is given, the run keeps the values of its %s.", kept)
+        return resumed
 
     def replace(self, **settings: Any) -> "TrainConfig":
         """Returns a copy with fields set by name, those of `model` and `sampler` included.

@@ -109,9 +109,7 @@ class Workdir:
         metrics = self.metrics
         found, faults = checkpoints.newest_whole(self._path, checkpoints.read)
         if found:
-            asked, self.config = self.config, self.config.resuming(found.config)
-            if self.config != asked:
-                _log.info("The run keeps the values of the preset with which it began.")
+            self.config = self.config.resuming(found.config)
             self._check_resumable(found)
             self._origin = found.origin
             for fault, path in zip(faults, checkpoints.steps_in(self._path), strict=False):

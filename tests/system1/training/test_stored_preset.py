@@ -49,8 +49,10 @@ def test_a_run_keeps_its_preset_when_a_release_changes_that(monkeypatch, tmp_pat
 
 
 @pytest.mark.parametrize("release", ["release_0_1_0", "release_0_2_0"])
-def test_a_run_that_stored_no_preset_keeps_all_that_no_flag_changes(root, monkeypatch, release):
+def test_a_run_without_a_preset_keeps_all_that_no_flag_changes(root, monkeypatch, caplog, release):
+    caplog.set_level("INFO", "mirage_jax")
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     path = root / "tests" / release / "run"
     stored = checkpoints.read_config(checkpoints.locate(path))
     assert mirage.configure(path, "base", steps=8000) == stored.replace(steps=8000)
+    assert "keeps the values of its checkpoint" in caplog.text
