@@ -178,12 +178,20 @@ class _Language:
         shown = any(len(rule.templates) > 1 for rule in self._rules)
         agrees = self._genders > 1 and (not shown or self._rng.random() < 0.4)
         self._clauses = [self._rule(_CLAUSE, frame, agrees) for frame in frames]
+        # A looser keyword could take the farther of two outer arguments before the verb sees it.
+        # So where a clause may have two at an end, no keyword has an outer side that faces them.
+        conjunction, mark = "S and S", "S mark"
+        clauses = frames + [patterns["embedding"]] * self._has("embedded clauses")
+        if any(clause.endswith("N N") for clause in clauses):
+            conjunction, mark = "both S and S", "mark S"
+        elif any(clause.startswith(("N N", "N S")) for clause in clauses):
+            conjunction = "S and S too"
         self._embeddings, self._conjunctions, self._finals = (
             [self._rule(level, pattern, agrees and level == _EMBEDDING)] if self._has(name) else []
             for name, level, pattern in [
                 ("embedded clauses", _EMBEDDING, patterns["embedding"]),
-                ("conjunction", _CONJUNCTION, "S and S"),
-                ("final mark", _FINAL, "S mark"),
+                ("conjunction", _CONJUNCTION, conjunction),
+                ("final mark", _FINAL, mark),
             ]
         )
 

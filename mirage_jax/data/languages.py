@@ -1,10 +1,10 @@
 """Made-up languages: the evidence that Mirage is not fitted to SCAN."""
 
 import dataclasses
-import itertools
 import random
 from collections.abc import Callable, Iterable, Sequence
 
+from mirage_jax.data.commands import random_command
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.schemas import JOIN, Schema
@@ -12,7 +12,7 @@ from mirage_jax.grammar.stepper import final_atoms
 from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.tree import expand
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.grammar.words import Words, split_words
+from mirage_jax.grammar.words import Words
 
 SYLLABLES = tuple(c + v + e for c in "bdfgklmpstvwz" for v in "aeiou" for e in "bfgkmpx")
 _COLOURS = ("RED", "GREEN", "BLUE", "YELLOW", "PURPLE", "PINK", "BLACK", "WHITE")
@@ -53,20 +53,6 @@ def random_grammar(
         level, template = rng.randrange(schemas), _template(rng, before + after, slots)
         rules.append(Schema(word, before, after, template, level, groups_right[level]))
     return Grammar(lexicon, tuple(rules))
-
-
-def random_command(rng: random.Random, grammar: Grammar, depth: int, branch: float = 0.5) -> Words:
-    """Writes out a random tree with one path of `depth` schemas. The priorities may regroup it."""
-    if depth == 0 or not grammar.schemas:
-        return split_words(rng.choice(list(grammar.primitives)))
-    schema = rng.choice(grammar.schemas)
-    deepest = rng.randrange(schema.arity)
-    depths = [
-        depth - 1 if i == deepest else rng.randrange(depth) * (rng.random() < branch)
-        for i in range(schema.arity)
-    ]
-    parts = [random_command(rng, grammar, d, branch) for d in depths]
-    return tuple(itertools.chain(*schema.pattern.evaluate(parts, split_words)))
 
 
 def labelled(

@@ -1,18 +1,14 @@
-"""Random grammars with every kind of pattern, and well-formed commands of a wanted length."""
+"""Random grammars with every kind of pattern."""
 
 import dataclasses
 import itertools
 import random
 from collections.abc import Iterator
 
-from mirage_jax import limits
 from mirage_jax.data.languages import SYLLABLES
-from mirage_jax.grammar import stepper
-from mirage_jax.grammar.matches import Shape
-from mirage_jax.grammar.schemas import JOIN, Keyword, Schema
+from mirage_jax.grammar.schemas import JOIN, Schema
 from mirage_jax.grammar.templates import Part, Slice, Template
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.grammar.words import Words, split_words
 
 _PRIMITIVES = 6
 _WIDE_GRAMMARS = 0.25  # Those with two arguments on some sides.
@@ -25,8 +21,6 @@ _PHRASES = 0.15
 _SLICES = 0.15
 _SLICE_BOUNDS = ((None, None, -1), (1,), (None, -1), (0, 1), (-2, None), (None, None, 2))
 _LITERALS = 0.3
-_MOST_FAILURES = 40  # In a row, after which a command is taken to be fully grown.
-_REACH = 2 * limits.MAX_ARITY  # A keyword further away than this cannot compete.
 
 
 def _phrases(rng: random.Random) -> Iterator[str]:
@@ -108,47 +102,3 @@ def _outer_sides(rng: random.Random, wide: bool, may_close: bool) -> tuple[int, 
         before, after = rng.choice(sides), rng.choice(sides)
         if before or after or may_close:
             return before, after
-
-
-def _spelled_out(schema: Schema, keywords: tuple[Keyword, ...]) -> list[Keyword | None]:
-    inside = [item for keyword in keywords for item in (None, keyword)][1:]
-    return [*[None] * schema.before, *inside, *[None] * schema.after]
-
-
-def _fires_first(shape: list[Keyword | None], at: int, span: list[Keyword | None]) -> bool:
-    """Whether `span`, in place of the atom at `at`, has all its keywords settled."""
-    before = shape[max(0, at - _REACH) : at]
-    settled = stepper.settled([*before, *span, *shape[at + 1 : at + 1 + _REACH]])
-    return all(i in settled for i, keyword in enumerate(span, len(before)) if keyword)
-
-
-def random_shape(rng: random.Random, grammar: Grammar, tokens: int) -> Shape:
-    """The shape of a command that the stepper finishes, with at most `tokens` tokens.
-
-    It grows as random atoms are replaced by patterns, and the priorities may then regroup it. It
-    ends less than one pattern short of `tokens`, unless two-argument sides leave no way to go on.
-    """
-    spans = [_spelled_out(schema, keywords) for keywords, schema in grammar.lexicon.schemas.items()]
-    # With two-argument sides, regrouping could leave a schema short of arguments.
-    wide = any(max(schema.before, schema.after) > 1 for schema in grammar.schemas)
-    while True:
-        shape: list[Keyword | None] = [None]
-        failures = 0
-        while failures < _MOST_FAILURES:
-            if not (fitting := [span for span in spans if len(shape) + len(span) - 1 <= tokens]):
-                break
-            span = rng.choice(fitting)
-            at = rng.choice([i for i, keyword in enumerate(shape) if keyword is None])
-            if wide and not _fires_first(shape, at, span):
-                failures += 1
-            else:
-                shape[at : at + 1], failures = span, 0
-        if not (wide and stepper.parse(grammar.syntax, tuple(shape)).error):
-            return tuple(shape)
-
-
-def random_command(rng: random.Random, grammar: Grammar, tokens: int) -> Words:
-    """A `random_shape` written out, with random primitives. Joins count among the `tokens`."""
-    primitives = list(grammar.primitives)
-    shape = random_shape(rng, grammar, tokens)
-    return split_words(item.modifier if item else rng.choice(primitives) for item in shape)

@@ -5,6 +5,7 @@ import random
 import re
 
 from mirage_jax.data import languages, pattern_languages
+from mirage_jax.data.commands import command_of_length
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Settings, Words, split_words
 
@@ -56,7 +57,7 @@ def task(seed: int, study: int = 400, queries: int = 200) -> languages.Episode:
     grammar = Grammar(primitives, grammar.schemas, settings)
 
     def draw(most: int) -> Words:
-        command = pattern_languages.random_command(rng, source, rng.randint(1, most))
+        command = command_of_length(rng, source, rng.randint(1, most))
         if has["nothing alone"] and " ".join(command) in source.primitives:
             return draw(most)
         text = re.sub(rf" ([{re.escape(_MARKS)}])", r"\1", " ".join(command))

@@ -5,29 +5,26 @@ import itertools
 import logging
 import math
 import random
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from mirage_jax import arguments, limits
+from mirage_jax.data.commands import ONE_ATOM, Grower, grown
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import matches, stepper
 from mirage_jax.grammar.matches import Shape
-from mirage_jax.grammar.schemas import Keyword
-from mirage_jax.grammar.tokens import unknown_words
+from mirage_jax.grammar.rules import ARGUMENT
+from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.tree import expand
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.grammar.words import Words, split_words
+from mirage_jax.grammar.words import Words
 
 DEFAULT_DEPTH = 3
 MAX_DEPTH = 50
 DEFAULT_MAX_ACTIONS = 10_000
 
-_ONE_ATOM: Shape = (None,)
-_COPIED_WORDS = 26
-_DEEPENING = 0.5  # The chance that the deepest atom is the next to grow, and not just any atom.
-_GOING_ON = 0.6  # The chance of another try at growing, once a command is as deep as it is to be.
-_MOST_FAILURES = 30  # In a row, after which a command is taken to be fully grown.
+_SIDE_BRANCHES = 1.5  # Expected along the deepest path, so that a deep command stays short.
+_ROUNDS = 30  # Of growth, to make up for the depth that regrouping takes away.
 _PATIENCE = 20_000  # Words drawn in vain, after which no further command is expected.
 _MOST_SHAPES = 20_000  # Counting a language stops here, which takes a second or two.
 
@@ -50,7 +47,7 @@ def sample_pairs(
     early, with a warning, if it finds no further command within the bounds.
 
     Args:
-      grammar: the language. If it copies unknown words, single letters serve as such.
+      grammar: the language. If it copies unknown words, letters or small numerals serve as such.
       count: how many pairs. By default there is no end.
       depth: the most schemas that nest in a command's derivation. A primitive has depth 0.
       min_depth: the fewest.
@@ -83,35 +80,13 @@ def sample_pairs(
     return itertools.islice(sampler.pairs(distinct), count)
 
 
-def _atom_words(grammar: Grammar) -> list[str]:
-    """The primitives, and some words without a rule if the grammar copies those."""
-    words = list(grammar.primitives)
-    if grammar.settings.unknown == "copy":
-        letters = filter(str.isalpha, map(chr, range(ord("a"), sys.maxunicode)))
-        unknown = (letter for letter in letters if unknown_words(grammar, (letter,)))
-        words += itertools.islice(unknown, _COPIED_WORDS)
-    if not words:
-        raise InputError("the grammar has no command, since it has no primitive and copies no word")
-    return words
-
-
-def _pattern(keywords: Sequence[Keyword]) -> Shape:
-    """A schema's keywords, with an atom for each argument."""
-    first, *later = keywords
-    inside = itertools.chain.from_iterable((None, keyword) for keyword in later)
-    return (*[None] * first.before, first, *inside, *[None] * keywords[-1].after)
-
-
-def _atoms(shape: Shape) -> list[int]:
-    return [at for at, keyword in enumerate(shape) if keyword is None]
-
-
-def _grown(shape: Shape, at: int, pattern: Shape) -> Shape:
-    return (*shape[:at], *pattern, *shape[at + 1 :])
+def _depth(schema: Schema, *below: int) -> int:
+    """A pattern without an argument counts as a primitive."""
+    return (ARGUMENT in schema.rule.pattern) + max(below)
 
 
 class _Sampler:
-    """Grows commands from one atom, by putting patterns in place of atoms.
+    """Draws commands whose derivations have the wanted depths.
 
     The priorities may regroup what was drawn, or leave a schema short of arguments. So the stepper
     judges each growth, and the depth that counts is that of its derivation.
@@ -121,9 +96,7 @@ class _Sampler:
         self, grammar: Grammar, depths: range, max_actions: int, rng: random.Random
     ) -> None:
         self._grammar, self._depths, self._max_actions = grammar, depths, max_actions
-        self._rng = rng
-        self._words = _atom_words(grammar)
-        self._patterns = [_pattern(keywords) for keywords in grammar.lexicon.schemas]
+        self._rng, self._grower = rng, Grower(rng, grammar)
 
     def pairs(self, distinct: bool) -> Iterator[Pair]:
         seen: set[int] = set()  # A hash takes far less memory than its command.
@@ -146,38 +119,40 @@ class _Sampler:
     def most_commands(self, enough: int) -> float:
         """An upper bound on the commands that can be drawn, or infinity if there may be `enough`.
 
-        It tries every growth of every shape. Each atom of a shape may then be any of the words.
+        It tries every growth of every shape. A shape may then have any of its wordings.
         """
-        waiting, tried = collections.deque([_ONE_ATOM]), {_ONE_ATOM}
-        total = len(self._words)
+        waiting, tried = collections.deque([ONE_ATOM]), {ONE_ATOM}
+        total = self._grower.wordings(ONE_ATOM)
         while waiting:
             shape = waiting.popleft()
-            for at, pattern in itertools.product(_atoms(shape), self._patterns):
+            atoms = [at for at, keyword in enumerate(shape) if keyword is None]
+            for at, pattern in itertools.product(atoms, self._grower.patterns):
                 if total >= enough or len(tried) > _MOST_SHAPES:
                     return math.inf
-                if (grown := _grown(shape, at, pattern)) not in tried:
-                    tried.add(grown)
-                    if (depths := self._atom_depths(grown)) and max(depths) <= self._depths[-1]:
-                        total += len(self._words) ** len(_atoms(grown))
-                        waiting.append(grown)
+                if (larger := grown(shape, at, pattern)) not in tried:
+                    tried.add(larger)
+                    if (depths := self._atom_depths(larger)) and max(depths) <= self._depths[-1]:
+                        total += self._grower.wordings(larger)
+                        waiting.append(larger)
         return total
 
     def _command(self, wanted: int) -> Words:
-        rng = self._rng
-        shape = _ONE_ATOM
-        depth = deepest = failures = 0
-        while self._patterns and wanted and failures < _MOST_FAILURES:
-            if depth == wanted and rng.random() > _GOING_ON:
+        def accept(shape: Shape, at: int, pattern: Shape) -> bool:
+            depths = self._atom_depths(grown(shape, at, pattern))
+            return depths is not None and max(depths) <= wanted
+
+        shape, depths = ONE_ATOM, [0]
+        branch = min(0.5, _SIDE_BRANCHES / max(1, wanted))
+        for _ in range(_ROUNDS + wanted):
+            if (depth := max(depths)) == wanted:
                 break
-            atoms = _atoms(shape)
-            at = deepest if depth < wanted and rng.random() < _DEEPENING else rng.choice(atoms)
-            grown = _grown(shape, at, rng.choice(self._patterns))
-            if (depths := self._atom_depths(grown)) and max(depths) <= wanted:
-                shape, depth, failures = grown, max(depths), 0
-                deepest = rng.choice([i for i, x in enumerate(depths) if x == depth])
-            else:
-                failures += 1
-        return split_words(item.modifier if item else rng.choice(self._words) for item in shape)
+            deepest = self._rng.choice([i for i, x in enumerate(depths) if x == depth])
+            start = shape, deepest
+            shape = tuple(
+                self._grower.grow(wanted - depth, branch=branch, accept=accept, start=start)
+            )
+            depths = self._atom_depths(shape) or depths
+        return self._grower.words(shape)
 
     def _atom_depths(self, shape: Shape) -> list[int] | None:
         """How many schemas lie above each atom, with 0 for a keyword, if the stepper ends it."""
@@ -202,7 +177,7 @@ class _Sampler:
         """
         try:
             atoms = stepper.final_atoms(self._grammar, command)
-            depth = max(atom.fold(lambda _: 0, lambda _, *xs: 1 + max(xs)) for atom in atoms)
+            depth = max(atom.fold(lambda _: 0, _depth) for atom in atoms)
             fits = depth in self._depths and sum(atom.size for atom in atoms) <= self._max_actions
             return expand(atoms) if fits else None
         except InputError:

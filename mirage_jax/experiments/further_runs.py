@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from mirage_jax.data import languages, scan
+from mirage_jax.data.commands import random_command
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments import random_grammars
 from mirage_jax.experiments.context import RunContext
@@ -96,7 +97,7 @@ def long_commands(context: RunContext) -> Results:
         tallies = []
         for _ in range(context.effort.draws):
             grammar = languages.random_grammar(rng, rng.randint(4, 16), slots=2)
-            draw = functools.partial(languages.random_command, rng, grammar, depth)
+            draw = functools.partial(random_command, rng, grammar, depth)
             tallies.append(context.tally(grammar, languages.labelled(grammar, draw, 20, 100_000)))
         by_depth[str(depth)] = [sum(column) for column in zip(*tallies, strict=True)]
 

@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from mirage_jax.data import languages
+from mirage_jax.data.commands import random_command
 from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
@@ -58,7 +59,7 @@ def sampled_episode(seed: int, study: int = 3000, queries: int = 200) -> languag
     grammar = Grammar(primitives, tuple(schemas))
 
     def draw(depth: int) -> Words:
-        return languages.random_command(rng, grammar, depth, branch=0.2)
+        return random_command(rng, grammar, depth, branch=0.2)
 
     return languages.Episode(
         grammar,

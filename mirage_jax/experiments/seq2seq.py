@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mirage_jax.data import languages
+from mirage_jax.data.commands import random_command
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.tokens import read_command
 from mirage_jax.grammar.tree import Atom
@@ -165,7 +166,7 @@ def direct_training_rows(count: int) -> Batch:
         grammar = _words_as_actions(languages.random_grammar(rng, rng.randint(1, 8), 8, slots))
 
         def draw(grammar: Grammar = grammar) -> tuple[str, ...]:
-            return languages.random_command(rng, grammar, rng.randint(1, 3))
+            return random_command(rng, grammar, rng.randint(1, 3))
 
         pairs = languages.labelled(grammar, draw, 5, max_actions=ROW_LENGTHS[1] - 1)
         grammars.append(grammar)

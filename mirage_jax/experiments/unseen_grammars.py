@@ -6,6 +6,7 @@ import random
 from collections.abc import Iterator, Sequence
 
 from mirage_jax.data import languages, pattern_languages
+from mirage_jax.data.commands import random_command, random_shape
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments.ablations import random_priorities
 from mirage_jax.grammar import stepper
@@ -27,7 +28,7 @@ def _pattern_steps(model: Model, rng: random.Random) -> Iterator[tuple[int, int,
     """Under one new grammar, each state's length, the grammar's size, and if the step is right."""
     grammar = pattern_languages.random_grammar(rng)
     starts = (
-        pattern_languages.random_shape(rng, grammar, rng.randint(1, _LENGTHS[-1]))
+        random_shape(rng, grammar, rng.randint(1, _LENGTHS[-1]))
         for _ in range(_COMMANDS_PER_GRAMMAR)
     )
     states = (shape for start in starts for shape in stepper.parse(grammar.syntax, start).shapes)
@@ -79,7 +80,7 @@ def commands_by_depth(model: Model, depths: Sequence[int], grammars: int) -> dic
     for seed in range(grammars):
         grammar = random_priorities(languages.random_grammar(rng, rng.randint(4, 16)), seed)
         drawn = (
-            languages.random_command(rng, grammar, rng.choice(depths))
+            random_command(rng, grammar, rng.choice(depths))
             for _ in range(_DEEP_COMMANDS_PER_GRAMMAR)
         )
         by_depth = collections.defaultdict(list)

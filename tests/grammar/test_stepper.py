@@ -4,6 +4,7 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax.data import languages, pattern_languages, scan
+from mirage_jax.data.commands import command_of_length, random_command
 from mirage_jax.grammar import stepper
 from mirage_jax.grammar.schemas import INNER, Keyword
 from mirage_jax.grammar.tokens import read_command
@@ -79,7 +80,7 @@ def test_the_stepper_agrees_with_a_pratt_parser_on_one_word_schemas():
     for _ in range(200):
         grammar = languages.random_grammar(rng, rng.randint(1, 8), slots=2)
         for _ in range(5):
-            command = languages.random_command(rng, grammar, rng.randint(1, 4))
+            command = random_command(rng, grammar, rng.randint(1, 4))
             assert mirage.interpret(grammar, command) == pratt(grammar, command)
 
 
@@ -92,7 +93,7 @@ def test_the_stepper_agrees_with_a_pratt_parser_on_patterns_and_settings():
             grammar = mirage.Grammar({}, plain.schemas, settings)
             plain = mirage.Grammar({"Xy": (), "%": (), "z_1": ()}, plain.schemas)
         for _ in range(5):
-            words = pattern_languages.random_command(rng, plain, rng.randint(1, 40))
+            words = command_of_length(rng, plain, rng.randint(1, 40))
             if loose:
                 words = [rng.choice((word, word.upper())) for word in words]
             text = " ".join(words).replace(" %", "%")
@@ -149,7 +150,7 @@ def test_random_commands_have_the_wanted_length_and_finish():
     for _ in range(40):
         grammar = pattern_languages.random_grammar(rng, keywords=16)
         assert len(grammar.lexicon.keywords) == 16
-        shapes = stepper.derive(grammar, pattern_languages.random_command(rng, grammar, 128))
+        shapes = stepper.derive(grammar, command_of_length(rng, grammar, 128))
         assert shapes[-1] == (None,)
         lengths.append(len(shapes[0]))
     assert sorted(lengths)[4] >= 120

@@ -12,6 +12,7 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax.data import pattern_languages, scan
+from mirage_jax.data.commands import random_shape
 from mirage_jax.grammar import stepper
 from mirage_jax.grammar.tokens import shape_of
 from mirage_jax.inference import anonymize, decisions
@@ -44,7 +45,7 @@ def test_the_array_labels_are_the_steppers_on_pattern_grammars(stand_in):
         grammar = pattern_languages.random_grammar(rng)
         shapes = []
         for broken in (0, 0.2):
-            shape = pattern_languages.random_shape(rng, grammar, rng.randint(1, 60))
+            shape = random_shape(rng, grammar, rng.randint(1, 60))
             others = [None, rng.choice(grammar.lexicon.keywords)]
             parse = stepper.parse(
                 grammar.syntax,

@@ -2,6 +2,7 @@ import random
 
 import mirage_jax as mirage
 from mirage_jax.data import pattern_languages, scan
+from mirage_jax.data.commands import command_of_length
 from mirage_jax.experiments.further_runs import simple_start
 from mirage_jax.grammar.tokens import unknown_words
 
@@ -72,7 +73,7 @@ def test_every_question_on_a_pattern_grammar_is_a_command_of_it():
     rng, asked = random.Random(0), 0
     for _ in range(8):
         grammar = pattern_languages.random_grammar(rng, keywords=6)
-        pairs = labelled(grammar, pattern_languages.random_command(rng, grammar, 6))
+        pairs = labelled(grammar, command_of_length(rng, grammar, 6))
         for question in mirage.open_priorities(grammar, pairs):
             assert grammar.by_modifier[question.left].after
             assert grammar.by_modifier[question.right].before

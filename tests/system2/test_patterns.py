@@ -8,6 +8,7 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax.data import pattern_languages, pattern_tasks, scan
+from mirage_jax.data.commands import command_of_length
 from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.system2.budget import Budget
 from mirage_jax.system2.examples import Alphabet, Example, prepare
@@ -180,7 +181,7 @@ def test_the_fast_evaluator_agrees_with_the_stepper_on_patterns_and_broken_comma
         grammar = pattern_languages.random_grammar(rng)
         hypothesis = Hypothesis.of(grammar, alphabet := Alphabet())
         for _ in range(10):
-            words = list(pattern_languages.random_command(rng, grammar, rng.randint(1, 15)))
+            words = list(command_of_length(rng, grammar, rng.randint(1, 15)))
             words.insert(rng.randrange(len(words)), rng.choice([rng.choice(words), ""]))
             command = tuple(filter(None, words))
             try:
