@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import rules
-from mirage_jax.grammar.rules import Condition, Pattern, Rule
+from mirage_jax.grammar.rules import ClassWord, Condition, Pattern, Rule
 from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Settings, Words
@@ -19,7 +19,7 @@ from mirage_jax.system2.search.parser import Level
 HOLE, HOLE_VALUE = "\n", "<?>"
 """A word that stands for an unknown part of a command. A slice would break up its value."""
 
-_LONGEST = 2**12  # A search gives up on a value with more actions, unless the target has as many.
+LONGEST = 2**12  # A search gives up on a value with more actions, unless the target has as many.
 
 
 def function(template: Template, alphabet: Alphabet) -> Callable[..., str]:
@@ -149,8 +149,16 @@ class Hypothesis:
         found = self.language.keywords if self.language else ()
         return {x for x in found if x in self.words and not self.keyword_class(x)}
 
+    def knows(self, word: str) -> bool:
+        """Whether a command with this word has any chance to run."""
+        if not self.language:
+            return False
+        name = self.keyword_class(word)
+        items = self.language.items
+        return word in items or (ClassWord(name) in items if name else word in self.words)
+
     def keyword_class(self, word: Any) -> str | None:
-        return next((name for name in self.keywords if word in self.classes[name]), None)
+        return self.language and self.language.classes.get(word)
 
     def ties(self, pattern: Pattern) -> tuple[Pattern, ...]:
         """The patterns that must have the level of an open one, itself included."""
@@ -202,7 +210,7 @@ class Hypothesis:
         return edited
 
     def with_levels(self, levels: Mapping[Pattern, Level]) -> "Hypothesis":
-        """Moves patterns, with their ties. One that joins others on a priority groups as they do."""
+        """Moves patterns with their ties. One that joins others on a priority groups like them."""
         moved = {x: y for p, y in levels.items() if p in self.levels for x in self.ties(p)}
         groupings = dict(level for pattern, level in self.levels.items() if pattern not in moved)
         new = self.levels | {
@@ -239,7 +247,7 @@ class Hypothesis:
     def program(self, command: Words) -> parser.Program | None:
         return self._parser and self._parser.program(command)
 
-    def trees(self, command: Words, longest: int = _LONGEST) -> list[Node]:
+    def trees(self, command: Words, longest: int = LONGEST) -> list[Node]:
         """The parse of a command, or nothing if it fails. Several trees stand side by side."""
         stack: list[Node] = []
         try:
@@ -255,7 +263,7 @@ class Hypothesis:
             return []
         return stack
 
-    def run(self, command: Words, longest: int = _LONGEST) -> list[str]:
+    def run(self, command: Words, longest: int = LONGEST) -> list[str]:
         """The values of `trees`, which need no nodes unless a rule has conditions."""
         if self._has_conditions:
             return [tree.value for tree in self.trees(command, longest)]
@@ -274,7 +282,7 @@ class Hypothesis:
         return stack
 
     def explains(self, example: Example) -> bool:
-        values = self.run(example.command, _LONGEST + len(example.target))
+        values = self.run(example.command, LONGEST + len(example.target))
         return bool(values) and "".join(values) == example.target
 
     def unexplained(self, examples: Iterable[Example]) -> list[Example]:

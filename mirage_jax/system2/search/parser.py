@@ -42,6 +42,8 @@ class Language:
             if (False, False) in roles
         }
         self.keywords = [x[0] for x in self.syntax.readings if len(x) == 1]
+        self.items = {item for pattern in patterns for item in pattern}
+        self.classes = {word: name for name, own in classes for word in own}
 
     def tokens(self, command: Words) -> list[_Token] | None:
         """Each phrase's role, or None for an atom, with the steps that it puts in a program."""

@@ -1,0 +1,129 @@
+"""Finds the cheapest template that fits several observations of a pattern at once.
+
+One observation seldom shows a slice: the last action of `a b` is also the literal `b`.
+"""
+
+import functools
+import heapq
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mirage_jax.grammar.templates import Part, Slice, Template
+from mirage_jax.system2.search import cost, tuning
+from mirage_jax.system2.search.effort import Effort
+from mirage_jax.system2.search.examples import Alphabet, Example
+from mirage_jax.system2.search.hypothesis import function
+
+SLICES = (
+    *((None, None, -1), (0, 1, None), (-1, None, None), (1, None, None), (None, -1, None)),
+    *((1, -1, None), (1, 2, None), (-2, -1, None), (None, 2, None), (-2, None, None)),
+    *((2, None, None), (None, -2, None), (None, None, 2), (1, None, 2)),
+)
+"""The slices that can be learned, as (start, stop, step). Of two that fit, the earlier is taken."""
+
+_LITERAL = 3 * tuning.PART
+_SEEDS, _FAILURES = 3, 6
+
+
+class Observation(NamedTuple):
+    """The values and head words of a pattern's variables in an example, and the output it needs."""
+
+    arguments: tuple[str, ...]
+    text: str
+    source: Example
+    heads: tuple[str, ...] = ()
+
+
+def _parts(observations: Sequence[Observation]) -> Iterator[tuple[float, Part, tuple[str, ...]]]:
+    """The bits of each argument and slice, and its values. Those that add nothing are left out."""
+    for i, values in enumerate(zip(*(x.arguments for x in observations), strict=True)):
+        seen = {("",) * len(values), values}
+        if any(values):
+            yield tuning.PART, i, values
+        for part in _slices(i) if max(map(len, values)) > 1 else ():
+            if (pieces := tuple([value[part.chosen] for value in values])) not in seen:
+                seen.add(pieces)
+                if len(set(pieces)) > 1 or part.step == -1:  # What never varies is written out.
+                    yield cost.part_bits(part), part, pieces
+
+
+@functools.cache
+def _slices(argument: int) -> list[Slice]:
+    return [Slice(argument, *bounds) for bounds in SLICES]
+
+
+def cheapest(
+    observations: Sequence[Observation], alphabet: Alphabet, effort: Effort, most: float = 1e9
+) -> tuple[float, Template] | None:
+    """The bits and the parts of the best template, by a shortest path through all the texts."""
+    texts = tuple(x.text for x in observations)
+    parts = [x for x in _parts(observations) if all(map(str.__contains__, texts, x[2]))]
+    effort.count(4 * len(observations[0].arguments) + 2)
+    queue: list[tuple[float, int, tuple[str, ...], tuple[Part, ...]]] = [(0, 0, texts, ())]
+    done, order = set(), itertools.count(1)
+    while queue:
+        bits, _, rest, template = heapq.heappop(queue)
+        if not any(rest):
+            return bits, Template(template)
+        if rest in done or len(template) == tuning.LONGEST_TEMPLATE:
+            continue
+        done.add(rest)
+        effort.count(1 + len(parts) / 4)
+        first = rest[0][:1]
+        literal = [(_LITERAL, alphabet.actions[first], (first,) * len(rest))] if first else []
+        for price, part, pieces in parts + literal:
+            if bits + price <= most and all(map(str.startswith, rest, pieces)):
+                after = tuple(map(str.removeprefix, rest, pieces))
+                heapq.heappush(queue, (bits + price, next(order), after, (*template, part)))
+    return None
+
+
+def _widened(
+    seed: Observation, others: Sequence[Observation], alphabet: Alphabet, effort: Effort
+) -> Iterator[Template]:
+    """The template of one observation, and then what it becomes to fit as many others as it can."""
+    basis, failures = [seed], 0
+    if not (found := cheapest(basis, alphabet, effort)):
+        return
+    yield found[1]
+    gives = function(found[1], alphabet)
+    for other in others if seed.arguments else ():
+        if failures < _FAILURES and gives(*other.arguments) != other.text:
+            if wider := cheapest([*basis, other], alphabet, effort, found[0] + 3 * tuning.ODDITY):
+                basis, found, gives = [*basis, other], wider, function(wider[1], alphabet)
+            else:
+                failures += 1
+    yield found[1]
+
+
+def _doubt(observation: Observation) -> tuple[int, int, int]:
+    """A misreading has actions that no argument explains. Varied arguments tell the most."""
+    given = set("".join(observation.arguments))
+    return len(set(observation.text) - given), -len(set(observation.arguments)), -len(given)
+
+
+def fitting(
+    observations: Sequence[Observation], alphabet: Alphabet, effort: Effort
+) -> dict[Template, list[Observation]]:
+    """A few templates, each with the observations that it fits. Some of those are misreadings."""
+    fits: dict[Template, list[Observation]] = {}
+
+    def add(seed: Observation, others: Sequence[Observation]) -> set[Example]:
+        fitted: list[Observation] = []
+        for template in _widened(seed, others, alphabet, effort):
+            if template not in fits:
+                effort.count(len(observations) / 4)
+                gives = function(template, alphabet)
+                fits[template] = [x for x in observations if gives(*x.arguments) == x.text]
+            fitted = fits[template]
+        return {x.source for x in fitted}
+
+    left = sorted(observations, key=_doubt)
+    add(min(left, key=lambda x: len(x.source.command)), ())
+    for _ in range(_SEEDS):
+        if left:
+            seed, *left = left
+            explained = add(seed, left)
+            left = [x for x in left if x.source not in explained]
+    return fits
