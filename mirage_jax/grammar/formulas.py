@@ -17,7 +17,7 @@ from mirage_jax.errors import InputError, LimitError
 from mirage_jax.grammar.words import Words
 
 _ARGUMENT = re.compile(r"\$([0-9]{1,9})")
-_TOKEN = re.compile(r"\$?[0-9]+\b|[a-z]+\b|[-+*/%()\[\]:,\s]", re.ASCII)
+_TOKEN = re.compile(r"(?<!\w)(\$[0-9]{1,9}|[0-9]+|[a-z]+)\b|[-+*/%()\[\]:,\s]", re.ASCII)
 _INTEGER = re.compile(r"-?[0-9]+")
 _TOO_LARGE = 10**limits.MAX_DIGITS
 

@@ -1,5 +1,6 @@
 import pytest
 
+from mirage_jax import interpret, parse_grammar
 from mirage_jax.data import class_languages, value_languages
 from mirage_jax.errors import InputError
 
@@ -47,3 +48,13 @@ def test_a_numeral_names_one_number():
     task = value_languages.task(1, 200, 20, kind="numerals")
     numbers = [int(pair.actions[0]) for pair in task.study + task.queries]
     assert len(set(numbers)) == 220
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_a_tasks_grammar_gives_its_pairs_symbolically_and_through_the_network(generator, model):
+    for seed in range(12):
+        task = generator(seed, study=60, queries=5)
+        grammar, pairs = parse_grammar(task.text), task.study + task.queries
+        assert [interpret(grammar, pair.command) for pair in pairs] == [p.actions for p in pairs]
+        solutions = model.solve(grammar, [pair.command for pair in pairs[-10:]], check=False)
+        assert [solution.output for solution in solutions] == [p.actions for p in pairs[-10:]]
