@@ -115,6 +115,7 @@ def _tapped_pass(
     def tap(kind: str, layer: int, x: jax.Array) -> jax.Array:
         if kind == "attention":
             seen[kind].append(x.squeeze(axis=2))  # A row is a single block.
+        if kind not in overrides:
             return x
         replaced_ND, values_ND = (by_layer[layer] for by_layer in overrides[kind])
         x_GND = jnp.where(replaced_ND, values_ND, x.reshape(-1, *values_ND.shape))

@@ -3,12 +3,12 @@ import itertools
 import random
 
 import pytest
-from tests.grammar.chart import Chart, bracketed
 
 import mirage_jax as mirage
 from mirage_jax.data import class_languages
 from mirage_jax.data.commands import random_command
 from mirage_jax.grammar.rules import ClassWord, Condition, Rule, variables
+from tests.grammar.chart import Chart, bracketed
 
 GENDERS = {"red": ["a", "b"], "round": ["b", "c"]}
 

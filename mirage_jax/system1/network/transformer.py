@@ -23,12 +23,14 @@ from mirage_jax.system1.network import attention, bands
 KeysValues = tuple[jax.Array, jax.Array]
 Views = Sequence[Any]  # For each part, an `attention.View` or a `bands.Band`.
 GRAMMAR, INPUT, OUTPUT = range(3)
+PROJECTED = ("queries", "keys", "values")
 
 Tap = Callable[[str, int, Any], Any]
 """Is given the kind, the layer and the value of each activation, and returns the value to use.
 
 The kinds are "residual" (what enters a layer, or leaves the last), "mixed" (the values that the
-heads gathered, side by side), "mlp" (the MLP's output) and "attention", which can only be read.
+heads gathered, side by side), "neurons", "mlp" (the MLP's output), "queries", "keys" and "values"
+(as GHNE), and "attention", which can only be read.
 """
 
 
@@ -110,7 +112,8 @@ class Block(nn.Module):
 
         x = x_GND.reshape(-1, width)
         project = Projections(config.heads, self.dtype, name="qkv")
-        query_GHNE, key_GHNE, value_GHNE = project(_norm(x).reshape(x_GND.shape))
+        projected = zip(PROJECTED, project(_norm(x).reshape(x_GND.shape)), strict=True)
+        query_GHNE, key_GHNE, value_GHNE = (self.tap(kind, layer, y) for kind, y in projected)
         tables = config.bias_scale * self._biases(layer)[len(earlier)] if config.reach else None
         parts = (*earlier, (key_GHNE, value_GHNE))
         if isinstance(views[-1], bands.Band):
@@ -121,7 +124,7 @@ class Block(nn.Module):
             self.tap("attention", layer, weights)
         mixed = self.tap("mixed", layer, mixed_GHNE.swapaxes(1, 2).reshape(-1, width))
         x += dense("out", width, mixed)
-        neurons = nn.relu(dense("up", 4 * width, _norm(x))) ** 2
+        neurons = self.tap("neurons", layer, nn.relu(dense("up", 4 * width, _norm(x))) ** 2)
         x += self.tap("mlp", layer, dense("down", width, neurons))
         return x.reshape(x_GND.shape), parts[-1]
 
