@@ -104,8 +104,9 @@ def find_matches(syntax: Syntax, shape: Shape, named: Sequence[int]) -> tuple[li
                 continue
             matches.append(match)
             items[match.span], has_name[match.span] = [None], [False]
-            consumed = max(consumed, match.span.start + 1 + len(shape) - len(items))
-            while waiting and waiting[-1] >= match.span.start:
+            start = match.span.start
+            consumed = max(consumed, start + 1 + len(shape) - len(items))
+            while waiting and waiting[-1] >= start:
                 waiting.pop()
     if waiting:
         _refuse_fully_named(items, has_name, set(waiting))
@@ -115,7 +116,7 @@ def find_matches(syntax: Syntax, shape: Shape, named: Sequence[int]) -> tuple[li
 @functools.lru_cache(maxsize=2**12)
 def _places(before: int, first: int, last: int, after: int) -> tuple[slice, tuple[int, ...]]:
     """The span and the arguments around two keywords. Sharing them saves time and memory."""
-    start, stop = first - before, last + 1 + after
+    start, stop = first - max(0, before), last + 1 + max(0, after)
     arguments = (*range(start, first), *range(first + 1, last, 2), *range(last + 1, stop))
     return slice(start, stop), arguments
 
@@ -146,7 +147,8 @@ def _match_at(
     syntax: Syntax, items: Sequence[Any], has_name: Sequence[bool], at: int
 ) -> Match | None:
     """The match of the named keyword at `at`, None if that must wait, or `_DROPPED`."""
-    first, last, roles = _extent(syntax, items, at)
+    extends = syntax.neighbours or items[at].after == INNER
+    first, last, roles = _extent(syntax, items, at) if extends else (at, at, (items[at][:3],))
     if first != last and not all(has_name[first : last + 1 : 2]):
         return _DROPPED if syntax.neighbours else None
     if items[last].after == INNER:
@@ -154,9 +156,12 @@ def _match_at(
     pattern = syntax.patterns.get(roles)
     if pattern is None and (first == last or roles in syntax.neighbours):
         return _DROPPED
-    span, arguments = _places(max(0, items[first].before), first, last, max(0, items[last].after))
-    if span.start < 0 or span.stop > len(items) or any(map(items.__getitem__, arguments)):
+    span, arguments = _places(items[first].before, first, last, items[last].after)
+    if span.start < 0 or span.stop > len(items):
         return None
+    for argument in arguments:
+        if items[argument]:
+            return None
     if pattern is None:
         labels = " and then ".join(keyword.label for keyword in items[first : last + 1 : 2])
         raise InputError(f"no schema has the keywords {labels}")

@@ -67,7 +67,7 @@ def as_keyword(token: object) -> Keyword | None:
 
 
 def shape_of(tokens: Iterable[object]) -> Shape:
-    return tuple(map(as_keyword, tokens))
+    return tuple([None if type(token) is Atom else as_keyword(token) for token in tokens])
 
 
 def class_words(token: object) -> tuple[Atom, ...]:

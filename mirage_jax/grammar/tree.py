@@ -12,9 +12,9 @@ from mirage_jax.grammar.words import Words
 Value = TypeVar("Value")
 
 
-@dataclasses.dataclass(frozen=True, eq=False, repr=False, slots=True)
+@dataclasses.dataclass(eq=False, repr=False, slots=True)  # A frozen one takes far longer to make.
 class Atom:
-    """A primitive, or the result of a schema. Make one with `primitive` or `apply`.
+    """A primitive, or the result of a schema. Make one with `primitive` or `apply`; change none.
 
     Attributes:
       name: the primitive's words, or the placeholder that stands for the result.
