@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from absl import flags
 
-from mirage_jax.data import cogs, readers
+from mirage_jax.data import readers
 from mirage_jax.data.pairs import Pair, look_swapped
 from mirage_jax.errors import InductionError, InputError
 from mirage_jax.grammar.text import read_grammar
@@ -135,20 +135,17 @@ def induce(pairs: Sequence[Pair], source: str, must_fit: bool = True) -> "Verdic
     if must_fit and (refusal := verdict.refusal(_MIN_FIT.value)):
         if verdict.fit.explained and not verdict.ran_out_at:
             _describe_misses(verdict)
-        raise InductionError(f"{source}: {refusal}{_likely_cause(pairs)}")
+        raise InductionError(f"{source}: {refusal}{_swapped_flags(pairs)}")
     return verdict
 
 
-def _likely_cause(pairs: Sequence[Pair]) -> str:
-    """A further line for a refusal, if the fault may lie with the file and not with the task."""
-    if cogs.has_word_indices(pairs):
-        return f"\nThe likely cause: {cogs.INDICES_ARE_NOT_LEARNED}."
+def _swapped_flags(pairs: Sequence[Pair]) -> str:
+    """A further line for a refusal, if the columns may be swapped."""
     if not (TRAIN.value and look_swapped(pairs)):
         return ""
     commands, actions = _OUTPUT_COLUMN.value or "2", _INPUT_COLUMN.value or "1"
     return (
-        "\nThe columns may be swapped: many commands have several outputs, but hardly any output "
-        "has several commands. If so, choose them the other way round, as in "
+        "\nTo take the columns the other way round, give "
         f"--input_column={shlex.quote(commands)} --output_column={shlex.quote(actions)}"
     )
 

@@ -52,14 +52,14 @@ if TYPE_CHECKING:
     from mirage_jax.system1.data.tasks import MetaTask, Task
     from mirage_jax.system1.training.comparison import StepScore, score_checkpoints
     from mirage_jax.system1.training.loop import configure, train
-    from mirage_jax.system2.ambiguity import OpenPriority, open_priorities
-    from mirage_jax.system2.cscg.extractor import CSCG
     from mirage_jax.system2.extractors import Extractor
-    from mirage_jax.system2.fit import Fit, check
     from mirage_jax.system2.induction import induce, induce_with_verdict
     from mirage_jax.system2.miner import Miner
-    from mirage_jax.system2.suggestions import suggest
+    from mirage_jax.system2.paper.cscg.extractor import CSCG
     from mirage_jax.system2.verdict import Verdict
+    from mirage_jax.system2.verdict.ambiguity import OpenPriority, open_priorities
+    from mirage_jax.system2.verdict.evidence import Fit, check
+    from mirage_jax.system2.verdict.suggestions import suggest
     from mirage_jax.views.attention import plot_attention
     from mirage_jax.views.graphs import draw_schemas, draw_transitions
     from mirage_jax.views.plots import plot_training
@@ -80,13 +80,13 @@ _LAZY = {
     "system1.data.tasks": ("MetaTask", "Task"),
     "system1.training.comparison": ("StepScore", "score_checkpoints"),
     "system1.training.loop": ("configure", "train"),
-    "system2.ambiguity": ("OpenPriority", "open_priorities"),
-    "system2.cscg.extractor": ("CSCG",),
+    "system2.verdict.ambiguity": ("OpenPriority", "open_priorities"),
+    "system2.paper.cscg.extractor": ("CSCG",),
     "system2.extractors": ("Extractor",),
-    "system2.fit": ("Fit", "check"),
+    "system2.verdict.evidence": ("Fit", "check"),
     "system2.induction": ("induce", "induce_with_verdict"),
     "system2.miner": ("Miner",),
-    "system2.suggestions": ("suggest",),
+    "system2.verdict.suggestions": ("suggest",),
     "system2.verdict": ("Verdict",),
     "views.attention": ("plot_attention",),
     "views.graphs": ("draw_schemas", "draw_transitions"),

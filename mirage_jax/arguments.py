@@ -17,6 +17,7 @@ class Kind(NamedTuple):
 
 INTEGER = Kind("a whole number", lambda x: isinstance(x, numbers.Integral))
 COUNT = Kind("a whole number of at least 0", lambda x: INTEGER.holds(x) and x >= 0)
+NUMBER = Kind("a number", lambda x: isinstance(x, numbers.Real))
 AMOUNT = Kind("a number of at least 0", lambda x: isinstance(x, numbers.Real) and float(x) >= 0)
 SWITCH = Kind("True or False", lambda x: isinstance(x, Hashable) and x in {True, False})
 TEXT = Kind("text", lambda x: isinstance(x, str))

@@ -11,10 +11,10 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments import random_grammars
 from mirage_jax.experiments.context import RunContext
 from mirage_jax.experiments.paper_runs import Results
-from mirage_jax.system2 import fit
-from mirage_jax.system2.cscg.extractor import CSCG
 from mirage_jax.system2.extractors import Extractor
-from mirage_jax.system2.suggestions import suggest
+from mirage_jax.system2.paper.cscg.extractor import CSCG
+from mirage_jax.system2.verdict import evidence
+from mirage_jax.system2.verdict.suggestions import suggest
 
 
 def _trial(
@@ -143,7 +143,7 @@ def suggestions(context: RunContext) -> Results:
         for _ in range(1 if context.effort.smoke else 6):
             grammar = context.trial(pairs, seed=seed).grammar
             history.append(context.tally(grammar, "full"))
-            if not fit.check(grammar, everything).unexplained:
+            if not evidence.check(grammar, everything).unexplained:
                 break
             asked = suggest(pairs, 2, answers, grammar=grammar, seed=seed)
             pairs += [answers[command] for command in asked]

@@ -14,7 +14,7 @@ from mirage_jax.inference.scoring import evaluate
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.network.decoder import Decoded
 from mirage_jax.system1.training import checkpoints
-from mirage_jax.system2.cscg import direct, episodes, hmm
+from mirage_jax.system2.paper.cscg import direct, episodes, hmm
 
 Results = dict[str, Any]
 

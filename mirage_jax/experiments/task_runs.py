@@ -12,9 +12,8 @@ from mirage_jax.experiments.budgets import FEW_PCFG_PAIRS
 from mirage_jax.experiments.context import RunContext, Tally
 from mirage_jax.experiments.paper_runs import Results
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.system2 import fit
 from mirage_jax.system2.extractors import DEFAULT_MIN_FIT
-from mirage_jax.system2.verdict import Verdict
+from mirage_jax.system2.verdict import Verdict, evidence
 
 _FIRST_UNSEEN_SEED = 10_000  # Lower seeds of `pattern_tasks` served to develop the miner.
 
@@ -30,7 +29,7 @@ def _seeds(context: RunContext) -> range:
     return range(max(1, context.effort.draws // 2))
 
 
-def _tally(found: fit.Fit) -> Tally:
+def _tally(found: evidence.Fit) -> Tally:
     return [found.explained, found.total]
 
 
@@ -39,7 +38,7 @@ def pcfg(context: RunContext) -> Results:
 
     @functools.cache
     def symbolic(grammar: Grammar, name: str) -> Tally:
-        return _tally(fit.check(grammar, context.split(name).test))
+        return _tally(evidence.check(grammar, context.split(name).test))
 
     results: Results = {}
     for name in pcfg_set.SPLITS:
@@ -61,7 +60,7 @@ def _task(context: RunContext, train: Sequence[Pair], test: Sequence[Pair]) -> d
     verdicts = [verdict for verdict, _ in runs]
     estimates = [verdict.estimate for verdict in verdicts if verdict.estimate]
     return {
-        "symbolic": [[*_tally(fit.check(x.grammar, test)), seconds] for x, seconds in runs],
+        "symbolic": [[*_tally(evidence.check(x.grammar, test)), seconds] for x, seconds in runs],
         "network": context.tally(verdicts[0].grammar, test),
         "refused": [bool(verdict.refusal(DEFAULT_MIN_FIT)) for verdict in verdicts],
         "warned": [bool(verdict.warnings) for verdict in verdicts],
@@ -87,5 +86,5 @@ def pattern_languages(context: RunContext) -> Results:
     for i in range(1 if context.effort.smoke else 2 * context.effort.draws):
         episode = pattern_tasks.task(_FIRST_UNSEEN_SEED + i)
         verdict, seconds = _timed_verdict(context, context.capped(episode.study), seed=0)
-        trials.append([*_tally(fit.check(verdict.grammar, episode.queries)), seconds])
+        trials.append([*_tally(evidence.check(verdict.grammar, episode.queries)), seconds])
     return {"first_seed": _FIRST_UNSEEN_SEED, "symbolic": trials}

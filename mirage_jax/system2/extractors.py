@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from mirage_jax import arguments
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar
@@ -27,12 +28,15 @@ def make_extractor(
     progress: bool = False,
 ) -> Extractor:
     """The built-in extractor of a name. Anything else is returned as it is."""
-    if not isinstance(extractor, str):
+    arguments.check(arguments.INTEGER, seed=seed)
+    arguments.check(arguments.NUMBER, time_budget=time_budget)
+    arguments.check(arguments.SWITCH, progress=progress)
+    if callable(extractor):
         return extractor
     if extractor not in EXTRACTORS:
-        raise InputError(f"unknown extractor {extractor!r}; choose {', '.join(EXTRACTORS)}")
+        raise InputError(f"unknown extractor {extractor!r:.60}; choose {', '.join(EXTRACTORS)}")
     if extractor == "cscg":
-        from mirage_jax.system2.cscg.extractor import CSCG  # It starts JAX.
+        from mirage_jax.system2.paper.cscg.extractor import CSCG  # It starts JAX.
 
         return CSCG(seed=seed, time_budget=time_budget, progress=progress)
     from mirage_jax.system2.miner import Miner

@@ -5,39 +5,37 @@ import logging
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from mirage_jax import arguments
 from mirage_jax.data.pairs import Pair, as_pairs
 from mirage_jax.errors import InductionError, InputError
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.system2 import budget, extractors, held_out
+from mirage_jax.system2 import budget, extractors
 from mirage_jax.system2.budget import DEFAULT_SECONDS
 from mirage_jax.system2.extractors import DEFAULT_MIN_FIT, Extractor
-from mirage_jax.system2.held_out import Constant
-from mirage_jax.system2.memorized import without_memorized
-from mirage_jax.system2.verdict import Verdict
+from mirage_jax.system2.verdict import Verdict, held_out
+from mirage_jax.system2.verdict.held_out import Constant
+from mirage_jax.system2.verdict.memorized import without_memorized
 
 _log = logging.getLogger(__name__)
 
 
 def _search_with_estimate(extractor: Any, pairs: Sequence[Pair]) -> Verdict:
     """Runs a built-in extractor without some of the pairs, and again if those might teach it."""
-    start_from, split = (getattr(extractor, name, None) for name in ("start_from", "split"))
-    split = split or (start_from or Grammar({})).settings.split
-    seen, held = held_out.hold_out(pairs, extractor.seed, split)
-    constant = Constant.of(seen)
+    start_from = getattr(extractor, "start_from", None)
+    parts = held_out.hold_out(pairs, extractor.seed)
+    constant = Constant.of(parts.seen)
     with budget.shared_deadline() as deadline:
-        grammar, fit = without_memorized(extractor(seen), pairs, start_from)
-        estimate = held_out.estimate(held, fit, constant) if held else None
+        best = without_memorized(extractor(parts.seen), pairs, start_from)
+        estimate = held_out.estimate(parts, best.fit, constant) if parts.drawn else None
         if (
             estimate
             and not deadline.reached
-            and held_out.might_teach(estimate.held_out, seen, fit, grammar.settings)
+            and held_out.might_teach(estimate, parts.seen, best.fit, best.grammar.settings)
         ):
-            second, second_fit = without_memorized(extractor(pairs), pairs, start_from)
-            if second_fit.explained > fit.explained:
-                grammar, fit = second, second_fit
-                estimate = dataclasses.replace(estimate, of_final_grammar=False)
-    ran_out_at = deadline.seconds if deadline.reached else None
-    return Verdict(grammar, pairs, fit, constant, estimate, ran_out_at)
+            second = without_memorized(extractor(pairs), pairs, start_from)
+            if second.fit.explained > best.fit.explained:
+                best, estimate = second, dataclasses.replace(estimate, of_final_grammar=False)
+    return Verdict.of(best, constant, estimate, deadline.seconds if deadline.reached else None)
 
 
 def induce_with_verdict(
@@ -64,8 +62,9 @@ def induce_with_verdict(
     if extractors.is_built_in(search):
         return _search_with_estimate(search, examples)
     given = getattr(search, "start_from", None)  # A subclass of `Miner` has one.
-    grammar, fit = without_memorized(search(examples), examples, given)
-    return Verdict(grammar, examples, fit, Constant.of(examples))
+    if not isinstance(grammar := search(examples), Grammar):
+        raise InputError(f"the extractor returned {grammar!r:.60}; it must return a Grammar")
+    return Verdict.of(without_memorized(grammar, examples, given), Constant.of(examples))
 
 
 def induce(
@@ -100,6 +99,7 @@ def induce(
     lug -> BLUE
     @1  $1 fep -> $1 $1 $1
     """
+    arguments.check(arguments.NUMBER, min_fit=min_fit)
     verdict = induce_with_verdict(
         pairs, extractor, seed=seed, time_budget=time_budget, progress=progress,
         start_from=start_from, split=split, case=case,

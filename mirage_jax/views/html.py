@@ -12,8 +12,8 @@ from mirage_jax.inference.trace import Solution
 from mirage_jax.views import text
 
 if TYPE_CHECKING:
-    from mirage_jax.system2.misses import Miss
     from mirage_jax.system2.verdict import Verdict
+    from mirage_jax.system2.verdict.misses import Miss
 
 # Browsers stop nesting at a few hundred elements, and nobody reads a tree that deep.
 _DEEPEST_TREE = 40

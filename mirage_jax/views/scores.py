@@ -8,8 +8,7 @@ from mirage_jax.data import cogs, pcfg_set
 from mirage_jax.data.scan import Split
 from mirage_jax.grammar.words import Settings
 from mirage_jax.inference.scoring import Prediction, Score
-from mirage_jax.system2 import misses
-from mirage_jax.system2.verdict import Verdict
+from mirage_jax.system2.verdict import Verdict, misses
 from mirage_jax.views import text
 
 NETWORK_TITLES = {"paper": "the paper's network", "base": "our network"}

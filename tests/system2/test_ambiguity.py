@@ -64,7 +64,7 @@ def test_priorities_between_patterns_are_open_until_a_pair_decides_them():
     assert question.command == "append a , b turned round"
     assert (question.left, question.right) == ("append", "turned round")
     pool = ["(a)", "(a", "prepend a,b turned round"]
-    assert mirage.suggest(pairs, 3, pool, grammar=LISTS) == pool[2:]
+    assert mirage.suggest(pairs, 3, pool, grammar=LISTS) == [pool[2], pool[0]]
     pairs += labelled(LISTS, *mirage.suggest(pairs, 1, grammar=LISTS))
     assert mirage.open_priorities(LISTS, pairs) == []
 

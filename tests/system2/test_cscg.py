@@ -8,10 +8,10 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.data import languages, scan
 from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.cscg import alignment, copeland, direct, episodes, hmm, subsequences
-from mirage_jax.system2.cscg.derivations import Unknowns, derivations
-from mirage_jax.system2.cscg.primitives import Primitives
-from mirage_jax.system2.examples import Alphabet
+from mirage_jax.system2.paper.cscg import alignment, copeland, direct, episodes, hmm, subsequences
+from mirage_jax.system2.paper.cscg.derivations import Unknowns, derivations
+from mirage_jax.system2.paper.cscg.primitives import Primitives
+from mirage_jax.system2.search.examples import Alphabet
 
 COLOURS = "dax -> RED\nlug -> BLUE\nwif -> GREEN\nzup -> PINK\n"
 WORDS = ["dax", "lug", "wif", "zup"]

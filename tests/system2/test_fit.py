@@ -3,8 +3,8 @@ import random
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.grammar import stepper
-from mirage_jax.system2.memorized import without_memorized
+from mirage_jax.data import class_languages, value_languages
+from mirage_jax.system2.verdict.memorized import without_memorized
 
 COMPOSING = "a -> A\nb -> B\n@2 $1 x -> $1 $1\n"
 COMPOSED = [("a", "A"), ("b", "B"), ("a x", "A A"), ("b x", "B B")]
@@ -28,12 +28,19 @@ def test_check_agrees_with_interpret_on_random_strings_of_a_grammars_words(root,
     assert list(mirage.check(grammar, right + wrong).unexplained) == wrong
 
 
-def test_check_parses_each_shape_once(monkeypatch):
-    grammar = mirage.parse_grammar("@unknown copy\n( $1 ) -> $1[::-1]\n@1 $1 $2 -> $1 $2")
-    parse, calls = stepper.parse, []
-    monkeypatch.setattr(stepper, "parse", lambda *given: calls.append(given) or parse(*given))
-    assert mirage.check(grammar, [(f"( p{i} q )", f"q p{i}") for i in range(50)]).share == 1
-    assert len(calls) == 1
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("family", [class_languages, value_languages])
+def test_check_runs_classes_cases_and_formulas(family, seed):
+    task = family.task(seed, study=40, queries=0)
+    wrong = [mirage.Pair(command, (*actions, "OTHER")) for command, actions in task.study]
+    fit = mirage.check(mirage.parse_grammar(task.text), task.study + wrong)
+    assert list(fit.unexplained) == wrong
+
+
+def test_a_copied_word_keeps_its_letter_case_even_if_a_phrase_has_it():
+    grammar = mirage.parse_grammar("@case ignore\n@unknown copy\n@1 Say it $1 -> $1 $1")
+    fit = mirage.check(grammar, [("SAY IT Say", "Say Say"), ("say it Ann", "ann ann")])
+    assert [pair.line for pair in fit.unexplained] == [2]
 
 
 def test_check_agrees_with_interpret_when_a_large_argument_is_dropped():
@@ -72,16 +79,17 @@ def test_an_extractor_may_return_patterns_and_loses_only_unused_rules():
 )
 def test_a_rule_that_only_stores_one_pair_is_dropped_unless_it_was_given(rule, pairs, kept):
     offered, pairs = mirage.parse_grammar(COMPOSING + rule), mirage.as_pairs(COMPOSED + pairs)
-    grammar, fit = without_memorized(offered, pairs)
+    evidence = without_memorized(offered, pairs)
+    grammar, fit = evidence.grammar, evidence.fit
     assert grammar == (offered if kept else mirage.parse_grammar(COMPOSING))
     assert fit == mirage.check(grammar, pairs)
-    assert without_memorized(offered, pairs, start_from=offered)[0] == offered
+    assert without_memorized(offered, pairs, start_from=offered).grammar == offered
 
 
 def test_a_lone_word_stays_a_definition_when_commands_are_split_into_characters():
     offered = mirage.parse_grammar("@split characters\nwalk -> W\njump -> J\n@1 $1 ! -> $1 $1")
     pairs = mirage.as_pairs([("walk", "W"), ("walk!", "W W"), ("jump", "J")])
-    assert without_memorized(offered, pairs)[0] == offered
+    assert without_memorized(offered, pairs).grammar == offered
 
 
 def test_copied_words_store_nothing_and_stored_sentences_are_no_word_list():
@@ -90,3 +98,31 @@ def test_copied_words_store_nothing_and_stored_sentences_are_no_word_list():
     sentences = {"dogs bark": "chiens aboient", "good night": "bonne nuit"}
     with pytest.raises(mirage.InductionError, match="explains 0 of 2"):
         mirage.induce(sentences, lambda _: mirage.Grammar(sentences))
+
+
+def table(cells):
+    lines = (f"@1 $1={a} op $2={b} -> {value}" for (a, b), value in cells.items())
+    return mirage.parse_grammar("\n".join(["@unknown numbers", *lines]))
+
+
+def test_a_table_does_not_pass_for_having_learned_random_labels():
+    rng = random.Random(0)
+    cells = {(a, b): rng.randrange(9) for a in range(9) for b in range(9)}
+    pairs = [(f"{a} op {b}", value) for (a, b), value in cells.items()]
+    with pytest.raises(mirage.InductionError, match="explains 0 of 81"):
+        mirage.induce(pairs, lambda _: table(cells))
+
+
+def test_a_cell_that_one_pair_shows_stays_in_a_table_that_composes():
+    grammar = table({(0, 0): 1, (1, 0): 0, (1, 1): 1, (5, 5): 0})
+    commands = ["0 op 0 op 0", "1 op 0 op 0", "0 op 0 op 1", "1 op 1 op 0", "5 op 5"]
+    pairs = [(command, mirage.interpret(grammar, command)) for command in commands]
+    assert mirage.induce(pairs, lambda _: grammar) == grammar
+
+
+def test_a_word_that_is_only_cited_stays_and_a_class_goes_with_its_last_word():
+    kept = "@keywords verb\nAl -> al\nBo -> bo\nran -> run @verb\nsat -> sit @verb\n"
+    kept += "@1 $1 $2@verb -> $2 $1\n"
+    offered = mirage.parse_grammar(f"{kept}fell -> fall @verb @odd\n@1 $1 $2@verb@odd -> $1")
+    pairs = [("Al ran", "run al"), ("Bo ran", "run bo"), ("sat", "LAMBDA a . sit a"), ("Al", "al")]
+    assert mirage.induce(pairs, lambda _: offered, min_fit=0) == mirage.parse_grammar(kept)

@@ -9,9 +9,9 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax.data import languages, scan
-from mirage_jax.system2 import budget, held_out
+from mirage_jax.system2 import budget
 from mirage_jax.system2.induction import induce_with_verdict
-from mirage_jax.system2.verdict import judge
+from mirage_jax.system2.verdict import held_out, judge
 
 PAIRS = [*random.Random(0).sample(scan.all_pairs()[102:], 400), mirage.Pair("jump", "I_JUMP")]
 ALWAYS_TRUE = mirage.parse_grammar("@unknown copy\n@1 $1 or $2 -> T\n@1 $1 xor $2 -> T")
@@ -47,7 +47,7 @@ def without(grammar, modifier):
 def with_new_word(grammar):
     """Pairs, a seed that holds out the only one with `again`, and a grammar that knows the word."""
     pairs = [*PAIRS, mirage.Pair("jump again", "I_JUMP I_JUMP")]
-    seed = next(i for i in range(999) if pairs[-1] in held_out.hold_out(pairs, i, "spaces")[1])
+    seed = next(i for i in range(999) if pairs[-1] in held_out.hold_out(pairs, i).drawn)
     return pairs, seed, mirage.parse_grammar(f"{grammar}@2 $1 again -> $1 $1")
 
 
@@ -57,24 +57,41 @@ def parities(count):
     return [(f"p{i} {rng.choice(['or', 'xor'])} q{i}", "TF"[i % 15 < 7]) for i in range(count)]
 
 
-def test_a_tenth_is_held_out_by_command_in_any_order_and_never_a_definition():
-    words = [mirage.Pair(f"w{i}", "W") for i in range(400)]
-    pairs = [*PAIRS, *words, *(mirage.Pair(pair.command, "OTHER") for pair in PAIRS)]
-    seen, held = held_out.hold_out(pairs, 3, "spaces")
-    commands = {pair.command for pair in held}
-    assert (len(commands), len(held), len(seen)) == (40, 80, len(pairs) - 80)
-    assert min(map(len, commands)) > 1
-    assert held_out.hold_out(pairs[::-1], 3, "spaces")[1] == held[::-1]
-    assert held_out.hold_out(pairs, 4, "spaces")[1] != held
-    assert len(held_out.hold_out(scan.all_pairs(), 0, "spaces")[1]) == 300
-    assert not held_out.hold_out(PAIRS[:99] * 5 + words, 0, "spaces")[1]
-    assert len(held_out.hold_out(words, 0, "spaces")[1]) == 40  # This is text without spaces.
+def test_a_tenth_and_the_longest_are_held_out_by_command_in_any_order():
+    pairs = [*PAIRS, *(mirage.Pair(pair.command, "OTHER") for pair in PAIRS)]
+    seen, drawn, longest = held_out.hold_out(pairs, 3)
+    assert (len({pair.command for pair in drawn}), len(drawn), len(longest)) == (40, 80, 40)
+    assert sorted(map(str, {*seen, *drawn, *longest})) == sorted(map(str, pairs))
+    assert set(seen).isdisjoint(drawn + longest)
+    assert min(len(x.command) for x in longest) >= max(len(x.command) for x in seen)
+    assert held_out.hold_out(pairs[::-1], 3) == (seen[::-1], drawn[::-1], longest[::-1])
+    assert held_out.hold_out(pairs, 4).drawn != drawn
+    assert [*map(len, held_out.hold_out(scan.all_pairs(), 0)[1:])] == [300, 100]
+    assert held_out.hold_out(PAIRS[:99] * 5, 0) == (PAIRS[:99] * 5, [], [])
+
+
+@pytest.mark.parametrize(
+    ("form", "count", "spared"), [("w{}", 20, True), ("w{}", 200, False), ("{}/1", 20, False)]
+)
+def test_a_command_without_a_space_is_spared_only_as_a_rare_definition(form, count, spared):
+    pairs = [*PAIRS, *(mirage.Pair(form.format(i), "W") for i in range(count))]
+    drawn = [pair for seed in range(5) for pair in held_out.hold_out(pairs, seed).drawn]
+    assert all(pair.command[1:] for pair in drawn) == spared
+
+
+def test_a_search_that_misses_the_longest_commands_is_told_on(searches):
+    pairs = [(f"w{i}" + " x" * n, f"w{i}" + " X" * n) for i in range(38) for n in range(1, 6)]
+    pairs += [(f"w{i}" + " x" * 6, "TOO MANY") for i in range(3)]
+    searches(*[mirage.parse_grammar("@unknown copy\n@1 $1 x -> $1 X")] * 2)
+    verdict = induce_with_verdict(pairs)
+    assert verdict.summary()[-1].endswith("held out too, it gets 6 of 9 pairs (66.6%).")
+    assert "33% of the longest commands were missed" in verdict.warnings[0]
 
 
 def test_a_grammar_that_lacks_nothing_is_kept_after_one_search(searches, scan_grammar):
     calls = searches(scan_grammar)
     verdict = induce_with_verdict(PAIRS)
-    assert [len(call.pairs) for call in calls] == [361]
+    assert [call.pairs for call in calls] == [held_out.hold_out(PAIRS, 0).seen]
     assert (verdict.grammar, verdict.fit.share, verdict.warnings) == (scan_grammar, 1, [])
     assert "held out from its search, it gets 40 of 40 pairs" in str(verdict)
     assert verdict.estimate.constant.explained == 0
@@ -122,6 +139,24 @@ def test_a_refusal_blames_the_time_if_it_ran_out(searches, seconds, blames_the_l
         mirage.induce(PAIRS)
     assert ("Mirage learns" in str(error.value)) == blames_the_language
     assert ("time budget of 30 s ran out" in str(error.value)) != blames_the_language
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "reason"),
+    [
+        ("May {0} , 2006", "2006-05-{0}", "Each output is one token"),
+        ("walk{1} PAST", "walk{1}ed", "depend on the letters"),
+        ("e v {2} PL", "e v {2} l e r", "depend on the letters"),
+        ("{2}", "is it {0}", "columns may be swapped"),
+        ("{0} squared", "{0}00", "time budget of 30 s ran out"),
+    ],
+)
+def test_a_reason_in_the_data_goes_before_the_time(searches, command, output, reason):
+    searches(mirage.Grammar({}), seconds=31)
+    fields = [(i, word, "lrvt"[i % 4]) for i, word in enumerate(languages.SYLLABLES[:60], 1)]
+    with pytest.raises(mirage.InductionError, match=reason) as error:
+        mirage.induce([(command.format(*x), output.format(*x)) for x in fields])
+    assert ("time" in str(error.value)) == ("time" in reason)
 
 
 @pytest.mark.parametrize("count", [60, 300])

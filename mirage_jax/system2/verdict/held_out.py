@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import heapq
 import math
 import random
 from collections.abc import Collection, Iterable, Sequence
@@ -9,12 +10,15 @@ from typing import NamedTuple
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.words import Settings, Words
-from mirage_jax.system2.fit import Fit
+from mirage_jax.system2.verdict.evidence import Fit
 
 FEWEST_COMMANDS = 100
 
 _ONE_IN = 10
 _MOST_HELD_OUT = 300
+_LONGEST_ONE_IN = 20
+_MOST_LONGEST = 100
+_FEW_DEFINITIONS = 0.05  # A share of the commands whose absence hardly biases the estimate.
 _SUSPICIOUS = 0.05  # Held-out misses that are less likely than this are worth another search.
 _PROMISING = 0.5  # Below this share of explained pairs, a few more words will not mend a grammar.
 
@@ -28,6 +32,8 @@ class Constant(NamedTuple):
     @staticmethod
     def of(pairs: Iterable[Pair]) -> "Constant":
         counts = collections.Counter(pair.actions for pair in set(pairs))
+        if not counts:
+            return Constant((), 0)
         actions = min(counts, key=lambda actions: (-counts[actions], actions))
         return Constant(actions, counts[actions] / counts.total())
 
@@ -37,14 +43,24 @@ class Estimate:
     """How a search did on the distinct pairs that were held out from it.
 
     Attributes:
-      held_out: the fit of its grammar on those pairs.
+      held_out: the fit of its grammar on those pairs that were drawn at random.
       constant: the fit of the best constant answer on them, chosen on the other pairs.
       of_final_grammar: False if a second search, on all pairs, then found a better grammar.
+      longest: its fit on the longest commands, which were held out too, unless all are as long.
     """
 
     held_out: Fit
     constant: Fit
     of_final_grammar: bool = True
+    longest: Fit | None = None
+
+
+class Parts(NamedTuple):
+    """The pairs to search on, and those held out. A drawn pair may be among the longest too."""
+
+    seen: list[Pair]
+    drawn: list[Pair]
+    longest: list[Pair]
 
 
 def chance_of_at_least(hits: int, trials: int, rate: float) -> float:
@@ -63,21 +79,35 @@ def chance_of_at_least(hits: int, trials: int, rate: float) -> float:
     return sum(map(chance_of, range(hits, trials + 1)))
 
 
-def hold_out(pairs: Sequence[Pair], seed: int, split: str) -> tuple[list[Pair], list[Pair]]:
-    """The pairs to search on, and those held out, of which there are none if pairs are few.
+def hold_out(pairs: Sequence[Pair], seed: int) -> Parts:
+    """Draws a tenth of the commands and takes the longest twentieth, unless they are few.
 
-    A command is held out with all its pairs. A single word never is, since it is a definition.
-    In text without any space, that means a single character.
+    A command is held out with all its pairs. A lone word is spared, since it is a definition, but
+    only where such words are rare.
     """
-    commands = {pair.command for pair in pairs}
-    unspaced = split == "spaces" and all(len(command) == 1 for command in commands)
-    part = Settings("characters" if unspaced else split).part
-    candidates = sorted(command for command in commands if len(part(command)) > 1)
-    if len(candidates) < FEWEST_COMMANDS:
-        return list(pairs), []
-    count = min(_MOST_HELD_OUT, len(candidates) // _ONE_IN)
-    chosen = set(random.Random(seed).sample(candidates, count))
-    return [x for x in pairs if x.command not in chosen], [x for x in pairs if x.command in chosen]
+    outputs: dict[Words, int] = {}
+    for pair in pairs:
+        outputs[pair.command] = max(len(pair.actions), outputs.get(pair.command, 0))
+    commands = sorted(command for command in outputs if command[1:] or not command[0].isalnum())
+    if len(commands) < (1 - _FEW_DEFINITIONS) * len(outputs):
+        commands = sorted(outputs)
+    if len(commands) < FEWEST_COMMANDS:
+        return Parts(list(pairs), [], [])
+    count = min(_MOST_HELD_OUT, len(commands) // _ONE_IN)
+    drawn = set(random.Random(seed).sample(commands, count))
+    is_spaced = any(command[1:] for command in commands)
+    size = {x: (len(x if is_spaced else x[0]), outputs[x]) for x in commands}
+    count = min(_MOST_LONGEST, len(commands) // _LONGEST_ONE_IN)
+    # Ties go by chance, since the order of the alphabet would take all commands of one word.
+    shuffled = random.Random(seed).sample(commands, len(commands))
+    longest = set(heapq.nlargest(count, shuffled, key=size.__getitem__))
+    if len(set(size.values())) == 1:
+        longest = set()
+    return Parts(
+        [x for x in pairs if x.command not in drawn and x.command not in longest],
+        [x for x in pairs if x.command in drawn],
+        [x for x in pairs if x.command in longest],
+    )
 
 
 def fit_on(pairs: Iterable[Pair], unexplained: Collection[Pair]) -> Fit:
@@ -86,22 +116,26 @@ def fit_on(pairs: Iterable[Pair], unexplained: Collection[Pair]) -> Fit:
     return Fit(len(distinct), tuple(pair for pair in distinct if pair in missed))
 
 
-def estimate(held: Sequence[Pair], fit: Fit, constant: Constant) -> Estimate:
+def estimate(parts: Parts, fit: Fit, constant: Constant) -> Estimate:
     """Picks the held-out pairs from the `fit` on all pairs of a search that did not see them."""
-    others = [pair for pair in held if pair.actions != constant.actions]
-    return Estimate(fit_on(held, fit.unexplained), fit_on(held, others))
+    others = [pair for pair in parts.drawn if pair.actions != constant.actions]
+    longest = fit_on(parts.longest, fit.unexplained) if parts.longest else None
+    return Estimate(
+        fit_on(parts.drawn, fit.unexplained), fit_on(parts.drawn, others), True, longest
+    )
 
 
-def might_teach(held_out: Fit, seen: Sequence[Pair], fit: Fit, settings: Settings) -> bool:
+def might_teach(estimate: Estimate, seen: Sequence[Pair], fit: Fit, settings: Settings) -> bool:
     """Whether the held-out misses look like a gap in the grammar, and not like wrong labels.
 
     They do if they are clearly more frequent than the misses among the `seen` pairs, or if they
     have words that those lack.
     """
-    if not (missed := held_out.unexplained):
+    fits = [x for x in (estimate.held_out, estimate.longest) if x and x.unexplained]
+    if not (missed := [pair for x in fits for pair in x.unexplained]):
         return False
     miss_rate = 1 - fit_on(seen, fit.unexplained).share
-    if chance_of_at_least(len(missed), held_out.total, miss_rate) < _SUSPICIOUS:
+    if any(chance_of_at_least(len(x.unexplained), x.total, miss_rate) < _SUSPICIOUS for x in fits):
         return True
 
     def words(pairs: Iterable[Pair]) -> set[str]:

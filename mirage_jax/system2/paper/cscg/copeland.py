@@ -1,13 +1,14 @@
 """Algorithm 3: priorities from one-step demonstrations, by Copeland's score."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from mirage_jax.grammar.rules import Rule
 from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.cscg.derivations import Unknowns, derivations
-from mirage_jax.system2.examples import Example
-from mirage_jax.system2.hypothesis import Hypothesis
+from mirage_jax.system2.paper.cscg.derivations import Unknowns, derivations
+from mirage_jax.system2.search.examples import Example
+from mirage_jax.system2.search.hypothesis import Hypothesis
 
 
 class Demonstration(NamedTuple):
@@ -17,13 +18,13 @@ class Demonstration(NamedTuple):
     waiting: frozenset[str]
 
 
-def demonstrations(hypothesis: Hypothesis, example: Example) -> Iterator[Demonstration]:
+def demonstrations(
+    hypothesis: Hypothesis, schemas: Mapping[str, Rule], example: Example
+) -> Iterator[Demonstration]:
     """The steps of an example, if all the ways to reach its output agree on them."""
-    rules = hypothesis.rules
-    if not rules.keys() >= set(example.command):
+    values = {x: hypothesis.words[x] for x in example.command if x in hypothesis.words}
+    if not values.keys() | schemas.keys() >= set(example.command):
         return
-    values = {word: hypothesis.values[word] for word in example.command if not rules[word].arity}
-    schemas = {word: rules[word] for word in hypothesis.modifiers}
     alphabet = hypothesis.alphabet
     found = derivations(example.command, example.target, values, schemas, alphabet, Unknowns())
     if len({frozenset(derivation.firings) for derivation in found}) == 1:
@@ -43,8 +44,12 @@ def scores(modifiers: Iterable[str], shown: Iterable[Demonstration]) -> dict[str
     return {w: sum((winner == w) - (loser == w) for winner, loser in wins) for w in modifiers}
 
 
-def prioritize(hypothesis: Hypothesis, examples: Sequence[Example], budget: Budget) -> Hypothesis:
-    """Gives each schema its score as its priority."""
-    shown = (d for e in examples if not budget.spent() for d in demonstrations(hypothesis, e))
-    score = scores(hypothesis.modifiers, shown)
-    return hypothesis.edited({w: hypothesis.rules[w]._replace(priority=score[w]) for w in score})
+def prioritize(
+    hypothesis: Hypothesis, schemas: Mapping[str, Rule], examples: Sequence[Example], budget: Budget
+) -> Hypothesis:
+    """Gives each of the schemas, which are listed by their modifiers, its score as its priority."""
+    shown = (
+        d for x in examples if not budget.spent() for d in demonstrations(hypothesis, schemas, x)
+    )
+    score = scores(schemas, shown)
+    return hypothesis.with_levels({schemas[word].pattern: (score[word], False) for word in score})

@@ -2,17 +2,18 @@
 
 import functools
 import itertools
-import random
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from mirage_jax.grammar.rules import ARGUMENT, Rule, layout
 from mirage_jax.grammar.schemas import JOIN
-from mirage_jax.grammar.templates import Template
-from mirage_jax.system2 import template_search
-from mirage_jax.system2.examples import Alphabet
-from mirage_jax.system2.rules import Rule
+from mirage_jax.grammar.templates import Part, Template
+from mirage_jax.system2.search.examples import Alphabet
+
+LITERAL_COST = 3  # In a template, against 1 for an argument.
 
 _MOST_PER_SPAN = 200
+_LONGEST_TEMPLATE = 32
 
 
 class Unknowns(NamedTuple):
@@ -43,6 +44,19 @@ class Derivation(NamedTuple):
     invented: tuple[tuple[str, Rule], ...] = ()
 
 
+def _segmented(text: str, arguments: Sequence[str], alphabet: Alphabet) -> Template:
+    """The cheapest template that gives `text`."""
+    best: list[tuple[int, tuple[Part, ...]]] = [(0, ())] * (len(text) + 1)
+    for at in reversed(range(len(text))):
+        cost, rest = best[at + 1]
+        best[at] = cost + LITERAL_COST, (alphabet.actions[text[at]], *rest)
+        for i, argument in enumerate(arguments):
+            if argument and text.startswith(argument, at):
+                cost, rest = best[at + len(argument)]
+                best[at] = min(best[at], (cost + 1, (i, *rest)), key=lambda option: option[0])
+    return Template(best[0][1])
+
+
 def derivations(
     words: Sequence[str],
     target: str,
@@ -56,11 +70,10 @@ def derivations(
     `primitives` gives the outputs of words, in `alphabet`. Making up rules is how a composition is
     factored: each factor's output is a piece of the target.
     """
-    rng = random.Random(0)
 
     def shapes(word: str) -> list[tuple[int, int]]:
         if word in rules:
-            return [(rules[word].before, rules[word].after)]
+            return [layout(rules[word].pattern)[1:]]
         sides = range(unknowns.widest + 1 if word in unknowns.modifiers else 0)
         # A grammar tells a modifier from a primitive of the same word by what stands before it.
         return [(a, b) for a in sides for b in sides if a or (b and word not in primitives)]
@@ -83,18 +96,18 @@ def derivations(
         if len(invented) < len(proposed) or len(invented) > unknowns.most:
             return
         if rule := rules.get(word) or invented.get(word):
-            if (rule.before, rule.after) != shape:
+            if layout(rule.pattern)[1:] != shape:
                 return
-            value = "".join(Template(rule.template).evaluate(values, alphabet.__getitem__))
+            value = "".join(rule.template.evaluate(values, alphabet.__getitem__))
             if value in target:
                 yield Derivation(value, firings, tuple(invented.items()))
         elif len(invented) < unknowns.most:
+            pattern = (*[ARGUMENT] * shape[0], *word.split(), *[ARGUMENT] * shape[1])
             for piece in pieces:
-                template = template_search.segment(piece, values, alphabet, rng)
-                if template and set(template) >= set(range(len(parts))):
-                    yield Derivation(
-                        piece, firings, (*invented.items(), (word, Rule(template, *shape)))
-                    )
+                template = _segmented(piece, values, alphabet)
+                if len(template) <= _LONGEST_TEMPLATE and len({*template.arguments}) == len(parts):
+                    new = word, Rule(pattern, template)
+                    yield Derivation(piece, firings, (*invented.items(), new))
 
     def options(start: int, stop: int) -> Iterator[Derivation]:
         for at in range(start, stop):

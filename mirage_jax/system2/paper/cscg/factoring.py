@@ -4,15 +4,19 @@ import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from mirage_jax import limits
+from mirage_jax.grammar.rules import Rule
 from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.grammar.templates import Part, Template
 from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.cscg.alignment import Alignment
-from mirage_jax.system2.cscg.derivations import Derivation, Unknowns, derivations
-from mirage_jax.system2.cscg.primitives import Primitives
-from mirage_jax.system2.examples import Alphabet
-from mirage_jax.system2.rules import Parts, Rule
-from mirage_jax.system2.template_search import LITERAL_COST
+from mirage_jax.system2.paper.cscg.alignment import Alignment, Parts
+from mirage_jax.system2.paper.cscg.derivations import (
+    LITERAL_COST,
+    Derivation,
+    Unknowns,
+    derivations,
+)
+from mirage_jax.system2.paper.cscg.primitives import Primitives
+from mirage_jax.system2.search.examples import Alphabet
 
 _MOST_FACTORS = 2
 _MOST_WORDS, _MOST_ACTIONS = 7, 40  # Of an alignment that is factored.
@@ -71,7 +75,7 @@ class _Problem:
 
 def _has_no_stray_variable(derivation: Derivation) -> bool:
     """A new rule may use a variable through its arguments, but not as a literal action."""
-    literals = (x for _, rule in derivation.invented for x in Template(rule.template).literals)
+    literals = (x for _, rule in derivation.invented for x in rule.template.literals)
     return not any(literal.startswith(_VARIABLE) for literal in literals)
 
 

@@ -12,7 +12,7 @@ from mirage_jax.errors import InputError
 from mirage_jax.grammar import stepper, tree
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Settings, Words
-from mirage_jax.system2.held_out import chance_of_at_least
+from mirage_jax.system2.verdict.held_out import chance_of_at_least
 
 _MOST_GROUPS = 3
 _SMALLEST_GROUP = 0.1  # As a share of all misses.

@@ -1,16 +1,21 @@
 """Whether an induced grammar can be trusted, and the sentences that say so."""
 
+import collections
 import dataclasses
 import functools
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
+from mirage_jax import arguments
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.system2 import ambiguity, held_out
-from mirage_jax.system2.fit import Fit, check
-from mirage_jax.system2.held_out import Constant, Estimate
-from mirage_jax.system2.misses import Miss, MissGroup, by_shared_words
+from mirage_jax.grammar.words import split_words
+from mirage_jax.system2.verdict import ambiguity, held_out, refusals
+from mirage_jax.system2.verdict.doubts import Doubter, Order
+from mirage_jax.system2.verdict.evidence import Evidence, Fit
+from mirage_jax.system2.verdict.held_out import Constant, Estimate
+from mirage_jax.system2.verdict.misses import Miss, MissGroup, by_shared_words
 
 _TRUSTED = 0.98  # A smaller share of right answers gets a warning.
 _MORE_THAN_LUCK = 5  # Luck hardly ever makes this many wrong labels share telling words.
@@ -18,12 +23,6 @@ _BY_LUCK = 0.01  # A lead over the constant answer counts only if luck gives it 
 _FEWEST_TO_COMPARE = 30  # Without an estimate, fewer pairs are not compared with a constant.
 _MOST_OPEN = 8
 _LONGEST_SHOWN = 40
-
-_WHAT_IS_LEARNED = (
-    "Mirage learns languages in which a word or a phrase stands for fixed actions or for itself, "
-    "and a pattern of keywords rearranges, repeats or slices the outputs of its parts. A rule "
-    "cannot compute with what those outputs are"
-)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +45,43 @@ class Verdict:
     estimate: Estimate | None = None
     ran_out_at: float | None = None
 
+    @staticmethod
+    def of(
+        evidence: Evidence,
+        constant: Constant,
+        estimate: Estimate | None = None,
+        ran_out_at: float | None = None,
+    ) -> "Verdict":
+        """The verdict on a grammar that has been run on its pairs already."""
+        known = evidence.grammar, evidence.pairs, evidence.fit
+        verdict = Verdict(*known, constant, estimate, ran_out_at)
+        vars(verdict)["evidence"] = evidence
+        return verdict
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Verdict, tuple(getattr(self, field.name) for field in dataclasses.fields(self))
+
+    @functools.cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.grammar, self.pairs)
+
+    @functools.cached_property
+    def doubter(self) -> Doubter:
+        return Doubter(self.evidence)
+
+    def doubts(self, command: str | Sequence[str]) -> list[str]:
+        """Why the pairs do not decide the grammar's answer to a command. It is empty if they do.
+
+        It is also empty for a command that has no answer.
+
+        >>> from mirage_jax import as_pairs, parse_grammar
+        >>> grammar = parse_grammar("a -> A \\n b -> B \\n @1 $1 twice -> $1 $1")
+        >>> judge(grammar, as_pairs([("a twice", "A A"), ("b", "B")])).doubts("b twice")
+        ["Only 1 training pair shows the rule '$1 twice -> $1 $1'."]
+        """
+        words = split_words(arguments.as_text(command, "command"))
+        return [doubt.sentence for doubt in self.doubter(words)]
+
     @functools.cached_property
     def miss_groups(self) -> list[MissGroup]:
         """The unexplained pairs, by the words that they share."""
@@ -54,7 +90,7 @@ class Verdict:
     @functools.cached_property
     def open_priorities(self) -> list[ambiguity.OpenPriority]:
         """The orders of two modifiers that no pair decides."""
-        return ambiguity.open_priorities(self.grammar, self.pairs)
+        return ambiguity.find(self.evidence, self.doubter.priorities)
 
     @property
     def beats_constant(self) -> bool:
@@ -90,7 +126,9 @@ class Verdict:
                 f"Warning: the search stopped at its time budget of {self.ran_out_at:g} s. "
                 "A larger `time_budget` may give another grammar."
             )
-        unseen = self.estimate and self.estimate.held_out
+        unseen, longest = (
+            (self.estimate.held_out, self.estimate.longest) if self.estimate else (None, None)
+        )
         if not self.beats_constant:
             warnings.append("Warning: this grammar is not clearly better than a constant answer.")
         elif self.fit.share < _TRUSTED:
@@ -103,6 +141,11 @@ class Verdict:
                 f"Warning: {1 - unseen.share:.0%} of the held-out pairs were missed. The grammar "
                 "fits the training pairs, but expect wrong answers to new commands."
             )
+        elif longest and longest.share < _TRUSTED and len(longest.unexplained) > 1:
+            warnings.append(
+                f"Warning: {1 - longest.share:.0%} of the longest commands were missed while they "
+                "were held out. Expect wrong answers to commands that are longer still."
+            )
         elif self._gaps:
             shared = " or ".join(f"{' '.join(group.words)!r:.100}" for group in self._gaps)
             warnings.append(
@@ -113,6 +156,7 @@ class Verdict:
 
     def refusal(self, min_fit: float) -> str | None:
         """Why the grammar should not be used, or None. With `min_fit` 0, none is refused."""
+        arguments.check(arguments.NUMBER, min_fit=min_fit)
         if min_fit <= 0 or (self.fit.share >= min_fit and self.beats_constant):
             return None
         if self.fit.share < min_fit:
@@ -120,13 +164,14 @@ class Verdict:
         else:
             fault = f"which is not clearly better than {self._comparison()}"
         found = f"the best explains {self.fit}, {fault}"
-        if self.ran_out_at:
+        reason = refusals.in_the_data(self.pairs)
+        if self.ran_out_at and not reason:
             return (
                 f"no grammar was found before the time budget of {self.ran_out_at:g} s ran out: "
                 f"{found}. Give the search a larger `time_budget`"
             )
         return (
-            f"no grammar was found for this data: {found}. {_WHAT_IS_LEARNED}. "
+            f"no grammar was found for this data: {found}. {reason or refusals.NO_RULE}. "
             "With `min_fit` at 0, you get the grammar all the same"
         )
 
@@ -151,19 +196,44 @@ class Verdict:
         unseen, constant = self.estimate.held_out, self.estimate.constant
         scores = f"{unseen}; {self._always()} gets {constant.explained}."
         if self.estimate.of_final_grammar:
-            return [explains, f"Of the pairs that were held out from its search, it gets {scores}"]
-        return [
-            f"{explains} It comes from a second search, on all pairs.",
-            f"Of the pairs that were held out from the first search, that one got {scores}",
-        ]
+            lines = [explains, f"Of the pairs that were held out from its search, it gets {scores}"]
+        else:
+            lines = [
+                f"{explains} It comes from a second search, on all pairs.",
+                f"Of the pairs that were held out from the first search, that one got {scores}",
+            ]
+        if longest := self.estimate.longest:
+            verb = "it gets" if self.estimate.of_final_grammar else "it got"
+            lines.append(f"Of the longest commands, which were held out too, {verb} {longest}.")
+        return lines
 
-    def open_questions(self) -> list[str]:
-        """What no pair decides."""
-        lines = [f"Open: no pair decides {x}." for x in self.open_priorities[:_MOST_OPEN]]
-        if more := self.open_priorities[_MOST_OPEN:]:
-            lines.append(f"Open: {len(more)} more priorities.")
-        if words := ambiguity.thin_evidence(self.grammar, self.pairs):
-            lines.append(f"Open: only one pair shows {', '.join(map(repr, words)):.200}.")
+    def open_questions(
+        self, commands: Iterable[str | Sequence[str]] = (), most: int | None = _MOST_OPEN
+    ) -> list[str]:
+        """The priorities that no pair decides, in a line for each modifier.
+
+        Args:
+          commands: commands to be answered. The questions that change their answers come first.
+          most: how many other lines to give. None gives all.
+        """
+        arguments.check(arguments.ITEMS, commands=commands)
+        arguments.check_optional(arguments.COUNT, most=most)
+        affected = collections.defaultdict(list)
+        for command in [commands] if isinstance(commands, str) else commands:
+            text = arguments.as_text(command, "command")
+            for subject, _ in self.doubter(split_words(text)):
+                if isinstance(subject, Order):
+                    affected[subject].append(text)
+        lines = [
+            f"Open: no pair decides {ambiguity.question(*order)}. That matters to {len(own):,} of "
+            f"the commands, such as '{min(own, key=len):.200}'."
+            for order, own in sorted(affected.items(), key=lambda item: -len(item[1]))
+        ]
+        rest = [x for x in self.open_priorities if (*sorted((x.left, x.right)),) not in affected]
+        others = [f"Open: no pair decides {x}." for x in ambiguity.grouped(rest)]
+        lines += others[:most]
+        if most is not None and (more := len(others[most:])):
+            lines.append(f"Open: the priorities of {more} more modifier{'s' * (more > 1)}.")
         return lines or ["No priority was found that the pairs leave open."]
 
     def misses(self, pairs: Iterable[Pair] | None = None) -> Iterator[Miss]:
@@ -187,4 +257,4 @@ class Verdict:
 
 def judge(grammar: Grammar, pairs: Sequence[Pair]) -> Verdict:
     """The verdict on a given grammar. Nobody knows which pairs it saw, so there is no estimate."""
-    return Verdict(grammar, pairs, check(grammar, pairs), Constant.of(pairs))
+    return Verdict.of(Evidence(grammar, pairs), Constant.of(pairs))

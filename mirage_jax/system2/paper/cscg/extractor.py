@@ -4,12 +4,13 @@ import dataclasses
 import random
 from collections.abc import Iterator, Sequence
 
-from mirage_jax import limits
-from mirage_jax.data.pairs import Pair
+from mirage_jax import arguments, limits
+from mirage_jax.data.pairs import Pair, as_pairs
 from mirage_jax.errors import InputError
+from mirage_jax.grammar.rules import Rule
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.budget import DEFAULT_SECONDS, Budget
-from mirage_jax.system2.cscg import (
+from mirage_jax.system2.paper.cscg import (
     alignment,
     copeland,
     episodes,
@@ -18,9 +19,9 @@ from mirage_jax.system2.cscg import (
     primitives,
     replay,
 )
-from mirage_jax.system2.cscg.episodes import DecodedPair
-from mirage_jax.system2.cscg.primitives import Primitives
-from mirage_jax.system2.rules import Rule
+from mirage_jax.system2.paper.cscg.episodes import DecodedPair
+from mirage_jax.system2.paper.cscg.primitives import Primitives
+from mirage_jax.system2.search.examples import prepare
 
 _REPLAYED = 600
 
@@ -48,27 +49,34 @@ class CSCG:
     progress: bool = False
 
     def __post_init__(self) -> None:
+        arguments.check(arguments.COUNT, seed=self.seed, rounds=self.rounds)
+        arguments.check(arguments.INTEGER, clones=self.clones, episodes=self.episodes)
+        arguments.check(arguments.NUMBER, time_budget=self.time_budget, support=self.support)
+        arguments.check(arguments.SWITCH, progress=self.progress)
         if min(self.clones, self.episodes, self.support) < 1:
             raise InputError("clones, episodes and support must each be at least 1")
 
     def transitions(self, pairs: Sequence[Pair]) -> dict[tuple[str, str], int]:
         """The learned graph: how often the episodes pass from one clone to another."""
-        short = episodes.shortest(episodes.usable(pairs), self.episodes)
+        short = episodes.shortest(episodes.usable(as_pairs(pairs)), self.episodes)
         with Budget(self.time_budget) as budget:
             return episodes.transitions(self._train(short, budget), short) if short else {}
 
     def __call__(self, pairs: Sequence[Pair]) -> Grammar:
         with Budget(self.time_budget, self.progress) as budget:
-            usable = episodes.usable(pairs)
+            usable = episodes.usable(as_pairs(pairs))
             short = episodes.shortest(usable, self.episodes)
             if not short:
                 return Grammar({})
             decoded = episodes.decode(self._train(short, budget), short)
-            replayed = random.Random(self.seed).sample(usable, min(_REPLAYED, len(usable)))
+            replayed = random.Random(int(self.seed)).sample(usable, min(_REPLAYED, len(usable)))
             results = []
             for found, rules in self._attempts(decoded, budget):
-                hypothesis, examples = replay.prepared(found.actions, rules, short + replayed)
-                hypothesis = copeland.prioritize(hypothesis, examples, budget)
+                hypothesis = replay.hypothesis_of(found.actions, rules.values())
+                if not hypothesis.language:  # Its rules cannot be in one grammar.
+                    continue
+                examples = prepare(short + replayed, hypothesis.alphabet)
+                hypothesis = copeland.prioritize(hypothesis, rules, examples, budget)
                 hypothesis = replay.mended(hypothesis, examples, budget)
                 explained = sum(map(hypothesis.explains, examples))
                 results.append((explained / len(examples), hypothesis))
@@ -76,7 +84,7 @@ class CSCG:
                 budget.report(share)
                 if share == 1:
                     break
-            return best.grammar()
+            return best.grammar() if results else Grammar({})
 
     def _attempts(
         self, decoded: Sequence[DecodedPair], budget: Budget

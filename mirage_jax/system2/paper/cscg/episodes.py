@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.words import Words
-from mirage_jax.system2.cscg.hmm import ClonedHMM
+from mirage_jax.system2.paper.cscg.hmm import ClonedHMM
 
 _PER_WORD = 12
 _PER_PHRASE = 8  # For each two words that stand side by side, as those of a special case do.

@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mirage_jax.data.pairs import Pair
-from mirage_jax.grammar.templates import Template
+from mirage_jax.grammar.templates import Part, Template
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.cscg import subsequences
-from mirage_jax.system2.cscg.episodes import DecodedPair
-from mirage_jax.system2.cscg.primitives import Primitives
-from mirage_jax.system2.cscg.subsequences import Gap
-from mirage_jax.system2.rules import Parts
+from mirage_jax.system2.paper.cscg import subsequences
+from mirage_jax.system2.paper.cscg.episodes import DecodedPair
+from mirage_jax.system2.paper.cscg.primitives import Primitives
+from mirage_jax.system2.paper.cscg.subsequences import Gap
+
+Parts = tuple[Part, ...]
 
 
 class Alignment(NamedTuple):

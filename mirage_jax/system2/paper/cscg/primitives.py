@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.cscg import subsequences
-from mirage_jax.system2.cscg.episodes import DecodedPair, WordClone
-from mirage_jax.system2.cscg.subsequences import Gap
+from mirage_jax.system2.paper.cscg import subsequences
+from mirage_jax.system2.paper.cscg.episodes import DecodedPair, WordClone
+from mirage_jax.system2.paper.cscg.subsequences import Gap
 
 _NEARLY_ALWAYS = 0.9
 

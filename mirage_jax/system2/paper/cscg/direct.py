@@ -7,7 +7,7 @@ import numpy as np
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.words import Words
-from mirage_jax.system2.cscg import episodes, hmm
+from mirage_jax.system2.paper.cscg import episodes, hmm
 
 _MOST_ACTIONS = 100
 

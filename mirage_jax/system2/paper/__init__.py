@@ -1,0 +1,1 @@
+"""The paper's own extractors: its greedy rule miner, and the CSCG."""

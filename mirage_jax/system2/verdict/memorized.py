@@ -1,0 +1,129 @@
+"""Drops the rules that explain nothing, and those that only store one pair's output.
+
+A pair is memorized if the rules that no other explained pair uses hold more than half of its
+actions, or if one such rule holds actions and spells out most of a long command. The cell of a
+table is no such rule if most other cells of its table serve several pairs. A word or a short phrase
+that stands alone is a definition. Definitions count only beside pairs that compose, or if the data
+is a short list of words.
+"""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from mirage_jax.data.pairs import Pair
+from mirage_jax.grammar.rules import Rule
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.system2.search.examples import Example
+from mirage_jax.system2.verdict.evidence import Evidence, Use
+
+_LONGEST_WORD_LIST = 16
+_SHORT_PHRASE = 2  # In words. A phrase is also short if several pairs share one that is as long.
+
+
+class _Size(NamedTuple):
+    """What a rule spells out: the words on its left side, and the actions on its right."""
+
+    words: int
+    actions: int
+    is_primitive: bool
+
+
+def _sizes(evidence: Evidence) -> dict[Use, _Size]:
+    grammar, key = evidence.grammar, evidence.grammar.lexicon.key
+    sizes = {
+        evidence.use_of(phrase): _Size(len(key(phrase)), len(actions), True)
+        for phrase, actions in grammar.primitives.items()
+    }
+    for schema in grammar.schemas:
+        words = key(" ".join(schema.pattern.literals))
+        actions = len(schema.template.literals) + len([*schema.template.formulas])
+        sizes[evidence.use_of(schema)] = _Size(len(words), actions, False)
+    return sizes
+
+
+def _is_definition(uses: Collection[Use], sizes: dict[Use, _Size]) -> bool:
+    return len(uses) == 1 and all(x in sizes and sizes[x].is_primitive for x in uses)
+
+
+def _memorized(evidence: Evidence, learned: dict[Use, _Size]) -> set[Example]:
+    counts = collections.Counter(itertools.chain.from_iterable(evidence.uses.values()))
+    lead: dict[object, int] = collections.Counter()  # Of a table's shared cells over its others.
+    for case in (use for use in learned if isinstance(use, Rule)):
+        lead[case.pattern] += (counts[case] > 1) - (counts[case] == 1)
+    private = {
+        use: size
+        for use, size in learned.items()
+        if counts[use] == 1 and not (isinstance(use, Rule) and lead[use.pattern] > 0)
+    }
+    shared = (x.words for use, x in learned.items() if counts[use] > 1 and x.is_primitive)
+    short = max([_SHORT_PHRASE, *shared])
+
+    def is_memorized(example: Example, uses: frozenset[Use]) -> bool:
+        own = [private[use] for use in uses if use in private]
+        if _is_definition(uses, learned):
+            return own[0].words > short
+        spelled_out = any(x.actions and x.words > max(short, len(example.command) / 2) for x in own)
+        return spelled_out or 2 * sum(x.actions for x in own) > len(example.target)
+
+    suspects = (x for x in evidence.uses.items() if not private.keys().isdisjoint(x[1]))
+    return {example for example, uses in suspects if is_memorized(example, uses)}
+
+
+def _is_word_list(pairs: Iterable[Pair]) -> bool:
+    distinct = set(pairs)
+    return len(distinct) <= _LONGEST_WORD_LIST and all(len(x.command) == 1 for x in distinct)
+
+
+def _cited(evidence: Evidence) -> set[Use]:
+    """The words that stand alone in a pair that has their actions among others.
+
+    Such a pair, as `ball -> LAMBDA a . ball ( a )`, is missed, but may be all that shows the word.
+    """
+    words, lone = (
+        evidence.hypothesis.words,
+        (x for x in evidence.fit.unexplained if not x.command[1:]),
+    )
+    found = (
+        (" ".join(evidence.read(x.command)), evidence.alphabet.encode(x.actions)) for x in lone
+    )
+    return {word for word, target in found if words.get(word) and words[word] in target}
+
+
+def _with_only(evidence: Evidence, kept: set[Use]) -> Grammar:
+    """The grammar without its other rules, and without the cases that then test an empty class."""
+    grammar = evidence.grammar
+    primitives = {x: y for x, y in grammar.primitives.items() if evidence.use_of(x) in kept}
+    members = {name: [x for x in own if x in primitives] for name, own in grammar.classes.items()}
+    classes = {name: tuple(words) for name, words in members.items() if words}
+    schemas = (
+        schema
+        for schema in grammar.schemas
+        if evidence.use_of(schema) in kept
+        and classes.keys() >= {*schema.classes, *(x.word_class for x in schema.conditions)} - {""}
+    )
+    keywords = tuple(classes.keys() & grammar.settings.keywords)
+    settings = dataclasses.replace(grammar.settings, keywords=keywords)
+    return Grammar(primitives, tuple(schemas), settings, classes)
+
+
+def without_memorized(
+    grammar: Grammar, pairs: Sequence[Pair], start_from: Grammar | None = None
+) -> Evidence:
+    """The evidence for the rules that are worth keeping. No rule of `start_from` is dropped."""
+    evidence, start_from = Evidence(grammar, pairs), start_from or Grammar({})
+    given = {
+        *map(evidence.use_of, start_from.primitives),
+        *map(evidence.use_of, start_from.schemas),
+    }
+    sizes = _sizes(evidence)
+    memorized = _memorized(evidence, {use: x for use, x in sizes.items() if use not in given})
+    kept = [uses for example, uses in evidence.uses.items() if example not in memorized]
+    if start_from.schemas or not all(_is_definition(uses, sizes) for uses in kept):
+        given |= _cited(evidence)
+    elif evidence.fit.unexplained or not _is_word_list(pairs):
+        kept = []
+    pruned = _with_only(evidence, given.union(*kept))
+    return evidence if pruned == grammar else Evidence(pruned, pairs)
