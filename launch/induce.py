@@ -14,7 +14,7 @@ from mirage_jax.views import canvas, html
 from . import common, inputs
 
 _OUTPUT = flags.DEFINE_string("output", None, "Save the grammar here, in place of printing it.")
-_GRAPH = flags.DEFINE_string("graph", None, "Draw the schemas: a .svg, .png or .dot file.")
+_GRAPH = flags.DEFINE_string("graph", None, "Draw the schemas: .svg, .pdf, .png or .dot file.")
 _TRANSITIONS = flags.DEFINE_string("transitions", None, "Likewise, draw the CSCG's learned graph.")
 _HTML = flags.DEFINE_string("html", None, "Write the verdict and the grammar as a web page.")
 _SUGGEST = flags.DEFINE_integer("suggest", None, "Print up to N commands to label.", lower_bound=1)

@@ -25,6 +25,7 @@ _CHECK = flags.DEFINE_bool("check", True, "Fail where the network's answer is no
 _TRACE = flags.DEFINE_bool("trace", False, "Show every step.")
 _FORMAT = flags.DEFINE_enum("format", "text", ["text", "jsonl"], "How to print.")
 _HTML = flags.DEFINE_string("html", None, "Write the derivations and the grammar as a web page.")
+_TREE = flags.DEFINE_string("tree", None, "Draw one command's derivation: .svg, .pdf or .png.")
 
 
 def _grammar() -> tuple[mirage.Grammar, "Verdict | None"]:
@@ -49,6 +50,7 @@ def _json(solution: mirage.Solution) -> str:
                 "confidence": step.confidence,
                 "bindings": [
                     {"name": x.name, "value": x.phrase, "schema": text.rule(x)}
+                    | ({"gives": text.result(x)} if step.after.grammar.format_version > 2 else {})
                     for x in step.bindings
                 ],
             }
@@ -67,8 +69,14 @@ def main(arguments: list[str]) -> int:
     if bool(arguments) == bool(_INPUT.value):
         raise mirage.InputError("give either commands, each in quotes, or --input=FILE")
     sources = [_GRAMMAR.value, *inputs.TRAIN.paths, inputs.START_FROM.value, _INPUT.value]
-    common.check_outputs([_HTML.value], sources)
+    common.check_outputs([_HTML.value, _TREE.value], sources)
     commands = inputs.read_commands(_INPUT.value) if _INPUT.value else [*enumerate(arguments, 1)]
+    if _TREE.value:
+        from mirage_jax.views import canvas
+
+        canvas.file_format(_TREE.value, canvas.PICTURES)
+        if len(commands) != 1:
+            raise mirage.InputError("--tree draws one command; --html takes any number")
     grammar, verdict = _grammar()
     common.start_jax()
     model = mirage.load(_CHECKPOINT.value)
@@ -79,7 +87,7 @@ def main(arguments: list[str]) -> int:
         from mirage_jax.views import html
 
         sections = [html.verdict_section(verdict)] if verdict else []
-    with common.printing(files_follow=bool(_HTML.value)) as show:
+    with common.printing(files_follow=bool(_HTML.value or _TREE.value)) as show:
         for (number, _), solution in zip(commands, solutions, strict=True):
             show(_line(solution))
             if solution.error:
@@ -88,6 +96,8 @@ def main(arguments: list[str]) -> int:
                 failed = True
             if _HTML.value:
                 sections.append(html.section(solution))
+            if _TREE.value and solution.state:
+                mirage.draw_derivation(solution, _TREE.value)
         if _HTML.value:
             files.write_atomically(_HTML.value, html.page(grammar, sections))
     return int(failed)

@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     from mirage_jax.system2.verdict.evidence import Fit, check
     from mirage_jax.system2.verdict.suggestions import suggest
     from mirage_jax.views.attention import plot_attention
+    from mirage_jax.views.derivations import draw_derivation
     from mirage_jax.views.graphs import draw_schemas, draw_transitions
     from mirage_jax.views.plots import plot_training
 
@@ -89,6 +90,7 @@ _LAZY = {
     "system2.verdict.suggestions": ("suggest",),
     "system2.verdict": ("Verdict",),
     "views.attention": ("plot_attention",),
+    "views.derivations": ("draw_derivation",),
     "views.graphs": ("draw_schemas", "draw_transitions"),
     "views.plots": ("plot_training",),
 }
@@ -98,10 +100,10 @@ __all__ = [
     "Grammar", "InductionError", "InputError", "Keyword", "LimitError", "MetaTask", "Miner",
     "MirageError", "Model", "OpenPriority", "Packed", "Pair", "Probe", "Probes", "Schema", "Score",
     "Settings", "Slice", "Solution", "Split", "State", "Step", "StepError", "StepScore", "Task",
-    "TrainConfig", "TrainingError", "Verdict", "as_pairs", "check", "configure", "draw_schemas",
-    "draw_transitions", "evaluate", "induce", "induce_with_verdict", "interpret", "load",
-    "load_split", "open_priorities", "parse_grammar", "plot_attention", "plot_training", "preset",
-    "read_commands", "read_grammar", "read_pairs", "sample_batches", "sample_pairs",
+    "TrainConfig", "TrainingError", "Verdict", "as_pairs", "check", "configure", "draw_derivation",
+    "draw_schemas", "draw_transitions", "evaluate", "induce", "induce_with_verdict", "interpret",
+    "load", "load_split", "open_priorities", "parse_grammar", "plot_attention", "plot_training",
+    "preset", "read_commands", "read_grammar", "read_pairs", "sample_batches", "sample_pairs",
     "score_checkpoints", "suggest", "train", "write_grammar",
 ]  # fmt: skip
 

@@ -32,3 +32,6 @@ MAX_FILE_BYTES = 256 * 2**20
 
 MAX_FILE_PAIRS = 30_000_000
 """Pairs in a file."""
+
+MAX_PICTURE_NODES = 200
+"""Words and results in the picture of a derivation."""

@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+import math
 import warnings
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,10 @@ from mirage_jax.views.text import visible
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+PICTURES = ("svg", "pdf", "png")
+_DPI, _MOST_PIXELS = 150, 2**24
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 BLUE, ORANGE, GREY = "#d6e6f7", "#fde3c2", "#e9e9e9"
 
@@ -27,7 +32,7 @@ def figure(width: float, height: float) -> "Figure":
     from matplotlib.figure import Figure
 
     made = Figure((width, height), layout="constrained")
-    made._repr_png_ = lambda: render(made, "png")  # type: ignore[attr-defined]
+    made._repr_png_ = lambda: render(made, "png", 110)  # type: ignore[attr-defined]
     return made
 
 
@@ -45,7 +50,7 @@ def arrow(axes: "Axes", tail: Any, head: Any) -> None:
     axes.annotate("", head.get_position(), tail.get_position(), arrowprops=properties, zorder=2)
 
 
-def file_format(path: files.PathLike, allowed: tuple[str, ...] = ("svg", "png", "dot")) -> str:
+def file_format(path: files.PathLike, allowed: tuple[str, ...] = (*PICTURES, "dot")) -> str:
     """The format that a path asks for. Raises if it cannot be written."""
     kind = files.local_path(path).suffix.lower().removeprefix(".")
     if kind not in allowed:
@@ -56,17 +61,20 @@ def file_format(path: files.PathLike, allowed: tuple[str, ...] = ("svg", "png", 
     return kind
 
 
-def render(made: "Figure", kind: str) -> bytes:
+def render(made: "Figure", kind: str, dpi: float = _DPI) -> bytes:
     import matplotlib
 
     data = io.BytesIO()
+    dpi = min(dpi, math.sqrt(_MOST_PIXELS / math.prod(made.get_size_inches())))
     # Text stays text in an SVG, so the viewer's fonts cover the scripts that ours do not.
-    style = matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "mirage"})
+    # Hinting would make text wider in a PNG than in the other formats.
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "mirage", "text.hinting": "no_hinting"}
+    style = matplotlib.rc_context(settings)
     with style, warnings.catch_warnings():
         warnings.filterwarnings("ignore" if kind == "svg" else "once", "Glyph .* missing")
-        made.savefig(data, format=kind, dpi=110, metadata={"Date": None} if kind == "svg" else {})
+        made.savefig(data, format=kind, dpi=dpi, metadata=_UNDATED.get(kind, {}))
     return data.getvalue()
 
 
 def save(made: "Figure", path: files.PathLike) -> None:
-    files.write_atomically(path, render(made, file_format(path, ("svg", "png"))))
+    files.write_atomically(path, render(made, file_format(path, PICTURES)))

@@ -1,4 +1,4 @@
-"""Schemas (the paper's figure 3) and the CSCG's transitions (figure 2), as SVG, PNG or DOT."""
+"""Schemas (the paper's figure 3) and the CSCG's transitions (figure 2), as pictures or DOT."""
 
 import html
 import math
@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from mirage_jax import arguments, files
 from mirage_jax.errors import LimitError
 from mirage_jax.grammar.schemas import Schema
-from mirage_jax.grammar.templates import Part, argument_of, part_text
+from mirage_jax.grammar.templates import Part, argument_of, arguments_of, part_text
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.views import canvas, clone_graph, text
+from mirage_jax.views import canvas, clone_graph, grids, text
 from mirage_jax.views.clone_graph import Transitions
 
 if TYPE_CHECKING:
@@ -49,18 +49,31 @@ def _html_text(label: str) -> str:
 def _look(part: Part) -> tuple[str, str]:
     """A node's label and colour."""
     argument = argument_of(part)
-    return part_text(part), canvas.GREY if argument is None else _ARGUMENT_COLOURS[argument]
+    return part_text(part), canvas.GREY if argument is None else _ARGUMENT_COLOURS[
+        argument % len(_ARGUMENT_COLOURS)
+    ]
 
 
 def _links(schema: Schema) -> list[tuple[int, int]]:
     """For each use of an argument, its place in the pattern and its place in the template."""
-    uses = enumerate(map(argument_of, schema.template))
-    return [(schema.pattern.index(argument), i) for i, argument in uses if argument is not None]
+    uses = enumerate(map(arguments_of, schema.template))
+    return [(schema.pattern.index(x), i) for i, used in uses for x in dict.fromkeys(used)]
 
 
 def _title(schema: Schema) -> str:
     level = f"priority {schema.priority}{', groups right' * schema.groups_right}"
     return f"{text.keywords(schema) or '(join)'}: {'closed' if schema.closed else level}"
+
+
+def _panels(grammar: Grammar) -> list[tuple[Schema, str]]:
+    """The schemas to draw, with their titles. One cell stands for a whole table."""
+    panels = []
+    for cases in grammar.lexicon.cases.values():
+        cells = grids.cells(cases)
+        panels += [(cell, f"{_title(cell)}; one of {len(cells):,} cells") for cell in cells[:1]]
+        in_table = set(cells)
+        panels += [(case, _title(case)) for case in cases if case not in in_table]
+    return panels
 
 
 def _dot_row(parts: Sequence[Part]) -> str:
@@ -75,9 +88,9 @@ def _dot_row(parts: Sequence[Part]) -> str:
 
 def _schemas_dot(grammar: Grammar) -> str:
     lines = ["digraph schemas {", "  node [shape=plain]; splines=false; ranksep=0.8;"]
-    for s, schema in enumerate(grammar.schemas):
+    for s, (schema, title) in enumerate(_panels(grammar)):
         lines += [
-            f"  subgraph cluster_{s} {{ label={_quoted(_title(schema))};",
+            f"  subgraph cluster_{s} {{ label={_quoted(title)};",
             f"    in_{s} {_dot_row(schema.pattern)};",
             f"    out_{s} {_dot_row(schema.template)};",
             *(f"    in_{s}:p{tail}:s -> out_{s}:p{head}:n;" for tail, head in _links(schema)),
@@ -94,7 +107,8 @@ def _offsets(parts: Sequence[Part]) -> tuple[list[float], float]:
 
 
 def _schemas_figure(grammar: Grammar) -> "Figure":
-    schemas = grammar.schemas
+    panels = _panels(grammar)
+    schemas = [schema for schema, _ in panels]
     if len(schemas) > _MOST_PANELS:
         raise LimitError(
             f"the grammar has {len(schemas):,} schemas, over the limit of {_MOST_PANELS} in one "
@@ -106,11 +120,11 @@ def _schemas_figure(grammar: Grammar) -> "Figure":
     columns = max(1, min(len(schemas), int(14 // width)))
     rows = max(1, math.ceil(len(schemas) / columns))
     figure = canvas.figure(width * columns, 2.1 * rows)
-    for s, schema in enumerate(schemas):
+    for s, (schema, title) in enumerate(panels):
         axes = figure.add_subplot(rows, columns, s + 1, xticks=[], yticks=[], ylim=(-0.35, 1.3))
         axes.set_xlim(-width / 2, width / 2)
         axes.spines[:].set_color("#ccc")
-        axes.set_title(text.visible(_title(schema)), size=11, parse_math=False)
+        axes.set_title(text.visible(title), size=11, parse_math=False)
         tails, heads = (
             [
                 canvas.node(axes, x, y, *_look(part))

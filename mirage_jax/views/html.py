@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from mirage_jax.grammar import printing
 from mirage_jax.grammar.schemas import Schema
-from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference.trace import Solution
-from mirage_jax.views import text
+from mirage_jax.views import grids, nodes, text
 
 if TYPE_CHECKING:
     from mirage_jax.system2.verdict import Verdict
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # Browsers stop nesting at a few hundred elements, and nobody reads a tree that deep.
 _DEEPEST_TREE = 40
 _MOST_ACTIONS_SHOWN = 500
+_MOST_PRIMITIVES_SHOWN = 30
 
 _STYLE = """<style>
 .mirage { font: 14px/1.45 system-ui, sans-serif; margin: 1em 0 2em; overflow-x: auto }
@@ -38,8 +39,9 @@ _STYLE = """<style>
 .mirage li li:first-child::before, .mirage li li:last-child::after { border-top-width: 0 }
 .mirage li ul::before { left: calc(50% - 1px); border-width: 0 0 0 1px }
 .mirage .node { padding: .25em .6em; border-radius: 6px; text-align: center; max-width: 22em;
-  background: #f0a03038; overflow-wrap: anywhere }
-.mirage .leaf { background: #4090e038 }
+  background: #8882; overflow-wrap: anywhere }
+.mirage .primitive { background: #4090e038 }
+.mirage .keyword { background: #f0a03038 }
 .mirage small { display: block; opacity: .75 }
 </style>"""
 
@@ -60,14 +62,14 @@ def _box(body: str) -> str:
     return f'<div class="mirage tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
-def _tree(item: Atom, depth: int = 0) -> str:
-    note = f"<small>{escape(text.preview(item))}</small>"
-    if item.schema is None:
-        return f'<li><div class="node leaf"><b>{escape(item.name)}</b>{note}</div></li>'
-    title = f"<b>{escape(text.keywords(item.schema)) or '<i>join</i>'}</b> {escape(item.name)}"
-    below = "".join(_tree(x, depth + 1) for x in item.arguments) if depth < _DEEPEST_TREE else ""
-    children = f"<ul>{below}</ul>" if below else "<small>continued in the steps below</small>"
-    return f'<li><div class="node">{title}{note}</div>{children}</li>'
+def _tree(node: nodes.Node, depth: int = 0) -> str:
+    label = f"{escape(node.name)} = " * bool(node.name) + f"<b>{escape(node.label)}</b>"
+    box = f'<div class="node {node.kind}">{label}<small>{escape(node.note)}</small></div>'
+    if not node.result:
+        return f"<li>{box}</li>"
+    if depth == _DEEPEST_TREE:
+        return f"<li>{box}<small>continued in the steps below</small></li>"
+    return f"<li>{box}<ul>{''.join(_tree(x, depth + 1) for x in node.children())}</ul></li>"
 
 
 def _level(schema: Schema) -> tuple[str, str]:
@@ -76,20 +78,39 @@ def _level(schema: Schema) -> tuple[str, str]:
     return str(schema.priority), "right" if schema.groups_right else "left"
 
 
+def _primitives(grammar: Grammar) -> str:
+    """A long lexicon is folded away."""
+    marks = printing.classes_by_word(grammar.classes, grammar.settings)
+    header = ("Primitive", "Actions", "Classes")[: 3 if marks else 2]
+    rows = [
+        (word, " ".join(grammar.primitives[word]) or "(no action)", marks.get(word, ""))
+        for word in sorted(grammar.primitives, key=lambda word: marks.get(word, ""))
+    ]
+    table = _table(header, (row[: len(header)] for row in rows)) if rows else ""
+    if len(rows) <= _MOST_PRIMITIVES_SHOWN:
+        return table
+    return f"<details><summary>Show all {len(rows):,} primitives</summary>{table}</details>"
+
+
 def _grammar_tables(grammar: Grammar) -> str:
-    primitives = [(word, " ".join(a) or "(no action)") for word, a in grammar.primitives.items()]
-    schemas = [(*_level(s), s.pattern.text, s.template.text) for s in grammar.schemas]
-    settings = [line.split() for line in grammar.settings.lines()]
+    settings = [line.split(maxsplit=1) for line in grammar.settings.lines()]
+    tables = grids.grids(grammar)
+    in_grid = {case for grid in tables for case in grid.cases}
+    schemas = [
+        (*_level(s), s.pattern.text, printing.right_side(s))
+        for s in grammar.schemas
+        if s not in in_grid
+    ]
     return (
         (_table(("Setting", "Value"), settings) if settings else "")
-        + _table(("Primitive", "Actions"), primitives)
-        + _table(("Priority", "Grouping", "Pattern", "Template"), schemas)
+        + (_table(("Priority", "Grouping", "Pattern", "Template"), schemas) if schemas else "")
+        + "".join(_table(grid.header, grid.rows) for grid in tables)
+        + _primitives(grammar)
     )
 
 
 def _shortened(actions: Sequence[str]) -> str:
-    more = len(actions) - _MOST_ACTIONS_SHOWN
-    return " ".join(actions[:_MOST_ACTIONS_SHOWN]) + f" and {more:,} more" * (more > 0)
+    return text.shortened(actions, _MOST_ACTIONS_SHOWN)
 
 
 def section(solution: Solution) -> str:
@@ -100,14 +121,14 @@ def section(solution: Solution) -> str:
     else:
         body += f"<p>Output: <code>{escape(_shortened(solution.output))}</code></p>"
     if solution.state:
-        body += f"<ul>{''.join(map(_tree, solution.state.atoms))}</ul>"
+        body += f"<ul>{''.join(map(_tree, nodes.roots(solution.state)))}</ul>"
     rows = []
     for number, step in enumerate(solution.trace, 1):
         lead = (str(number), f"{step.confidence:.4f}", str(step.after))
         for atom in step.bindings:
-            rows.append((*lead, f"{atom.name} = {atom.phrase}", text.rule(atom)))
+            rows.append((*lead, f"{atom.name} = {atom.phrase}", text.rule(atom), text.result(atom)))
             lead = ("", "", "")
-    header = ("Step", "Confidence", "New state", "Added to the memory", "Schema")
+    header = ("Step", "Confidence", "New state", "Added to the memory", "Schema", "Gives")
     return _box(body + (_table(header, rows) if rows else ""))
 
 

@@ -1,9 +1,11 @@
 """Traces and tables as plain text."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
 
 from mirage_jax.grammar.schemas import Schema
+from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.inference.trace import Solution
 
@@ -22,16 +24,25 @@ def visible(label: str) -> str:
     return _FORBIDDEN.sub(lambda found: ascii(found[0])[1:-1], label)
 
 
+def count(atom: Atom) -> str:
+    return f"{atom.size:,} actions" if atom.size < 10**15 else "too many actions to count"
+
+
 def preview(atom: Atom) -> str:
     """An atom's actions if they are few, and otherwise their number, without expanding them."""
     if atom.size > _MOST_ACTIONS_SHOWN:
-        return f"({atom.size:,} actions)" if atom.size < 10**15 else "(too many actions to count)"
+        return f"({count(atom)})"
     return " ".join(atom.actions) or "(no action)"
+
+
+def shortened(actions: Sequence[str], most: int) -> str:
+    more = len(actions) - most
+    return " ".join(actions[:most]) + f" and {more:,} more" * (more > 0)
 
 
 def keywords(schema: Schema) -> str:
     """A schema's keywords, such as `if … then`. The join has none."""
-    return " … ".join(schema.pattern.literals)
+    return " … ".join(keyword.modifier for keyword in schema.keywords)
 
 
 def rule(atom: Atom) -> str:
@@ -40,13 +51,24 @@ def rule(atom: Atom) -> str:
     return f"{atom.schema.pattern.text} -> {atom.schema.template.text}"
 
 
+def result(atom: Atom) -> str:
+    """A result's `preview`, and the value of each formula that is only a part of its template."""
+    assert atom.schema is not None
+    template = atom.schema.template
+    values = []
+    for formula in dict.fromkeys(template.formulas) if len(template) > 1 else ():
+        alone = dataclasses.replace(atom.schema, template=Template([formula]))
+        values.append(f"{formula} is {preview(Atom.apply(alone, atom.arguments))}")
+    return preview(atom) + f", where {' and '.join(values)}" * bool(values)
+
+
 def solution_text(solution: Solution) -> str:
     """The command, then each step with its confidence and its bindings, then the answer."""
     lines = [solution.command]
     for number, step in enumerate(solution.trace, 1):
         lines.append(f"  step {number}: {step.after}   (confidence {step.confidence:.4f})")
         lines += [
-            f"    {atom.name} = {atom.phrase}   by {rule(atom)}   gives {preview(atom)}"
+            f"    {atom.name} = {atom.phrase}   by {rule(atom)}   gives {result(atom)}"
             for atom in step.bindings
         ]
     if solution.output is None:
