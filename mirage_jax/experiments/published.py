@@ -20,10 +20,13 @@ ABLATIONS = {
 PCFG_TRANSFORMER = {"pcfgset": "91.7", "systematicity": "71.9", "productivity": "50.0"}
 """The Transformer of Hupkes et al. (2020): means of three runs, from their predictions."""
 
+COGS = "99.5"
+"""On the generalization set: T5 with CSL's data augmentation (Qiu et al., 2022)."""
+
 
 def for_split(split: str) -> str:
     """What `mirage evaluate` shows beside its own score."""
-    return PCFG_TRANSFORMER.get(split) or figure("mirage", split)
+    return {**PCFG_TRANSFORMER, "cogs": COGS}.get(split) or figure("mirage", split)
 
 
 def figure(model: str, split: str) -> str:

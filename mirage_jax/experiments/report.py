@@ -1,12 +1,13 @@
 """Writes `results.md`, with its tables and figures, from the records in a directory."""
 
+import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from mirage_jax import files
 from mirage_jax.errors import InputError
-from mirage_jax.experiments import records, report_tables
+from mirage_jax.experiments import language_tables, records, report_tables
 from mirage_jax.experiments.budgets import FEW_PCFG_PAIRS
 from mirage_jax.experiments.report_tables import Records, mean
 from mirage_jax.grammar.text import parse_grammar
@@ -16,7 +17,10 @@ from mirage_jax.views.tables import Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_WITHOUT_SYSTEM_1 = {"baselines", "cscg_alone", "one_pass", "pattern_languages", "pictures"}
+_WITHOUT_SYSTEM_1 = {
+    "baselines", "class_languages", "cscg_alone", "doubts", "one_pass", "pattern_languages",
+    "pictures", "value_languages",
+}  # fmt: skip
 _BYLINE = "`mirage reproduce` writes this page"
 
 
@@ -199,6 +203,24 @@ _SECTIONS = (
         report_tables.pcfg_set,
     ),
     _Section(
+        "COGS",
+        "cogs",
+        "This is the benchmark of Kim and Linzen (2020), with the variable-free logical forms of "
+        "Qiu et al. (2022). The published figure is theirs, and their grammar starts from seed "
+        "rules. n counts the miner's seeds, each of which draws its own training pairs. *Renamed* "
+        "replaces every word and action with a made-up one.\n\n"
+        "Two controls keep the grammar of the first row. One has a network with untrained "
+        "weights, on a sample of the commands. The other is a stand-in that names every keyword at "
+        "every step, which shows how much the host would get right by itself.",
+        language_tables.cogs,
+    ),
+    _Section(
+        "COGS by category",
+        "cogs",
+        "This is the generalization set, under the grammar of the first row above.",
+        language_tables.cogs_categories,
+    ),
+    _Section(
         "Small tasks",
         "tasks",
         "These tasks imitate a user's own data. Model-written generators made a training file "
@@ -208,6 +230,41 @@ _SECTIONS = (
         "the accuracy on its held-out pairs, that of the best constant answer on the same pairs, "
         "and how often it refuses the grammar or warns of it.",
         report_tables.tasks,
+    ),
+    _Section(
+        "Harder tasks",
+        "harder_tasks",
+        "These were made like the small tasks, and the columns are the same. Most need word "
+        "classes or computed values. `dates` and `inflection` build their outputs letter by "
+        "letter, which Mirage does not learn.",
+        functools.partial(report_tables.tasks, group="harder_tasks"),
+    ),
+    _Section(
+        "Doubts",
+        "doubts",
+        "An answer is [in doubt](../docs/your-data.md#doubts) if the training pairs do not decide "
+        "it. The last column says how often an answer without a doubt is wrong all the same. "
+        "Answers are symbolic, and grammars that `induce` would refuse are included. This is a "
+        "sample: each training set has one grammar, from seed 0, and each made-up family has only "
+        "a few languages, whose seeds were not used in development. Some test sets are undecided "
+        "by design.",
+        language_tables.doubts,
+    ),
+    _Section(
+        "Languages with word classes",
+        "class_languages",
+        "Each of these made-up languages has 30 to 80 content words and 1,500 pairs to learn from. "
+        "The test commands are longer, and nested more deeply. The seeds were not used to develop "
+        "the miner. n counts languages, and the accuracy is symbolic.",
+        functools.partial(language_tables.generated, group="class_languages", title="Word order"),
+    ),
+    _Section(
+        "Tasks that compute",
+        "value_languages",
+        "Each of these made-up tasks has up to 1,000 pairs to learn from, and longer commands to "
+        "answer. The seeds were not used to develop the miner. n counts tasks, and the accuracy is "
+        "symbolic.",
+        functools.partial(language_tables.generated, group="value_languages", title="Kind"),
     ),
     _Section(
         "Random pattern languages",

@@ -62,7 +62,7 @@ def _slowest(trials: Trials) -> str:
     return f"{max(trial[2] for trial in trials):.1f}"
 
 
-def _count(tally: Sequence[float]) -> str:
+def count(tally: Sequence[float]) -> str:
     return f"{percent(*tally)} ({tally[0]:,}/{tally[1]:,})" if tally[1] else "n/a"
 
 
@@ -114,10 +114,10 @@ def paper_steps(records: Records) -> Table:
     runs = seeds_of(records, "paper")
     rows = [
         ("Test", *(f"Seed {record['seed']}" for record in runs)),
-        ("steps, two-deep inputs", *(_count(record["results"]["steps"]) for record in runs)),
+        ("steps, two-deep inputs", *(count(record["results"]["steps"]) for record in runs)),
     ]
     for depth in runs[0]["results"]["by_depth"]:
-        cells = (_count(record["results"]["by_depth"][depth]) for record in runs)
+        cells = (count(record["results"]["by_depth"][depth]) for record in runs)
         rows.append((f"whole commands, {depth} deep", *cells))
     return Table("paper_steps", rows)
 
@@ -142,7 +142,7 @@ def steps(records: Records) -> Table:
     for key, unit in (("by_length", "tokens"), ("by_schemas", "keywords")):
         for group in runs[0]["results"]["steps"][key]:
             rows.append(
-                (f"{group} {unit}", *(_count(r["results"]["steps"][key][group]) for r in runs))
+                (f"{group} {unit}", *(count(r["results"]["steps"][key][group]) for r in runs))
             )
     tallies = (record["results"]["steps"]["by_length"].values() for record in runs)
     totals = ([sum(column) for column in zip(*tally, strict=True)] for tally in tallies)
@@ -198,28 +198,28 @@ def disguises(records: Records) -> Table:
     return Table("disguises", rows)
 
 
-def _trial_cells(trials: Trials) -> tuple[str, str, str]:
+def trial_cells(trials: Trials) -> tuple[str, str, str]:
     return cell(trials), _perfect(trials), _slowest(trials)
 
 
-def _trials_table(name: str, title: str, groups: Mapping[str, Trials]) -> Table:
-    rows = [(label, *_trial_cells(x)) for label, x in groups.items()]
+def trials_table(name: str, title: str, groups: Mapping[str, Trials]) -> Table:
+    rows = [(label, *trial_cells(x)) for label, x in groups.items()]
     return Table(name, [(title, "Accuracy", "Runs at 100%", "Slowest, s"), *rows])
 
 
 def training_pairs(records: Records) -> Table:
-    return _trials_table("training_pairs", "Pairs", records["training_pairs"]["results"])
+    return trials_table("training_pairs", "Pairs", records["training_pairs"]["results"])
 
 
 def label_noise(records: Records) -> Table:
     groups = {f"{float(share):.0%}": x for share, x in records["label_noise"]["results"].items()}
-    return _trials_table("label_noise", "Wrong outputs", groups)
+    return trials_table("label_noise", "Wrong outputs", groups)
 
 
 def made_up(records: Records) -> Table:
     results = records["made_up"]["results"]
     groups = {f"{family}, {name}": x for family, by in results.items() for name, x in by.items()}
-    return _trials_table("made_up", "Languages, extractor", groups)
+    return trials_table("made_up", "Languages, extractor", groups)
 
 
 def pcfg_set(records: Records) -> Table:
@@ -230,19 +230,20 @@ def pcfg_set(records: Records) -> Table:
         )
     ]  # fmt: skip
     for name, x in records["pcfg_set"]["results"].items():
-        ours = (f"{x['pairs']:,}", *_trial_cells(x["network"]), cell(x["few_pairs"]))
+        ours = (f"{x['pairs']:,}", *trial_cells(x["network"]), cell(x["few_pairs"]))
         rows.append((name, *ours, published.PCFG_TRANSFORMER[name]))
     return Table("pcfg_set", rows)
 
 
-def tasks(records: Records) -> Table:
+def tasks(records: Records, group: str = "tasks") -> Table:
     rows: list[tuple[str, ...]] = [
         (
             "Task", "Symbolic", "Runs at 99% or more", "Slowest, s", "Seed 0, network", "Held out",
             "Constant", "Refused", "Warned",
         )
     ]  # fmt: skip
-    for name, x in records["tasks"]["results"].items():
+    found = (record["results"] for record in records.values() if record["group"] == group)
+    for name, x in (item for results in found for item in results.items()):
         trials = x["symbolic"]
         good = _how_many([trial[0] >= 0.99 * trial[1] for trial in trials])
         scores = (cell(trials), good, _slowest(trials), percent(*x["network"]))
@@ -252,7 +253,7 @@ def tasks(records: Records) -> Table:
             *map(_how_many, (x["refused"], x["warned"])),
         )
         rows.append((name, *scores, *verdicts))
-    return Table("tasks", rows)
+    return Table(group, rows)
 
 
 def pattern_languages(records: Records) -> Table:
@@ -260,14 +261,14 @@ def pattern_languages(records: Records) -> Table:
     trials, first = results["symbolic"], results["first_seed"]
     seconds = f"{statistics.mean(trial[2] for trial in trials):.1f}"
     header = ("Seeds", "Accuracy", "Runs at 100%", "Slowest, s", "Mean, s")
-    row = (f"{first:,} to {first + len(trials) - 1:,}", *_trial_cells(trials), seconds)
+    row = (f"{first:,} to {first + len(trials) - 1:,}", *trial_cells(trials), seconds)
     return Table("pattern_languages", [header, row])
 
 
 def long_commands(records: Records) -> Table:
     results = records["long_commands"]["results"]
-    rows = [(f"made-up, depth {n}", _count(x)) for n, x in results["by_depth"].items()]
-    rows += [(f"SCAN, up to {n} words", _count(x)) for n, x in results["by_length"].items()]
+    rows = [(f"made-up, depth {n}", count(x)) for n, x in results["by_depth"].items()]
+    rows += [(f"SCAN, up to {n} words", count(x)) for n, x in results["by_length"].items()]
     return Table("long_commands", [("Commands", "Accuracy"), *rows])
 
 

@@ -15,11 +15,13 @@ from typing import Any
 import jax
 
 from mirage_jax import __version__, files
-from mirage_jax.data import scan
+from mirage_jax.data import scan, value_languages
 from mirage_jax.errors import InputError
 from mirage_jax.experiments import (
+    doubt_runs,
     further_runs,
     ladder,
+    language_runs,
     paper_runs,
     records,
     report,
@@ -51,12 +53,12 @@ _PLAIN_RUNS: dict[str, tuple[Callable[[RunContext], paper_runs.Results], float]]
     "tasks": (task_runs.tasks, 15),
     "pattern_languages": (task_runs.pattern_languages, 6),
 }
-NEED_A_FOLDER = ("pcfg_set", "tasks")
+NEED_A_FOLDER = ("pcfg_set", "tasks", "harder_tasks", "cogs")
 """The groups that run only if a folder of their name stands beside the SCAN folder."""
 
 GROUPS = (
     "paper", "greedy", "mirage", "ladder", "without_priorities", "one_pass", "baselines",
-    *_PLAIN_RUNS, "report",
+    *_PLAIN_RUNS, "harder_tasks", "cogs", "class_languages", "value_languages", "doubts", "report",
 )  # fmt: skip
 _FORMER_NAMES = {"paper_preset": "paper"}
 
@@ -73,6 +75,28 @@ class Run:
     config: TrainConfig | None = None
 
 
+def _sweeps(context: RunContext) -> Iterator[Run]:
+    """The groups that have a record for each of their parts."""
+
+    def run(name: str, group: str, minutes: float, work: Callable[..., Any], **given: Any) -> Run:
+        return Run(name, group, context.seed, minutes, functools.partial(work, context, **given))
+
+    for name in task_runs.task_names(context, "harder_tasks"):
+        yield run(f"harder_tasks_{name}", "harder_tasks", 2, task_runs.harder_task, task=name)
+    if context.beside("cogs"):
+        yield run("cogs", "cogs", 4, language_runs.cogs)
+        yield run("cogs_renamed", "cogs", 2, language_runs.cogs_symbolic, renamed=True)
+        for size in language_runs.COGS_SIZES:
+            yield run(f"cogs_{size}", "cogs", 1, language_runs.cogs_symbolic, size=size)
+    yield run("class_languages", "class_languages", 4, language_runs.with_classes)
+    for kind in value_languages.KINDS[: 1 if context.effort.smoke else None]:
+        name = f"value_languages_{kind}"
+        yield run(name, "value_languages", 1, language_runs.with_values, kind=kind)
+    for part in doubt_runs.PARTS:
+        if part not in NEED_A_FOLDER or context.beside(part):
+            yield run(f"doubts_{part}", "doubts", 2, doubt_runs.doubts, part=part)
+
+
 def plan(context: RunContext, seeds: Sequence[int]) -> Iterator[Run]:
     """Every run, with the headline figures first and the baselines last."""
     effort, bind = context.effort, functools.partial
@@ -86,6 +110,7 @@ def plan(context: RunContext, seeds: Sequence[int]) -> Iterator[Run]:
     for name, (function, minutes) in _PLAIN_RUNS.items():
         if name not in NEED_A_FOLDER or context.beside(name):
             yield Run(name, name, context.seed, minutes, bind(function, context))
+    yield from _sweeps(context)
 
     rungs = list(ladder.rungs(effort.ladder_steps, context.seed))
     if effort.smoke:  # The last rung with the network of `base` can reuse its compiled programs.
@@ -183,7 +208,7 @@ def reproduce(
       only: the `GROUPS` to run, or none for all. "report" runs nothing.
       seeds: System 1's seeds. The first also serves the runs that need just one.
       data_dir: an official SCAN folder. Without it, the splits are generated. The folders
-        `scan_ext`, `miniscan`, `pcfg_set` and `tasks` are used if they stand beside it.
+        `scan_ext`, `miniscan` and those of `NEED_A_FOLDER` are used if they stand beside it.
     """
     only = [_FORMER_NAMES.get(group, group) for group in only]
     for value, choices in ((budget, EFFORTS), *((group, GROUPS) for group in only)):

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mirage_jax.data import pattern_tasks, pcfg_set
@@ -15,10 +15,10 @@ from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.extractors import DEFAULT_MIN_FIT
 from mirage_jax.system2.verdict import Verdict, evidence
 
-_FIRST_UNSEEN_SEED = 10_000  # Lower seeds of `pattern_tasks` served to develop the miner.
+FIRST_UNSEEN_SEED = 10_000  # Lower seeds of the generators served to develop the miner.
 
 
-def _timed_verdict(context: RunContext, pairs: Sequence[Pair], seed: int) -> tuple[Verdict, float]:
+def timed_verdict(context: RunContext, pairs: Sequence[Pair], seed: int) -> tuple[Verdict, float]:
     """The miner's verdict, and the CPU seconds that it took."""
     started = time.process_time()
     verdict = context.trial(pairs, seed=seed)
@@ -33,34 +33,55 @@ def _tally(found: evidence.Fit) -> Tally:
     return [found.explained, found.total]
 
 
+def symbolic(grammar: Grammar, test: Sequence[Pair]) -> Tally:
+    return _tally(evidence.check(grammar, test))
+
+
 def pcfg(context: RunContext) -> Results:
     """PCFG SET through the network, and symbolically from a few of its training pairs."""
 
     @functools.cache
-    def symbolic(grammar: Grammar, name: str) -> Tally:
-        return _tally(evidence.check(grammar, context.split(name).test))
+    def on_split(grammar: Grammar, name: str) -> Tally:
+        return symbolic(grammar, context.split(name).test)
 
     results: Results = {}
     for name in pcfg_set.SPLITS:
         train = context.split(name).train
         whole, few = [], []
         for seed in _seeds(context):
-            verdict, seconds = _timed_verdict(context, train, seed)
+            verdict, seconds = timed_verdict(context, train, seed)
             whole.append([*context.tally(verdict.grammar, name), seconds])
-            verdict, seconds = _timed_verdict(
+            verdict, seconds = timed_verdict(
                 context, context.sample(train, FEW_PCFG_PAIRS, seed), seed
             )
-            few.append([*symbolic(verdict.grammar, name), seconds])
+            few.append([*on_split(verdict.grammar, name), seconds])
         results[name] = {"pairs": len(train), "network": whole, "few_pairs": few}
     return results
 
 
+def task_names(context: RunContext, folder: str) -> list[str]:
+    """The tasks with a training and a test file, in a folder that stands beside SCAN's."""
+    paths = root.glob("*/test.tsv") if (root := context.beside(folder)) else ()
+    return sorted(path.parent.name for path in paths if path.with_stem("train").exists())
+
+
+def _read(context: RunContext, folder: str, name: str) -> tuple[list[Pair], list[Pair]]:
+    root = context.beside(folder)
+    assert root, "a run is planned only if the folder is there"
+    train, test = (context.capped(read_pairs(root / name / f"{x}.tsv")) for x in ("train", "test"))
+    return train, test
+
+
+def folder_tasks(context: RunContext, folder: str) -> Iterator[tuple[str, list[Pair], list[Pair]]]:
+    return ((name, *_read(context, folder, name)) for name in task_names(context, folder))
+
+
 def _task(context: RunContext, train: Sequence[Pair], test: Sequence[Pair]) -> dict[str, Any]:
-    runs = [_timed_verdict(context, train, seed) for seed in _seeds(context)]
+    runs = [timed_verdict(context, train, seed) for seed in _seeds(context)]
     verdicts = [verdict for verdict, _ in runs]
     estimates = [verdict.estimate for verdict in verdicts if verdict.estimate]
     return {
-        "symbolic": [[*_tally(evidence.check(x.grammar, test)), seconds] for x, seconds in runs],
+        "symbolic": [[*symbolic(x.grammar, test), seconds] for x, seconds in runs],
         "network": context.tally(verdicts[0].grammar, test),
         "refused": [bool(verdict.refusal(DEFAULT_MIN_FIT)) for verdict in verdicts],
         "warned": [bool(verdict.warnings) for verdict in verdicts],
@@ -71,20 +92,19 @@ def _task(context: RunContext, train: Sequence[Pair], test: Sequence[Pair]) -> d
 
 def tasks(context: RunContext) -> Results:
     """Each folder of `tasks`, which stands beside the SCAN folder."""
-    folder = context.beside("tasks")
-    assert folder, "the run is planned only if the folder is there"
-    results: Results = {}
-    for path in sorted(folder.glob("*/train.tsv")):
-        train, test = (context.capped(read_pairs(path.with_stem(x))) for x in ("train", "test"))
-        results[path.parent.name] = _task(context, train, test)
-    return results
+    return {name: _task(context, *pairs) for name, *pairs in folder_tasks(context, "tasks")}
+
+
+def harder_task(context: RunContext, task: str) -> Results:
+    """One folder of `harder_tasks`. Each has a record of its own, since some are slow."""
+    return {task: _task(context, *_read(context, "harder_tasks", task))}
 
 
 def pattern_languages(context: RunContext) -> Results:
     """Random pattern languages, symbolically."""
     trials = []
     for i in range(1 if context.effort.smoke else 2 * context.effort.draws):
-        episode = pattern_tasks.task(_FIRST_UNSEEN_SEED + i)
-        verdict, seconds = _timed_verdict(context, context.capped(episode.study), seed=0)
-        trials.append([*_tally(evidence.check(verdict.grammar, episode.queries)), seconds])
-    return {"first_seed": _FIRST_UNSEEN_SEED, "symbolic": trials}
+        episode = pattern_tasks.task(FIRST_UNSEEN_SEED + i)
+        verdict, seconds = timed_verdict(context, context.capped(episode.study), seed=0)
+        trials.append([*symbolic(verdict.grammar, episode.queries), seconds])
+    return {"first_seed": FIRST_UNSEEN_SEED, "symbolic": trials}

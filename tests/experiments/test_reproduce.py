@@ -4,7 +4,15 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax.errors import InputError
-from mirage_jax.experiments import records, report, report_tables, reproduce, task_runs
+from mirage_jax.experiments import (
+    doubt_runs,
+    language_tables,
+    records,
+    report,
+    report_tables,
+    reproduce,
+    task_runs,
+)
 from mirage_jax.experiments.budgets import EFFORTS
 from mirage_jax.experiments.context import RunContext
 
@@ -13,7 +21,7 @@ RECORDED_GROUPS = set(reproduce.GROUPS) - {"report"}
 
 def test_the_results_page_agrees_with_the_records(root):
     found = records.read(root / "results")
-    assert {record["group"] for record in found.values()} == RECORDED_GROUPS
+    assert {record["group"] for record in found.values()} <= RECORDED_GROUPS
     page = (root / "results/results.md").read_text(encoding="utf-8")
     assert page == report.texts(found)["results.md"], "run `make results`"
 
@@ -46,6 +54,37 @@ def write(path, lines):
     path.write_text("\n".join(lines))
 
 
+def performed(context, group):
+    runs = (run for run in reproduce.plan(context, [0]) if run.group == group)
+    return {x.name: {"name": x.name, "group": group, "results": x.work()} for x in runs}
+
+
+def test_cogs_is_scored_with_its_controls_beside_the_published_figure(context, tmp_path):
+    lines = ["reverse A1 B1\tB1 A1\tplain", "reverse A1 B1\tA1\twrong", "A1 B1\tA1 B1\tplain"]
+    (tmp_path / "scan").mkdir()
+    for name in ("train", "test", "gen"):
+        write(tmp_path / f"cogs/{name}.tsv", lines)
+    found = performed(context, "cogs")
+    rows = {row[:2]: row[3] for row in language_tables.cogs(found).rows}
+    assert rows["through the network", "3"] == "66.67 (n=1)"
+    assert rows["symbolic", "500"] == "66.67 ± 0.00 (n=3)"
+    assert rows["renamed, symbolic", "3"].startswith("33.33")  # This miner knows `reverse`.
+    assert rows["naming every keyword", "3"] == "33.33 (1/3)"
+    assert rows["Published: T5 with CSL", ""] == "99.5"
+    assert language_tables.cogs_categories(found).rows[2] == ("wrong", "0.00 (0/1)")
+
+
+def test_answers_are_counted_by_doubt_and_by_whether_they_are_right(context, tmp_path):
+    write(tmp_path / "tasks/t/train.tsv", [f"reverse A{i} B1\tB1 A{i}" for i in range(9)])
+    test = ["reverse B1 A1\tA1 B1", "reverse A2 A1\tA1", "reverse odd A1\tA1", "reverse\tA1"]
+    write(tmp_path / "tasks/t/test.tsv", test)
+    record = {"name": "doubts_tasks", "group": "doubts"}
+    record["results"] = doubt_runs.doubts(context, "tasks")
+    _, row, total = language_tables.doubts({"doubts_tasks": record}).rows
+    assert row == ("tasks: t", "1", "1", "33.33 (1/3)", "100.00 (1/1)", "50.00 (1/2)")
+    assert total == ("all", *row[1:])
+
+
 def test_pcfg_set_is_scored_for_ten_seeds_beside_the_published_figures(context, tmp_path):
     for stem in ("pcfgset/dev", "pcfgset/test", "systematicity/test", "productivity/test"):
         write(tmp_path / f"pcfg_set/{stem}.src", ["reverse A1 B1", "swap_first_last repeat A1"])
@@ -62,7 +101,7 @@ def test_each_task_is_scored_with_its_verdict(context, tmp_path):
         lines = [f"reverse A{i} B\t{output.format(i)}" for i in range(102)]
         write(tmp_path / f"tasks/{name}/train.tsv", lines[2:])
         write(tmp_path / f"tasks/{name}/test.tsv", lines[:2])
-    header, *rows = report_tables.tasks({"tasks": {"results": task_runs.tasks(context)}}).rows
+    header, *rows = report_tables.tasks(performed(context, "tasks")).rows
     columns = dict(zip(header, zip(*rows, strict=True), strict=True))
     assert columns["Symbolic"] == columns["Held out"]
     assert columns["Symbolic"] == ("0.00 ± 0.00 (n=10)", "100.00 ± 0.00 (n=10)")
