@@ -6,6 +6,7 @@
 With no flag, it runs on the generated SCAN splits. Misses are results, and leave the status 0.
 """
 
+import dataclasses
 import json
 from collections.abc import Sequence
 
@@ -15,7 +16,7 @@ import mirage_jax as mirage
 from mirage_jax import files
 from mirage_jax.data import cogs, columns, pcfg_set, scan
 from mirage_jax.experiments import ablations, published
-from mirage_jax.system2.verdict import Verdict, judge
+from mirage_jax.system2.verdict import Verdict
 from mirage_jax.views import scores
 
 from . import common, inputs
@@ -41,6 +42,7 @@ _BY_LENGTH = flags.DEFINE_bool(
     "by_length", None, "Print accuracy by length. Default: with --test, or where there are misses."
 )
 _PREDICTIONS = flags.DEFINE_string("predictions", None, "Write every prediction, as JSON Lines.")
+_ABSTAIN = flags.DEFINE_bool("abstain", False, "Count an answer that is in doubt as an error.")
 
 
 def _split_names() -> Sequence[str]:
@@ -93,17 +95,35 @@ def _verdict(split: scan.Split, given: mirage.Grammar | None) -> Verdict | None:
     """Induces a split's grammar, or judges the given one on --train, and says the verdict."""
     if given and not inputs.TRAIN.value:
         return None
-    source = inputs.TRAIN.value or split.name
-    common.log.info("Training pairs: %s", source)
-    verdict = judge(given, split.train) if given else inputs.induce(split.train, source)
-    inputs.describe(verdict)
+    if not inputs.TRAIN.value:
+        verdict = inputs.induce(split.train, split.name)
+        inputs.describe_briefly(verdict, split.name)
+        return verdict
+    common.log.info("Training pairs: %s", inputs.TRAIN.value)
+    verdict = inputs.verdict_on(split.train, inputs.TRAIN.value, given)
+    inputs.describe(verdict, (pair.command for pair in split.test))
     return verdict
 
 
-def _score(model: "mirage.Model", split: scan.Split, grammar: mirage.Grammar) -> scores.Result:
+def _abstaining(result: scores.Result) -> scores.Result:
+    predictions = tuple(
+        x._replace(output=None, error=inputs.ABSTAINED, fault="doubt") if doubts else x
+        for x, doubts in zip(result.score.predictions, result.doubts or (), strict=True)
+    )
+    correct = sum(x.fault is None for x in predictions)
+    score = dataclasses.replace(result.score, predictions=predictions, correct=correct)
+    return result._replace(score=score)
+
+
+def _score(
+    model: "mirage.Model", split: scan.Split, grammar: mirage.Grammar, verdict: Verdict | None
+) -> scores.Result:
     grammar, max_steps = ablations.ablate(_ABLATION.value, grammar)
     score = mirage.evaluate(model, grammar, split.test, split.train, max_steps=max_steps)
-    return scores.Result(split, score, published.for_split(split.name), grammar.settings)
+    result = scores.Result(split, score, published.for_split(split.name), grammar.settings)
+    if verdict and _ABLATION.value == "none":
+        result = scores.with_doubts(result, verdict)
+    return _abstaining(result) if _ABSTAIN.value else result
 
 
 def _warn_of_overlap(result: scores.Result) -> None:
@@ -119,6 +139,8 @@ def main(arguments: list[str]) -> None:
     sources = [*inputs.TRAIN.paths, *_TEST.paths, _GRAMMAR.value, inputs.START_FROM.value]
     common.check_outputs([_PREDICTIONS.value], sources)
     given = inputs.read_given_grammar(_GRAMMAR.value) if _GRAMMAR.value else None
+    if _ABSTAIN.value and ((given and not inputs.TRAIN.value) or _ABLATION.value != "none"):
+        raise mirage.InputError("--abstain needs --train beside --grammar, and no --ablation")
     names, splits = _checkpoints(), _splits()
     common.start_jax()
     models = {name: ablations.ablate_model(_ABLATION.value, mirage.load(name)) for name in names}
@@ -131,7 +153,7 @@ def main(arguments: list[str]) -> None:
             assert grammar is not None
             training = scores.training_summary(verdict) if verdict else {}
             for name, model in models.items():
-                results[name].append(result := _score(model, split, grammar))
+                results[name].append(result := _score(model, split, grammar, verdict))
                 if _FORMAT.value == "jsonl":
                     settings = {"ablation": _ABLATION.value, "checkpoint": name or "base"}
                     show(json.dumps(scores.summary(result) | training | settings))

@@ -24,7 +24,9 @@ _POOL = flags.DEFINE_string("pool", None, "Commands for --suggest to choose from
 def _draw(verdict: Verdict) -> None:
     grammar, pairs = verdict.grammar, verdict.pairs
     if _HTML.value:
-        files.write_atomically(_HTML.value, html.page(grammar, [html.verdict_section(verdict)]))
+        files.write_atomically(
+            _HTML.value, html.page(grammar, [html.verdict_section(verdict)], verdict)
+        )
     if _GRAPH.value:
         mirage.draw_schemas(grammar, _GRAPH.value)
     if _TRANSITIONS.value:

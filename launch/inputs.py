@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from absl import flags
@@ -19,6 +19,10 @@ from . import common
 
 if TYPE_CHECKING:
     from mirage_jax.system2.verdict import Verdict
+
+ABSTAINED = "the training pairs do not decide the answer"
+
+_MOST_OPEN = 5
 
 
 class PairsFile:
@@ -104,6 +108,7 @@ _CASE = flags.DEFINE_enum(
     "case", None, SETTING_VALUES["case"], "Of the letters in commands. Default: the miner chooses."
 )
 _ALL_MISSES = flags.DEFINE_bool("all_misses", False, "List every unexplained training pair.")
+_ALL_OPEN = flags.DEFINE_bool("all_open", False, "List every priority that no pair decides.")
 
 
 def read_commands(path: str) -> list[tuple[int, str]]:
@@ -139,6 +144,13 @@ def induce(pairs: Sequence[Pair], source: str, must_fit: bool = True) -> "Verdic
     return verdict
 
 
+def verdict_on(pairs: Sequence[Pair], source: str, given: Grammar | None) -> "Verdict":
+    """Judges the given grammar, or else induces one."""
+    from mirage_jax.system2.verdict import judge
+
+    return judge(given, pairs) if given else induce(pairs, source)
+
+
 def _swapped_flags(pairs: Sequence[Pair]) -> str:
     """A further line for a refusal, if the columns may be swapped."""
     if not (TRAIN.value and look_swapped(pairs)):
@@ -157,10 +169,24 @@ def _describe_misses(verdict: "Verdict") -> None:
         common.log.info("--all_misses lists them all.")
 
 
-def describe(verdict: "Verdict") -> None:
+def describe(verdict: "Verdict", commands: Iterable[str | Sequence[str]] = ()) -> None:
     """Says what a grammar explains, what the pairs leave open, and why not to rely on it."""
     common.log.info("\n".join(verdict.summary()))
     _describe_misses(verdict)
-    common.log.info("\n".join(verdict.open_questions()))
+    questions = verdict.open_questions(commands, most=None)
+    common.log.info("\n".join(questions if _ALL_OPEN.value else questions[:_MOST_OPEN]))
+    if not _ALL_OPEN.value and (more := len(questions[_MOST_OPEN:])):
+        common.log.info("--all_open lists %d more.", more)
+    for warning in verdict.warnings:
+        common.log.warning(warning)
+
+
+def describe_briefly(verdict: "Verdict", name: str) -> None:
+    """One line of progress and any warnings, unless a full list was asked for."""
+    if _ALL_MISSES.value or _ALL_OPEN.value:
+        common.log.info("Training pairs: %s", name)
+        describe(verdict)
+        return
+    common.log.info("%s: the grammar explains %s.", name, verdict.fit)
     for warning in verdict.warnings:
         common.log.warning(warning)

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 # Browsers stop nesting at a few hundred elements, and nobody reads a tree that deep.
 _DEEPEST_TREE = 40
 _MOST_ACTIONS_SHOWN = 500
-_MOST_PRIMITIVES_SHOWN = 30
+_MOST_ROWS_SHOWN = 30
+_MOST_QUESTIONS_SHOWN = 5
+_LONGEST_EXAMPLE = 16  # In words, and in actions.
 
 _STYLE = """<style>
 .mirage { font: 14px/1.45 system-ui, sans-serif; margin: 1em 0 2em; overflow-x: auto }
@@ -27,6 +29,8 @@ _STYLE = """<style>
 .mirage th, .mirage td { padding: .15em 2em .15em 0; text-align: left; vertical-align: top;
   border-bottom: 1px solid #8884 }
 .mirage .error { color: #d33 }
+.mirage .doubt { border-left: 3px solid #e90; padding-left: .6em }
+.mirage summary { cursor: pointer; margin: .5em 0 }
 .mirage ul { display: flex; list-style: none; margin: 0; padding: 14px 0 0; position: relative;
   width: max-content }
 .mirage li { display: flex; flex-direction: column; align-items: center; position: relative;
@@ -78,48 +82,68 @@ def _level(schema: Schema) -> tuple[str, str]:
     return str(schema.priority), "right" if schema.groups_right else "left"
 
 
-def _primitives(grammar: Grammar) -> str:
-    """A long lexicon is folded away."""
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>{body}</details>"
+
+
+def _list(header: Sequence[str], rows: Sequence[Sequence[str]], noun: str) -> str:
+    """A table of rules. A long one is folded away."""
+    table = _table(header, rows) if rows else ""
+    is_long = len(rows) > _MOST_ROWS_SHOWN
+    return _folded(f"Show all {len(rows):,} {noun}", table) if is_long else table
+
+
+def _support(verdict: "Verdict | None", rule: str | Schema) -> tuple[str, ...]:
+    """The training pairs that a rule helps to explain, and the shortest of them."""
+    if not verdict:
+        return ()
+    count, pair = verdict.evidence.behind(rule)
+    sides = (text.shortened(side, _LONGEST_EXAMPLE) for side in pair or ())
+    return f"{count:,}", " -> ".join(sides)
+
+
+def _grammar_tables(grammar: Grammar, verdict: "Verdict | None" = None) -> str:
+    support = ("Pairs", "Example") if verdict else ()
+    settings = [line.split(maxsplit=1) for line in grammar.settings.lines()]
+    body = _table(("Setting", "Value"), settings) if settings else ""
+
+    def row(s: Schema) -> tuple[str, ...]:
+        return *_level(s), s.pattern.text, printing.right_side(s), *_support(verdict, s)
+
+    header, tables = ("Priority", "Grouping", "Pattern", "Template", *support), grids.grids(grammar)
+    in_grid = {case for grid in tables for case in grid.cases}
+    body += _list(header, [row(s) for s in grammar.schemas if s not in in_grid], "schemas")
+    for grid in tables:
+        body += _table(grid.header, grid.rows)
+        if verdict:
+            body += _folded("Show the pairs behind each cell", _table(header, map(row, grid.cases)))
+
     marks = printing.classes_by_word(grammar.classes, grammar.settings)
-    header = ("Primitive", "Actions", "Classes")[: 3 if marks else 2]
-    rows = [
-        (word, " ".join(grammar.primitives[word]) or "(no action)", marks.get(word, ""))
+    primitives = [
+        (
+            word,
+            " ".join(grammar.primitives[word]) or "(no action)",
+            *[marks.get(word, "")] * bool(marks),
+            *_support(verdict, word),
+        )
         for word in sorted(grammar.primitives, key=lambda word: marks.get(word, ""))
     ]
-    table = _table(header, (row[: len(header)] for row in rows)) if rows else ""
-    if len(rows) <= _MOST_PRIMITIVES_SHOWN:
-        return table
-    return f"<details><summary>Show all {len(rows):,} primitives</summary>{table}</details>"
-
-
-def _grammar_tables(grammar: Grammar) -> str:
-    settings = [line.split(maxsplit=1) for line in grammar.settings.lines()]
-    tables = grids.grids(grammar)
-    in_grid = {case for grid in tables for case in grid.cases}
-    schemas = [
-        (*_level(s), s.pattern.text, printing.right_side(s))
-        for s in grammar.schemas
-        if s not in in_grid
-    ]
-    return (
-        (_table(("Setting", "Value"), settings) if settings else "")
-        + (_table(("Priority", "Grouping", "Pattern", "Template"), schemas) if schemas else "")
-        + "".join(_table(grid.header, grid.rows) for grid in tables)
-        + _primitives(grammar)
-    )
+    header = ("Primitive", "Actions", *["Classes"] * bool(marks), *support)
+    return body + _list(header, primitives, "primitives")
 
 
 def _shortened(actions: Sequence[str]) -> str:
     return text.shortened(actions, _MOST_ACTIONS_SHOWN)
 
 
-def section(solution: Solution) -> str:
+def section(solution: Solution, doubts: Iterable[str] = ()) -> str:
     """A solution's part of a `page`. It is small even where the answer is huge."""
     body = f"<h3>{escape(solution.command)}</h3>"
     if solution.output is None:
         body += f'<p class="error">Failed: {escape(str(solution.error))}</p>'
     else:
         body += f"<p>Output: <code>{escape(_shortened(solution.output))}</code></p>"
+    body += "".join(f'<p class="doubt">In doubt: {escape(doubt)}</p>' for doubt in doubts)
     if solution.state:
         body += f"<ul>{''.join(map(_tree, nodes.roots(solution.state)))}</ul>"
     rows = []
@@ -137,7 +161,7 @@ def _paragraphs(lines: Iterable[str]) -> str:
 
 
 def _warning(line: str) -> str:
-    """A warning has no word of the user's, so its backticks can only mark a setting's name."""
+    """Backticks mark a setting's name."""
     marked = re.sub(r"`(\w+)`", r"<code>\1</code>", escape(line))
     return f'<p class="error">{marked}</p>'
 
@@ -155,16 +179,18 @@ def _misses(misses: Iterable["Miss"]) -> str:
     return _table(("Line", "Command", "Expected", "Got"), rows)
 
 
-def verdict_section(verdict: "Verdict") -> str:
-    """A verdict's part of a `page`. Each full list of misses is folded away."""
+def verdict_section(verdict: "Verdict", commands: Iterable[str] = ()) -> str:
+    """A verdict's part of a `page`. The questions that matter to `commands` come first."""
     body = "<h3>Verdict</h3>" + "".join(map(_warning, verdict.warnings))
-    body += _paragraphs([*verdict.summary(), *verdict.open_questions()])
+    questions = verdict.open_questions(commands, most=None)
+    body += _paragraphs([*verdict.summary(), *questions[:_MOST_QUESTIONS_SHOWN]])
+    if more := questions[_MOST_QUESTIONS_SHOWN:]:
+        body += _folded(f"Show {len(more):,} more that no pair decides", _paragraphs(more))
     for group in verdict.miss_groups:
         body += _paragraphs([group.heading]) + _misses(verdict.misses(group.examples))
         if len(group.examples) < len(group.pairs):
             everything = _misses(verdict.misses(group.pairs))
-            summary = f"<summary>Show all {len(group.pairs):,} of them</summary>"
-            body += f"<details>{summary}{everything}</details>"
+            body += _folded(f"Show all {len(group.pairs):,} of them", everything)
     return _box(body)
 
 
@@ -178,12 +204,15 @@ def solution_html(solution: Solution) -> str:
     return _STYLE + section(solution)
 
 
-def page(grammar: Grammar, sections: Iterable[str] = ()) -> str:
-    """A self-contained page, without scripts: each `section`, and then the grammar."""
+def page(grammar: Grammar, sections: Iterable[str] = (), verdict: "Verdict | None" = None) -> str:
+    """A self-contained page, without scripts: each `section`, and then the grammar.
+
+    With the grammar's `verdict`, each rule has the number of its pairs, and an example.
+    """
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width"><title>Mirage</title>'
         f'{_STYLE}</head><body style="margin: 2em; font-family: system-ui, sans-serif">\n'
-        + "\n".join([*sections, _box(f"<h3>Grammar</h3>{_grammar_tables(grammar)}")])
+        + "\n".join([*sections, _box(f"<h3>Grammar</h3>{_grammar_tables(grammar, verdict)}")])
         + "</body></html>\n"
     )

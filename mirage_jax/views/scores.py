@@ -1,5 +1,6 @@
 """What `mirage evaluate` prints and writes."""
 
+import collections
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,9 +10,12 @@ from mirage_jax.data.scan import Split
 from mirage_jax.grammar.words import Settings
 from mirage_jax.inference.scoring import Prediction, Score
 from mirage_jax.system2.verdict import Verdict, misses
+from mirage_jax.system2.verdict.doubts import Doubt
 from mirage_jax.views import text
 
 NETWORK_TITLES = {"paper": "the paper's network", "base": "our network"}
+
+_MOST_DOUBTS = 3
 
 _DIFFERENCE = (
     "The paper's network (1.19M parameters) reads flat grammar tokens under one causal mask and\n"
@@ -35,13 +39,42 @@ _NOTES = {
 }
 
 
+class Doubted(NamedTuple):
+    """The answers that are in doubt and the others, and how many of each are right."""
+
+    in_doubt: int
+    correct_in_doubt: int
+    others: int
+    correct_others: int
+
+    @property
+    def share(self) -> str:
+        return text.percent(self.in_doubt, max(1, self.in_doubt + self.others))
+
+
 class Result(NamedTuple):
-    """A split's score, and the published figure, and how the grammar reads commands."""
+    """A split's score, the published figure, and how the grammar reads commands.
+
+    If the training pairs are known, it also has the doubts about each prediction, and their tally.
+    """
 
     split: Split
     score: Score
     published: str
     settings: Settings
+    doubts: Sequence[Sequence[Doubt]] | None = None
+    doubted: Doubted | None = None
+
+
+def with_doubts(result: Result, verdict: Verdict) -> Result:
+    """A command that gets an error has no answer, and so counts on neither side."""
+    answers = result.score.predictions
+    doubts = [() if x.output is None else verdict.doubter.of(x.pair.command) for x in answers]
+    tally = collections.Counter(
+        (bool(own), not x.fault) for x, own in zip(answers, doubts, strict=True) if not x.error
+    )
+    sides = ((tally[x, True] + tally[x, False], tally[x, True]) for x in (True, False))
+    return result._replace(doubts=doubts, doubted=Doubted(*next(sides), *next(sides)))
 
 
 def summary(result: Result) -> dict[str, Any]:
@@ -53,6 +86,7 @@ def summary(result: Result) -> dict[str, Any]:
         "data": result.split.origin,
         **{name: getattr(result.score, name) for name in fields + lengths},
         **({"by_group": groups} if (groups := result.score.by_group) else {}),
+        **({"doubts": result.doubted._asdict()} if result.doubted else {}),
     }
 
 
@@ -68,6 +102,7 @@ def training_summary(verdict: Verdict) -> dict[str, Any]:
             "total": estimate.held_out.total,
             "constant_correct": estimate.constant.explained,
             "of_final_grammar": estimate.of_final_grammar,
+            "longest": estimate.longest and [estimate.longest.explained, estimate.longest.total],
         },
     }
 
@@ -85,9 +120,10 @@ def predictions(results: Sequence[Result]) -> Iterator[str]:
             "fault": fault,
             "error": error,
             **({} if pair.group is None else {"group": pair.group}),
+            **({} if doubts is None else {"doubts": [x.sentence for x in doubts[i]]}),
         }
-        for split, score, *_ in results
-        for pair, output, error, fault in score.predictions
+        for split, score, _, _, doubts, _ in results
+        for i, (pair, output, error, fault) in enumerate(score.predictions)
     )
     return (json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
 
@@ -123,12 +159,38 @@ def _misses(result: Result) -> str:
     blame = ", ".join(f"{fault} {count}" for fault, count in score.faults.items())
     lines = [f"{split.name}: misses by fault: {blame}"]
     by_pair = {(miss.pair, miss.pair.line): miss for miss in score.misses}
-    missed = [miss.pair for miss in score.misses]
+    missed = [miss.pair for miss in score.misses if miss.fault != "doubt"]
     groups = misses.by_shared_words(missed, split.test, result.settings)
     for group in groups:
         lines += [group.heading, *(_miss(by_pair[pair, pair.line]) for pair in group.examples)]
     if any(len(group.examples) < len(group.pairs) for group in groups):
         lines.append("--predictions writes all.")
+    return "\n".join(lines)
+
+
+def _doubts(result: Result) -> str:
+    """The accuracy with and without a doubt, and the commonest doubts, each with an example."""
+    if not (result.doubts and (tally := result.doubted) and tally.in_doubt):
+        return ""
+
+    def accuracy(correct: int, total: int) -> str:
+        return (
+            f"{correct:,} of {total:,} are right"
+            + f" ({text.percent(correct, total or 1)}%)" * (total > 0)
+        )
+
+    lines = [
+        f"{result.split.name}: of the answers in doubt, "
+        f"{accuracy(tally.correct_in_doubt, tally.in_doubt)}; of the others, "
+        f"{accuracy(tally.correct_others, tally.others)}. The commonest doubts:"
+    ]
+    by_subject = collections.defaultdict(list)
+    for prediction, doubts in zip(result.score.predictions, result.doubts, strict=True):
+        for subject, sentence in doubts:
+            by_subject[subject].append((prediction.pair.command, sentence))
+    for own in sorted(by_subject.values(), key=len, reverse=True)[:_MOST_DOUBTS]:
+        command, sentence = min(own, key=lambda x: len(x[0]))
+        lines.append(f"  {len(own):,}, such as '{' '.join(command):.100}': {sentence}")
     return "\n".join(lines)
 
 
@@ -145,6 +207,8 @@ def comparison(results: Mapping[Any, Sequence[Result]]) -> str:
         cells = (text.percent(result.score.correct, result.score.total) for result in row)
         rows.append((NETWORK_TITLES[name], *cells))
     rows.append(("published", *(result.published for result in first)))
+    if any(result.doubted for result in first):
+        rows.append(("answers in doubt, %", *(x.doubted.share if x.doubted else "" for x in first)))
     parts = [text.table(rows, text_columns=1), _DIFFERENCE, _notes(first)]
     for column in zip(*results.values(), strict=True):
         parts.append(
@@ -155,16 +219,20 @@ def comparison(results: Mapping[Any, Sequence[Result]]) -> str:
 
 def report(results: Sequence[Result], by_length: bool | None) -> str:
     """The table of splits, then each one's accuracy by group, misses and accuracy by length."""
-    rows = [("split", "data", "correct", "total", "accuracy", "published")]
-    for split, score, published, _ in results:
-        accuracy = text.percent(score.correct, score.total) + "%"
-        rows.append(
-            (split.name, split.origin, str(score.correct), str(score.total), accuracy, published)
+    rows = [["split", "data", "correct", "total", "accuracy", "published"]]
+    rows[0] += ["in doubt"] * any(result.doubted for result in results)
+    for split, score, published, _, _, doubted in results:
+        counts = (
+            str(score.correct),
+            str(score.total),
+            text.percent(score.correct, score.total) + "%",
         )
+        rows.append([split.name, split.origin, *counts, published])
+        rows[-1] += [f"{doubted.share}%"] if doubted else []
     parts = [text.table(rows, text_columns=2), _notes(results)]
     for result in results:
         split, score = result.split, result.score
-        parts.append(_groups({"accuracy": result}))
+        parts += [_groups({"accuracy": result}), _doubts(result)]
         if missed := score.correct < score.total:
             parts.append(_misses(result))
         if by_length or (by_length is None and (missed or split.origin == "file")):

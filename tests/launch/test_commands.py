@@ -21,7 +21,7 @@ def test_evaluate_scores_100_on_the_official_files(run, public_data):
     assert [line["total"] for line in lines] == [20_910, 4_182, 3_920, 7_706, 4_476]
     assert all(line["correct"] == line["total"] for line in lines)
     assert all(line["held_out"]["correct"] == line["held_out"]["total"] == 300 for line in lines)
-    assert err.count("The grammar explains") == 5
+    assert err.count(": the grammar explains") == 5 == len(err.splitlines()) - 1
     assert "Warning" not in err
 
 

@@ -80,7 +80,7 @@ class Verdict:
         ["Only 1 training pair shows the rule '$1 twice -> $1 $1'."]
         """
         words = split_words(arguments.as_text(command, "command"))
-        return [doubt.sentence for doubt in self.doubter(words)]
+        return [doubt.sentence for doubt in self.doubter.of(words)]
 
     @functools.cached_property
     def miss_groups(self) -> list[MissGroup]:
@@ -221,7 +221,7 @@ class Verdict:
         affected = collections.defaultdict(list)
         for command in [commands] if isinstance(commands, str) else commands:
             text = arguments.as_text(command, "command")
-            for subject, _ in self.doubter(split_words(text)):
+            for subject, _ in self.doubter.of(split_words(text)):
                 if isinstance(subject, Order):
                     affected[subject].append(text)
         lines = [

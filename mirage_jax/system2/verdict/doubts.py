@@ -20,7 +20,7 @@ _OPEN_CLASS = 3  # Words that were copied only once, from which more such words 
 
 
 class Doubt(NamedTuple):
-    """A sentence, and what it is about: two names of `Grammar.by_modifier` if on priorities."""
+    """A sentence, and what it is about. Several commands may be in doubt on one subject."""
 
     subject: object
     sentence: str
@@ -50,31 +50,36 @@ def _is_primitive(use: Use) -> bool:
 
 
 class Doubter:
-    """Finds the doubts about the answers of one grammar. It remembers what it has looked into."""
+    """Finds the doubts about the answers of one grammar. It remembers what it has looked into.
+
+    Attributes:
+      of: gives the doubts about the answer to a command.
+    """
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence, self._chosen = evidence, evidence.hypothesis
         self.priorities = rivals.Priorities(evidence)
         self._names = ambiguity.names(evidence.grammar)
+        self.of = functools.cache(self._doubts)
         self._about = functools.cache(self._about_use)
         self._by_order = functools.cache(self._order_rivals)
         self._by_class = functools.cache(self._class_rival)
 
-    def __call__(self, written: Words) -> list[Doubt]:
+    def _doubts(self, written: Words) -> tuple[Doubt, ...]:
         """The doubts about a command's answer. A command that has no answer has none."""
         evidence = self._evidence
         command = evidence.read(written)
         chosen = evidence.copying(self._chosen, command)
         values, uses = evidence.run(chosen, command)
         if not values:
-            return []
+            return ()
         found = [
             *self._on_priorities(command, uses, "".join(values)),
             *self._on_classes(chosen, command, "".join(values)),
             *self._on_copies(chosen, command, uses),
             *sorted(filter(None, map(self._about, uses)), key=lambda doubt: doubt.sentence),
         ]
-        return list({doubt.subject: doubt for doubt in found}.values())
+        return tuple({doubt.subject: doubt for doubt in found}.values())
 
     def _otherwise(self, rival: Hypothesis, command: Words, answer: str) -> str | None:
         """The end of a sentence that gives a rival's answer, if it has another one."""

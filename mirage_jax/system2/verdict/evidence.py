@@ -150,6 +150,15 @@ class Evidence:
                 support[use].append(example)
         return dict(support)
 
+    @functools.cached_property
+    def _pairs(self) -> dict[Example, Pair]:
+        return {example: pair for pair, example in self.explained.items()}
+
+    def behind(self, rule: str | Schema) -> tuple[int, Pair | None]:
+        """How many distinct explained pairs use a primitive or a schema, and the shortest one."""
+        examples = self.support.get(self.use_of(rule), [])
+        return len(examples), self._pairs[examples[0]] if examples else None
+
     def label(self, use: Use) -> str:
         """How a sentence names a use."""
         if isinstance(use, Rule):

@@ -38,7 +38,7 @@ def _most_in_doubt(verdict: Verdict, commands: Sequence[Words], count: int) -> l
     """Picks, one by one, the command that raises the most new doubts for its length."""
     doubts: dict[Words, set[object]] = {}
     for command in commands:
-        if len(doubts) < _CANDIDATES and (found := verdict.doubter(command)):
+        if len(doubts) < _CANDIDATES and (found := verdict.doubter.of(command)):
             doubts[command] = {doubt.subject for doubt in found}
 
     def promise(command: Words) -> tuple[float, int]:
