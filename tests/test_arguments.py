@@ -27,6 +27,8 @@ WRONG_CALLS = {
     "probe is None": lambda _: mirage.plot_attention(None),
     "metrics is 5": lambda _: mirage.plot_training(5),
     "path is 2": lambda _: mirage.draw_schemas(GRAMMAR, 2),
+    "keywords is None": lambda _: mirage.Settings(keywords=None),
+    "solution is 'a'": lambda _: mirage.draw_derivation("a"),
     "transitions is None": lambda _: mirage.draw_transitions(None),
 }
 

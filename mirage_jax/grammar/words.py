@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from mirage_jax import files
+from mirage_jax import arguments, files
 from mirage_jax.errors import InputError
 
 Words = tuple[str, ...]
@@ -87,6 +87,7 @@ class Settings:
         for name, values in SETTING_VALUES.items():
             if (value := getattr(self, name)) not in values:
                 raise InputError(f"@{name} takes one of {', '.join(values)}, and not {value!r:.40}")
+        arguments.check(arguments.ITEMS, keywords=self.keywords)
         names = self.keywords.split() if isinstance(self.keywords, str) else self.keywords
         object.__setattr__(self, "keywords", tuple(sorted(set(map(as_class_name, names)))))
 

@@ -10,7 +10,7 @@ import itertools
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mirage_jax import arguments, files, limits
 from mirage_jax.errors import InputError, LimitError
@@ -118,7 +118,12 @@ def _stack(boxes: Sequence[_Box]) -> float:
 
 def _write(axes: "Axes", lines: Sequence[_Line], x: float, top: float) -> None:
     for words, size, colour in lines:
-        style = {"size": size, "color": colour, "family": _FONTS, "parse_math": False}
+        style: dict[str, Any] = {
+            "size": size,
+            "color": colour,
+            "family": _FONTS,
+            "parse_math": False,
+        }
         axes.text(x, top - size, words, ha="center", va="baseline", **style)
         top -= size * _LEADING
 
@@ -127,7 +132,12 @@ def _draw(axes: "Axes", box: _Box) -> None:
     from matplotlib.patches import FancyBboxPatch
 
     corner, style = (box.x - box.width / 2, box.bottom), "round,pad=0,rounding_size=4"
-    look = {"facecolor": box.colour, "edgecolor": "#888", "linewidth": 0.7, "zorder": 3}
+    look: dict[str, Any] = {
+        "facecolor": box.colour,
+        "edgecolor": "#888",
+        "linewidth": 0.7,
+        "zorder": 3,
+    }
     axes.add_patch(FancyBboxPatch(corner, box.width, box.height, style, **look))
     _write(axes, box.lines, box.x, box.bottom + box.height - _PADDING)
     bar = box.bottom - _RISE / 2
