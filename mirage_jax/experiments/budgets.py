@@ -17,7 +17,7 @@ class Effort:
       seeds: the default number of System 1 seeds.
       ladder_steps: the most steps of a rung of the ladder.
       baseline_steps: steps of a baseline; the one-pass model gets twice as many.
-      draws: repetitions of a cheap experiment, such as the miner's seeds.
+      draws: repetitions of a cheap experiment, such as made-up languages.
       hmm_pairs: the training pairs of appendix C's CSCG.
       unseen_steps: the steps on unseen grammars that measure seed 0 of `base`, which is shipped.
       further_unseen_steps: those that measure each other seed.
@@ -39,6 +39,11 @@ class Effort:
     @property
     def smoke(self) -> bool:
         return self.name == "smoke"
+
+    @property
+    def search_seeds(self) -> range:
+        """The seeds with which a search is repeated on one training set."""
+        return range(max(1, self.draws // 2))
 
 
 EFFORTS = {

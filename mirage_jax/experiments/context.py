@@ -1,6 +1,7 @@
 """What the runs of `mirage reproduce` share: a budget, the data, and the trained models."""
 
 import dataclasses
+import functools
 import random
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from mirage_jax.data import scan
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.readers import read_pairs
-from mirage_jax.experiments import published
+from mirage_jax.experiments import published, searches
 from mirage_jax.experiments.budgets import SEARCH_SECONDS, Effort
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference.model import Model, load
@@ -18,7 +19,6 @@ from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.tasks import Task
 from mirage_jax.system1.training import loop
 from mirage_jax.system2.extractors import Extractor
-from mirage_jax.system2.induction import induce_with_verdict
 from mirage_jax.system2.verdict import Verdict
 
 Tally = list[int]
@@ -38,7 +38,8 @@ class RunContext:
         self.workdir, self.effort, self.data_dir, self.seed = workdir, effort, data_dir, seed
         self._splits: dict[str, scan.Split] = {}
         self._models: dict[str, tuple[Model, dict[str, Any]]] = {}
-        self._grammars: dict[tuple[str, str, int], Grammar] = {}
+        self._search = functools.partial(searches.search, workdir / "searches")
+        self._shipped = functools.cache(load)
         self._tallies: dict[tuple[Model, Grammar, str], Tally] = {}
 
     def sample(self, pairs: Sequence[Pair], count: int, seed: int = 0) -> list[Pair]:
@@ -91,13 +92,16 @@ class RunContext:
             return scan.Split(name, train, test, "official")
         return None
 
+    def timed_trial(
+        self, pairs: Sequence[Pair], extractor: str | Extractor = "miner", seed: int = 0
+    ) -> tuple[Verdict, float]:
+        """A search whose grammar is only scored, and so may be cut short, with its CPU seconds."""
+        return self._search(pairs, extractor, seed, self.effort.trial_seconds)
+
     def trial(
         self, pairs: Sequence[Pair], extractor: str | Extractor = "miner", seed: int = 0
     ) -> Verdict:
-        """A search whose grammar is only scored, and so may be cut short."""
-        return induce_with_verdict(
-            pairs, extractor, seed=seed, time_budget=self.effort.trial_seconds
-        )
+        return self.timed_trial(pairs, extractor, seed)[0]
 
     def scaled(self, config: TrainConfig) -> TrainConfig:
         return config.replace(**_SMOKE_NETWORK) if self.effort.smoke else config
@@ -125,20 +129,18 @@ class RunContext:
         return self._models[name]
 
     def model(self, preset: str = "base", seed: int | None = None) -> Model:
-        """System 1 of a seed, by default the first."""
+        """System 1 as a seed trains it, or else as it ships. Smoke runs keep to tiny networks."""
+        if seed is None and not self.effort.smoke:
+            return self._shipped(preset)
         seed = self.seed if seed is None else seed
         name = f"{preset}_{seed}"
         return (self._models.get(name) or self.trained(name, self.config(preset, seed)))[0]
 
     def grammar(self, split: str, extractor: str = "miner", seed: int = 0) -> Grammar:
         """The grammar that an extractor finds in a split's training set."""
-        if (split, extractor, seed) not in self._grammars:
-            # Other runs build on the miners' grammars, so even the smoke budget lets them finish.
-            seconds = self.effort.trial_seconds if extractor == "cscg" else SEARCH_SECONDS
-            pairs = self.split(split).train
-            verdict = induce_with_verdict(pairs, extractor, seed=seed, time_budget=seconds)
-            self._grammars[split, extractor, seed] = verdict.grammar
-        return self._grammars[split, extractor, seed]
+        # Other runs build on the miners' grammars, so even the smoke budget lets them finish.
+        seconds = self.effort.trial_seconds if extractor == "cscg" else SEARCH_SECONDS
+        return self._search(self.split(split).train, extractor, seed, seconds)[0].grammar
 
     def tally(
         self, grammar: Grammar, test: str | Sequence[Pair], model: Model | None = None

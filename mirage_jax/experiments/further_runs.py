@@ -2,8 +2,7 @@
 
 import functools
 import random
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from mirage_jax.data import languages, scan
 from mirage_jax.data.commands import random_command
@@ -16,6 +15,8 @@ from mirage_jax.system2.paper.cscg.extractor import CSCG
 from mirage_jax.system2.verdict import evidence
 from mirage_jax.system2.verdict.suggestions import suggest
 
+_FIRST_SEED = 1000  # Lower seeds of the made-up families served to develop the extractors.
+
 
 def _trial(
     context: RunContext,
@@ -25,10 +26,8 @@ def _trial(
     seed: int,
 ) -> list[float]:
     """[correct, total, CPU seconds of induction]."""
-    started = time.process_time()
-    grammar = context.trial(train, extractor, seed).grammar
-    seconds = round(time.process_time() - started, 2)
-    return [*context.tally(grammar, test), seconds]
+    verdict, seconds = context.timed_trial(train, extractor, seed)
+    return [*context.tally(verdict.grammar, test), seconds]
 
 
 def extractors(context: RunContext) -> Results:
@@ -38,7 +37,7 @@ def extractors(context: RunContext) -> Results:
     one_clone = functools.partial(CSCG, time_budget=context.effort.trial_seconds, clones=1)
     for name in (*context.scan_splits(), *context.extra_splits()):
         trial = functools.partial(_trial, context, context.split(name).train, name)
-        results["miner"][name] = [trial("miner", seed) for seed in range(context.effort.draws)]
+        results["miner"][name] = [trial("miner", seed) for seed in context.effort.search_seeds]
         results["cscg"][name] = [trial("cscg", seed) for seed in few]
         results["cscg_one_clone"][name] = [trial(one_clone(seed), seed) for seed in few]
     return results
@@ -69,8 +68,8 @@ def label_noise(context: RunContext) -> Results:
     return results
 
 
-def made_up(context: RunContext) -> Results:
-    """Languages that have nothing to do with SCAN."""
+def made_up_episodes(context: RunContext) -> Iterator[tuple[str, int, languages.Episode]]:
+    """Each language with its family and its seed, which also seeds the extractors."""
     draws = context.effort.draws
     families: dict[str, tuple[Callable[[int], languages.Episode], int]] = {
         "few_shot": (languages.few_shot_episode, 1 if context.effort.smoke else 10 * draws),
@@ -78,14 +77,19 @@ def made_up(context: RunContext) -> Results:
         "deep_commuting": (functools.partial(languages.deep_episode, marked=False), draws),
         "sampled": (random_grammars.sampled_episode, draws),
     }
-    results: Results = {}
     for family, (make, count) in families.items():
-        # Seeds below 1000 served to develop the extractors.
-        for seed, episode in ((seed, make(seed)) for seed in range(1000, 1000 + count)):
-            train, test = context.capped(episode.study), context.capped(episode.queries)
-            for extractor in ("miner", "cscg") if seed < 1000 + max(1, draws // 2) else ("miner",):
-                trials = results.setdefault(family, {}).setdefault(extractor, [])
-                trials.append(_trial(context, train, test, extractor, seed))
+        yield from ((family, x, make(x)) for x in range(_FIRST_SEED, _FIRST_SEED + count))
+
+
+def made_up(context: RunContext) -> Results:
+    """Languages that have nothing to do with SCAN."""
+    results: Results = {}
+    for family, seed, episode in made_up_episodes(context):
+        train, test = context.capped(episode.study), context.capped(episode.queries)
+        with_cscg = seed - _FIRST_SEED in context.effort.search_seeds
+        for extractor in ("miner", "cscg") if with_cscg else ("miner",):
+            trials = results.setdefault(family, {}).setdefault(extractor, [])
+            trials.append(_trial(context, train, test, extractor, seed))
     return results
 
 
@@ -138,7 +142,7 @@ def suggestions(context: RunContext) -> Results:
     everything = context.split("full").test
     answers = {" ".join(pair.command): pair for pair in everything}
     histories = []
-    for seed in range(max(1, context.effort.draws // 2)):
+    for seed in context.effort.search_seeds:
         pairs, history = simple_start(seed), []
         for _ in range(1 if context.effort.smoke else 6):
             grammar = context.trial(pairs, seed=seed).grammar

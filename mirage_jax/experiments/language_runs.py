@@ -1,7 +1,7 @@
 """COGS, and made-up languages with word classes and with values."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from mirage_jax.data import class_languages, languages, value_languages
 from mirage_jax.data.generated import Task
@@ -9,7 +9,7 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.experiments.context import RunContext, Tally
 from mirage_jax.experiments.paper_runs import Results
-from mirage_jax.experiments.task_runs import FIRST_UNSEEN_SEED, symbolic, timed_verdict
+from mirage_jax.experiments.task_runs import FIRST_UNSEEN_SEED, symbolic, unseen_seeds
 from mirage_jax.grammar import stepper, tree
 from mirage_jax.grammar.matches import Shape
 from mirage_jax.grammar.types import Grammar
@@ -19,11 +19,8 @@ from mirage_jax.system1.network.initializers import init_params
 
 COGS_SIZES = (500, 2000, 8000)
 
+_SEEDS_OF_A_SIZE = 3
 _UNTRAINED_COMMANDS = 1000
-
-
-def _seeds(context: RunContext) -> range:
-    return range(max(1, context.effort.draws // 6))
 
 
 def _every_keyword(shape: Shape) -> list[int]:
@@ -43,55 +40,75 @@ def _naming_every_keyword(grammar: Grammar, test: Sequence[Pair]) -> Tally:
     return [sum(map(is_right, test)), len(test)]
 
 
-def cogs(context: RunContext) -> Results:
-    """All of COGS through the network, and the same grammar without a trained one."""
+def cogs(context: RunContext, seed: int) -> Results:
+    """All of COGS through the network, under the grammar of one seed."""
+    verdict, seconds = context.timed_trial(context.split("cogs").train, seed=seed)
+    return {
+        "pairs": len(verdict.pairs),
+        "schemas": [len(verdict.grammar.schemas)],
+        "gen": [[*context.tally(verdict.grammar, "cogs"), seconds]],
+        "test": [context.tally(verdict.grammar, "cogs_test")],
+    }
+
+
+def cogs_controls(context: RunContext) -> Results:
+    """The grammar of seed 0 by category, and without a trained network."""
     gen, model = context.split("cogs"), context.model()
-    verdict, seconds = timed_verdict(context, gen.train, seed=0)
-    grammar, untrained = verdict.grammar, Model(model.config, init_params(model.config, seed=0))
-    score = evaluate(model, grammar, gen.test)
+    grammar = context.trial(gen.train).grammar
+    untrained = Model(model.config, init_params(model.config, seed=0))
+    sample = context.sample(gen.test, _UNTRAINED_COMMANDS)
     return {
         "pairs": len(gen.train),
-        "gen": [[score.correct, score.total, seconds]],
-        "test": [context.tally(grammar, "cogs_test")],
-        "by_category": score.by_group,
-        "untrained": context.tally(
-            grammar, context.sample(gen.test, _UNTRAINED_COMMANDS), untrained
-        ),
+        "grammar": str(grammar),
+        "by_category": evaluate(model, grammar, gen.test).by_group,
+        "untrained": context.tally(grammar, sample, untrained),
         "every_keyword": _naming_every_keyword(grammar, gen.test),
     }
 
 
-def cogs_symbolic(context: RunContext, size: int | None = None, renamed: bool = False) -> Results:
-    """COGS over a few seeds, each of which draws `size` training pairs, or renames all words."""
-    results: Results = {"pairs": size or len(context.split("cogs").train), "gen": [], "test": []}
-    for seed in _seeds(context):
+def cogs_symbolic(context: RunContext, size: int | None = None) -> Results:
+    """COGS where each seed draws `size` training pairs, or else renames all words and actions."""
+    train = context.split("cogs").train
+    results: Results = {"pairs": size or len(train), "schemas": [], "gen": [], "test": []}
+    for seed in context.effort.search_seeds[: _SEEDS_OF_A_SIZE if size else None]:
         disguise: Callable[[Sequence[Pair]], list[Pair]] = list
-        if renamed:
+        if not size:
             disguise = functools.partial(languages.renamed, seed=seed)
-        train = context.sample(context.split("cogs").train, results["pairs"], seed)
-        verdict, seconds = timed_verdict(context, disguise(train), seed)
+        pairs = disguise(context.sample(train, results["pairs"], seed))
+        verdict, seconds = context.timed_trial(pairs, seed=seed)
+        results["schemas"].append(len(verdict.grammar.schemas))
         for key, split in (("gen", "cogs"), ("test", "cogs_test")):
             test = disguise(context.split(split).test)
             results[key].append([*symbolic(verdict.grammar, test), seconds])
     return results
 
 
-def _by_kind(context: RunContext, make: Callable[[int], Task], count: int) -> Results:
+def class_tasks(context: RunContext) -> Iterator[Task]:
+    return map(class_languages.task, unseen_seeds(context.effort.draws))
+
+
+def value_tasks(context: RunContext, kind: str) -> Iterator[Task]:
+    seeds = unseen_seeds(max(1, context.effort.draws // 4))
+    return (value_languages.task(seed, kind=kind) for seed in seeds)
+
+
+def value_kinds(context: RunContext) -> Sequence[str]:
+    return value_languages.KINDS[: 1 if context.effort.smoke else None]
+
+
+def _by_kind(context: RunContext, tasks: Iterable[Task]) -> Results:
     trials: Results = {}
-    for task in map(make, range(FIRST_UNSEEN_SEED, FIRST_UNSEEN_SEED + count)):
-        verdict, seconds = timed_verdict(context, context.capped(task.study), seed=0)
-        if task.queries:
-            trial = [*symbolic(verdict.grammar, task.queries), seconds]
-            trials.setdefault(task.kind, []).append(trial)
+    for task in (task for task in tasks if task.queries):
+        verdict, seconds = context.timed_trial(context.capped(task.study))
+        trials.setdefault(task.kind, []).append([*symbolic(verdict.grammar, task.queries), seconds])
     return {"first_seed": FIRST_UNSEEN_SEED, "symbolic": trials}
 
 
 def with_classes(context: RunContext) -> Results:
     """Random languages with word classes, by their word order."""
-    return _by_kind(context, class_languages.task, context.effort.draws)
+    return _by_kind(context, class_tasks(context))
 
 
 def with_values(context: RunContext, kind: str) -> Results:
     """Random tasks of one kind that compute."""
-    make = functools.partial(value_languages.task, kind=kind)
-    return _by_kind(context, make, max(1, context.effort.draws // 4))
+    return _by_kind(context, value_tasks(context, kind))

@@ -6,26 +6,39 @@ from collections.abc import Iterator
 from mirage_jax.experiments import published
 from mirage_jax.experiments.report_tables import Records, cell, count, trial_cells, trials_table
 from mirage_jax.views.tables import Table
+from mirage_jax.views.text import percent
 
 
 def cogs(records: Records) -> Table:
-    rows = [("Run", "Training pairs", "Test", "Generalization", "Slowest, s")]
     found = {name: x["results"] for name, x in records.items() if x["group"] == "cogs"}
-    titles = {"cogs": "through the network", "cogs_renamed": "renamed, symbolic"}
-    for name in sorted(found, key=lambda name: (-found[name]["pairs"], name)):
-        gen, _, slowest = trial_cells((x := found[name])["gen"])
-        rows.append(
-            (titles.get(name, "symbolic"), f"{x['pairs']:,}", cell(x["test"]), gen, slowest)
+    controls, runs = found.pop("cogs_controls", None), collections.defaultdict(list)
+    titles = {"seed": "through the network", "renamed": "renamed, symbolic", "pairs": "symbolic"}
+    for name in sorted(found, key=lambda name: (found[name]["pairs"], name), reverse=True):
+        runs[titles[name.split("_")[1]], found[name]["pairs"]].append(found[name])
+    rows: list[tuple[str, ...]] = [
+        (
+            "Run", "Training pairs", "Test", "Generalization", "Worst seed", "Most schemas",
+            "Slowest, s",
         )
-    controls = {"untrained": "untrained weights", "every_keyword": "naming every keyword"}
-    for key, title in controls.items() if "cogs" in found else ():
-        rows.append((title, f"{found['cogs']['pairs']:,}", "n/a", count(found["cogs"][key]), "n/a"))
-    rows.append(("Published: T5 with CSL", "", "n/a", published.COGS, "n/a"))
+    ]  # fmt: skip
+    for (title, pairs), own in runs.items():
+        test, gen, schemas = (
+            [y for x in own for y in x[key]] for key in ("test", "gen", "schemas")
+        )
+        mean, _, slowest = trial_cells(gen)
+        worst = percent(*min(gen)[:2])
+        rows.append((title, f"{pairs:,}", cell(test), mean, worst, str(max(schemas)), slowest))
+    titles = {"untrained": "untrained weights", "every_keyword": "naming every keyword"}
+    for key, title in titles.items():
+        if controls:
+            rows.append((title, f"{controls['pairs']:,}", "", count(controls[key]), "", "", ""))
+    rows.append(("Published: T5 with CSL", "", "", published.COGS, "", "", ""))
     return Table("cogs", rows)
 
 
 def cogs_categories(records: Records) -> Table:
-    tallies = records["cogs"]["results"]["by_category"] if "cogs" in records else {}
+    controls = records.get("cogs_controls")
+    tallies = controls["results"]["by_category"] if controls else {}
     rows = [(category, count(tally)) for category, tally in tallies.items()]
     return Table("cogs_categories", [("Category", "Through the network"), *rows])
 

@@ -162,8 +162,8 @@ _SECTIONS = (
     _Section(
         "Ablations",
         "ablations paper_ablations",
-        "These are scores on all of SCAN, under the miner's grammar, with the first seed of each "
-        "network. `mirage evaluate --ablation` takes the four names that have an underscore.\n\n"
+        "These are scores on all of SCAN, under the miner's grammar, with the two networks "
+        "that ship. `mirage evaluate --ablation` takes the four names that have an underscore.\n\n"
         "**Priorities.** The paper removes them and reports 71.9%, but does not say how it "
         "removes them. We try two readings, and tuned neither: a `paper` network that is trained "
         "without priority tokens, and `blank_priorities`, which hides those tokens from a "
@@ -207,9 +207,9 @@ _SECTIONS = (
         "cogs",
         "This is the benchmark of Kim and Linzen (2020), with the variable-free logical forms of "
         "Qiu et al. (2022). The published figure is theirs, and their grammar starts from seed "
-        "rules. n counts the miner's seeds, each of which draws its own training pairs. *Renamed* "
-        "replaces every word and action with a made-up one.\n\n"
-        "Two controls keep the grammar of the first row. One has a network with untrained "
+        "rules. n counts the miner's seeds. In the rows with fewer pairs, each draws its own. "
+        "*Renamed* replaces every word and action with a made-up one.\n\n"
+        "Two controls keep the grammar of seed 0. One has a network with untrained "
         "weights, on a sample of the commands. The other is a stand-in that names every keyword at "
         "every step, which shows how much the host would get right by itself.",
         language_tables.cogs,
@@ -217,7 +217,7 @@ _SECTIONS = (
     _Section(
         "COGS by category",
         "cogs",
-        "This is the generalization set, under the grammar of the first row above.",
+        "This is the generalization set, under the grammar of seed 0.",
         language_tables.cogs_categories,
     ),
     _Section(
@@ -244,10 +244,9 @@ _SECTIONS = (
         "doubts",
         "An answer is [in doubt](../docs/your-data.md#doubts) if the training pairs do not decide "
         "it. The last column says how often an answer without a doubt is wrong all the same. "
-        "Answers are symbolic, and grammars that `induce` would refuse are included. This is a "
-        "sample: each training set has one grammar, from seed 0, and each made-up family has only "
-        "a few languages, whose seeds were not used in development. Some test sets are undecided "
-        "by design.",
+        "Answers are symbolic, and grammars that `induce` would refuse are included. Each "
+        "training set has the grammar of one seed, and the made-up languages are those of the "
+        "tables below. Some test sets are undecided by design.",
         language_tables.doubts,
     ),
     _Section(
@@ -422,9 +421,10 @@ def texts(found: Records) -> dict[str, str]:
 
 def check_vacant(directory: Path) -> None:
     """Raises if a first report in `directory` would replace someone else's files."""
-    ours = any((directory / "records").glob("*.json"))
     page = directory / "results.md"
-    if ours and (not page.exists() or _BYLINE in page.read_text("utf-8", "replace")):
+    if page.is_file() and _BYLINE in page.read_text("utf-8", "replace"):
+        return
+    if not page.exists() and any((directory / "records").glob("*.json")):
         return
     for path in (page, directory / "tables", directory / "figures"):
         if path.is_file() or any(path.glob("*")):

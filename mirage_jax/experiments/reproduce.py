@@ -14,8 +14,8 @@ from typing import Any
 
 import jax
 
-from mirage_jax import __version__, files
-from mirage_jax.data import scan, value_languages
+from mirage_jax import __version__, arguments, files
+from mirage_jax.data import scan
 from mirage_jax.errors import InputError
 from mirage_jax.experiments import (
     doubt_runs,
@@ -84,12 +84,14 @@ def _sweeps(context: RunContext) -> Iterator[Run]:
     for name in task_runs.task_names(context, "harder_tasks"):
         yield run(f"harder_tasks_{name}", "harder_tasks", 2, task_runs.harder_task, task=name)
     if context.beside("cogs"):
-        yield run("cogs", "cogs", 4, language_runs.cogs)
-        yield run("cogs_renamed", "cogs", 2, language_runs.cogs_symbolic, renamed=True)
+        yield run("cogs_controls", "cogs", 3, language_runs.cogs_controls)
+        for seed in context.effort.search_seeds:
+            yield run(f"cogs_seed_{seed}", "cogs", 1, language_runs.cogs, seed=seed)
+        yield run("cogs_renamed", "cogs", 5, language_runs.cogs_symbolic)
         for size in language_runs.COGS_SIZES:
-            yield run(f"cogs_{size}", "cogs", 1, language_runs.cogs_symbolic, size=size)
+            yield run(f"cogs_pairs_{size}", "cogs", 1, language_runs.cogs_symbolic, size=size)
     yield run("class_languages", "class_languages", 4, language_runs.with_classes)
-    for kind in value_languages.KINDS[: 1 if context.effort.smoke else None]:
+    for kind in language_runs.value_kinds(context):
         name = f"value_languages_{kind}"
         yield run(name, "value_languages", 1, language_runs.with_values, kind=kind)
     for part in doubt_runs.PARTS:
@@ -199,34 +201,42 @@ def reproduce(
     only: Sequence[str] = (),
     seeds: Sequence[int] = (),
     data_dir: files.PathLike | None = None,
+    draws: int | None = None,
 ) -> Path:
     """Does the chosen runs that `path` has no record of, and writes the report there.
 
     Args:
       path: the work directory.
       budget: "smoke", "cpu" or "paper".
-      only: the `GROUPS` to run, or none for all. "report" runs nothing.
+      only: the `GROUPS` or the single records to run, or none for all. "report" runs nothing.
       seeds: System 1's seeds. The first also serves the runs that need just one.
       data_dir: an official SCAN folder. Without it, the splits are generated. The folders
         `scan_ext`, `miniscan` and those of `NEED_A_FOLDER` are used if they stand beside it.
+      draws: replaces the budget's `Effort.draws`. Fewer draws are the first of the same ones.
     """
     only = [_FORMER_NAMES.get(group, group) for group in only]
-    for value, choices in ((budget, EFFORTS), *((group, GROUPS) for group in only)):
-        if value not in choices:
-            raise InputError(f"unknown choice {value!r}; choose from {', '.join(choices)}")
+    if budget not in EFFORTS:
+        raise InputError(f"unknown choice {budget!r}; choose from {', '.join(EFFORTS)}")
     canvas.require()
     path, effort = files.local_path(path), EFFORTS[budget]
+    arguments.check_optional(arguments.COUNT, draws=draws)
+    effort = dataclasses.replace(effort, draws=draws or effort.draws)
     seeds = list(dict.fromkeys(seeds or range(effort.seeds)))
     context = RunContext(path, effort, Path(data_dir) if data_dir else None, seeds[0])
     if list(only) != ["report"]:
         context.split("simple")  # A wrong data_dir should fail now.
+    planned = [] if list(only) == ["report"] else list(plan(context, seeds))
     for group in only:
+        if group not in {*GROUPS, *(run.name for run in planned)}:
+            raise InputError(
+                f"unknown choice {group!r}; give a record's name, or one of {', '.join(GROUPS)}"
+            )
         if group in NEED_A_FOLDER and not context.beside(group):
             raise InputError(f"the group {group} needs a folder {group} beside that of `data_dir`")
     report.check_vacant(path)
     with workdir.lock(path):
         done = records.read(path)
-        runs = [run for run in plan(context, seeds) if not only or run.group in only]
+        runs = [run for run in planned if not only or {run.group, run.name} & {*only}]
         for record in done.values() if runs else ():
             wanted = _identity(context, runs[0])
             for key in ("budget", "data"):

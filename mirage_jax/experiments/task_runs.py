@@ -1,11 +1,10 @@
 """Tasks that need patterns. Each function returns the `results` of one record."""
 
 import functools
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mirage_jax.data import pattern_tasks, pcfg_set
+from mirage_jax.data import languages, pattern_tasks, pcfg_set
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.readers import read_pairs
 from mirage_jax.experiments.budgets import FEW_PCFG_PAIRS
@@ -13,20 +12,13 @@ from mirage_jax.experiments.context import RunContext, Tally
 from mirage_jax.experiments.paper_runs import Results
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.extractors import DEFAULT_MIN_FIT
-from mirage_jax.system2.verdict import Verdict, evidence
+from mirage_jax.system2.verdict import evidence
 
 FIRST_UNSEEN_SEED = 10_000  # Lower seeds of the generators served to develop the miner.
 
 
-def timed_verdict(context: RunContext, pairs: Sequence[Pair], seed: int) -> tuple[Verdict, float]:
-    """The miner's verdict, and the CPU seconds that it took."""
-    started = time.process_time()
-    verdict = context.trial(pairs, seed=seed)
-    return verdict, round(time.process_time() - started, 2)
-
-
-def _seeds(context: RunContext) -> range:
-    return range(max(1, context.effort.draws // 2))
+def unseen_seeds(count: int) -> range:
+    return range(FIRST_UNSEEN_SEED, FIRST_UNSEEN_SEED + count)
 
 
 def _tally(found: evidence.Fit) -> Tally:
@@ -48,11 +40,11 @@ def pcfg(context: RunContext) -> Results:
     for name in pcfg_set.SPLITS:
         train = context.split(name).train
         whole, few = [], []
-        for seed in _seeds(context):
-            verdict, seconds = timed_verdict(context, train, seed)
+        for seed in context.effort.search_seeds:
+            verdict, seconds = context.timed_trial(train, seed=seed)
             whole.append([*context.tally(verdict.grammar, name), seconds])
-            verdict, seconds = timed_verdict(
-                context, context.sample(train, FEW_PCFG_PAIRS, seed), seed
+            verdict, seconds = context.timed_trial(
+                context.sample(train, FEW_PCFG_PAIRS, seed), seed=seed
             )
             few.append([*on_split(verdict.grammar, name), seconds])
         results[name] = {"pairs": len(train), "network": whole, "few_pairs": few}
@@ -77,7 +69,7 @@ def folder_tasks(context: RunContext, folder: str) -> Iterator[tuple[str, list[P
 
 
 def _task(context: RunContext, train: Sequence[Pair], test: Sequence[Pair]) -> dict[str, Any]:
-    runs = [timed_verdict(context, train, seed) for seed in _seeds(context)]
+    runs = [context.timed_trial(train, seed=seed) for seed in context.effort.search_seeds]
     verdicts = [verdict for verdict, _ in runs]
     estimates = [verdict.estimate for verdict in verdicts if verdict.estimate]
     return {
@@ -100,11 +92,15 @@ def harder_task(context: RunContext, task: str) -> Results:
     return {task: _task(context, *_read(context, "harder_tasks", task))}
 
 
+def pattern_episodes(context: RunContext) -> Iterator[languages.Episode]:
+    count = 1 if context.effort.smoke else 2 * context.effort.draws
+    return map(pattern_tasks.task, unseen_seeds(count))
+
+
 def pattern_languages(context: RunContext) -> Results:
     """Random pattern languages, symbolically."""
     trials = []
-    for i in range(1 if context.effort.smoke else 2 * context.effort.draws):
-        episode = pattern_tasks.task(FIRST_UNSEEN_SEED + i)
-        verdict, seconds = timed_verdict(context, context.capped(episode.study), seed=0)
+    for episode in pattern_episodes(context):
+        verdict, seconds = context.timed_trial(context.capped(episode.study))
         trials.append([*symbolic(verdict.grammar, episode.queries), seconds])
     return {"first_seed": FIRST_UNSEEN_SEED, "symbolic": trials}

@@ -66,7 +66,7 @@ def test_cogs_is_scored_with_its_controls_beside_the_published_figure(context, t
         write(tmp_path / f"cogs/{name}.tsv", lines)
     found = performed(context, "cogs")
     rows = {row[:2]: row[3] for row in language_tables.cogs(found).rows}
-    assert rows["through the network", "3"] == "66.67 (n=1)"
+    assert rows["through the network", "3"] == "66.67 ± 0.00 (n=10)"
     assert rows["symbolic", "500"] == "66.67 ± 0.00 (n=3)"
     assert rows["renamed, symbolic", "3"].startswith("33.33")  # This miner knows `reverse`.
     assert rows["naming every keyword", "3"] == "33.33 (1/3)"
@@ -107,6 +107,40 @@ def test_each_task_is_scored_with_its_verdict(context, tmp_path):
     assert columns["Symbolic"] == ("0.00 ± 0.00 (n=10)", "100.00 ± 0.00 (n=10)")
     assert columns["Seed 0, network"] == ("0.00", "100.00")
     assert columns["Refused"] == ("10 of 10", "0 of 10")
+
+
+def test_a_search_runs_once_for_all_records_and_is_stored_whole(context, monkeypatch):
+    calls, search = [], mirage.Miner.__call__
+    monkeypatch.setattr(mirage.Miner, "__call__", lambda *x: calls.append(x) or search(*x))
+    rows = [(f"reverse A{i} B" + " C" * (i % 3), "C " * (i % 3) + f"B A{i}") for i in range(150)]
+    pairs = mirage.as_pairs([(x, y if i % 4 else "WRONG") for i, (x, y) in enumerate(rows)])
+    expected = mirage.induce_with_verdict(pairs)
+    assert expected.estimate.longest and expected.estimate.held_out.unexplained
+    once = len(calls)
+    assert context.trial(pairs) == expected
+    assert RunContext(context.workdir, context.effort, None, 0).trial(pairs) == expected
+    assert len(calls) == 2 * once
+    for other in ({"pairs": pairs, "seed": 1}, {"pairs": pairs[1:]}):
+        calls.clear()
+        context.trial(**other)
+        assert calls
+
+
+def test_a_single_record_can_be_chosen_by_its_name(context, tmp_path):
+    reproduce.reproduce(tmp_path, "smoke", ["doubts_generated"])
+    assert list(records.read(tmp_path)) == ["doubts_generated"]
+    with pytest.raises(InputError, match="unknown choice 'doubts_x'"):
+        reproduce.reproduce(tmp_path, "smoke", ["doubts_x"])
+
+
+def test_fewer_draws_are_the_first_of_the_same_ones(context, tmp_path):
+    def searches_after(draws):
+        (tmp_path / "records/class_languages.json").unlink(missing_ok=True)
+        reproduce.reproduce(tmp_path, "smoke", ["class_languages"], draws=draws)
+        return set(tmp_path.glob("searches/*.json"))
+
+    few, more = searches_after(2), searches_after(3)
+    assert (len(few), len(more - few)) == (2, 1)
 
 
 def test_a_group_whose_folder_is_absent_cannot_be_chosen(tmp_path):
