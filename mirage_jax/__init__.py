@@ -43,9 +43,12 @@ if TYPE_CHECKING:
     from mirage_jax.data.readers import read_commands, read_pairs
     from mirage_jax.data.sampling import sample_pairs
     from mirage_jax.data.scan import Split, load_split
+    from mirage_jax.inference.assignments import assign_tokens
     from mirage_jax.inference.model import Model, load
+    from mirage_jax.inference.probe_inputs import encode
     from mirage_jax.inference.probing import Probe, Probes
     from mirage_jax.inference.scoring import Score, evaluate
+    from mirage_jax.inference.taps import forward
     from mirage_jax.system1.config import TrainConfig, preset
     from mirage_jax.system1.data.batches import sample_batches
     from mirage_jax.system1.data.sequences import Batch, Packed
@@ -72,9 +75,12 @@ _LAZY = {
     "data.readers": ("read_commands", "read_pairs"),
     "data.sampling": ("sample_pairs",),
     "data.scan": ("Split", "load_split"),
+    "inference.assignments": ("assign_tokens",),
     "inference.model": ("Model", "load"),
+    "inference.probe_inputs": ("encode",),
     "inference.probing": ("Probe", "Probes"),
     "inference.scoring": ("Score", "evaluate"),
+    "inference.taps": ("forward",),
     "system1.config": ("TrainConfig", "preset"),
     "system1.data.batches": ("sample_batches",),
     "system1.data.sequences": ("Batch", "Packed"),
@@ -100,11 +106,12 @@ __all__ = [
     "Grammar", "InductionError", "InputError", "Keyword", "LimitError", "MetaTask", "Miner",
     "MirageError", "Model", "OpenPriority", "Packed", "Pair", "Probe", "Probes", "Schema", "Score",
     "Settings", "Slice", "Solution", "Split", "State", "Step", "StepError", "StepScore", "Task",
-    "TrainConfig", "TrainingError", "Verdict", "as_pairs", "check", "configure", "draw_derivation",
-    "draw_schemas", "draw_transitions", "evaluate", "induce", "induce_with_verdict", "interpret",
-    "load", "load_split", "open_priorities", "parse_grammar", "plot_attention", "plot_training",
-    "preset", "read_commands", "read_grammar", "read_pairs", "sample_batches", "sample_pairs",
-    "score_checkpoints", "suggest", "train", "write_grammar",
+    "TrainConfig", "TrainingError", "Verdict", "as_pairs", "assign_tokens", "check", "configure",
+    "draw_derivation", "draw_schemas", "draw_transitions", "encode", "evaluate", "forward",
+    "induce", "induce_with_verdict", "interpret", "load", "load_split", "open_priorities",
+    "parse_grammar", "plot_attention", "plot_training", "preset", "read_commands", "read_grammar",
+    "read_pairs", "sample_batches", "sample_pairs", "score_checkpoints", "suggest", "train",
+    "write_grammar",
 ]  # fmt: skip
 
 

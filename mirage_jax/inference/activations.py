@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from mirage_jax.errors import InputError
+from mirage_jax.inference import taps
 from mirage_jax.inference.recording import Recorder, Recording
+from mirage_jax.inference.taps import PARTS
 from mirage_jax.system1.network.transformer import GRAMMAR
-
-PARTS = ("grammar", "input", "output")
 
 
 def part_numbers(part: str | None) -> range:
@@ -45,12 +45,11 @@ class Gatherer:
         self._queries = dict(zip(parts, spans(sizes[part] for part in parts), strict=True))
         self._present_GP = np.concatenate([present[part] for part in parts], axis=1)
         rows, positions = self._present_GP.shape
+        tapped = {kind: taps.shape_of(kind, config) for kind in taps.KINDS}
         shapes = {
             "attention": (config.layers, config.heads, positions, sum(sizes)),
-            "residual": (config.layers + 1, positions, config.width),
+            **{kind: (layers, positions, width) for kind, (layers, width) in tapped.items()},
             "heads": (config.layers, config.heads, positions, config.width),
-            "mixed": (config.layers, positions, config.width),
-            "mlp": (config.layers, positions, config.width),
             "logits": (positions, config.vocab_size),
         }
         self._arrays = {}

@@ -2,8 +2,8 @@
 
 import collections
 import itertools
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -17,6 +17,14 @@ from mirage_jax.system1.network.decoder import Decoded
 
 Decode = Callable[[np.ndarray, np.ndarray, np.ndarray], Decoded]
 """A decoder: from the grammar's tokens, the inputs' tokens and their sizes, to the outputs."""
+
+
+@runtime_checkable
+class Intervened(Protocol):
+    """A decoder under interventions."""
+
+    def check_start(self, grammars: Iterable[np.ndarray], sizes: np.ndarray) -> None:
+        """Raises if one of them would touch none of the inputs, whose `sizes` count the EOS."""
 
 
 class Naming(NamedTuple):
@@ -98,6 +106,7 @@ class Network:
     ) -> None:
         self.config, self.merge = config, merge and atom_seed is None
         self._decoder = decoder
+        self._unchecked = decoder if isinstance(decoder, Intervened) else None
         self._rng = None if atom_seed is None else np.random.default_rng(atom_seed)
 
     def name(self, states: Sequence[tuple[anonymize.Slots, Shape]]) -> list[Naming]:
@@ -105,6 +114,10 @@ class Network:
         batches = collections.defaultdict(list)
         for i, (slots, _) in enumerate(states):
             batches[slots.table].append(i)
+        if self._unchecked and states:
+            grammars = (anonymize.grammar_tokens(table, self.config) for table in batches)
+            self._unchecked.check_start(grammars, np.array([len(x) + 1 for _, x in states]))
+            self._unchecked = None
         namings: dict[int, Naming] = {}
         for table, members in batches.items():
             inputs = [slots.numbers(shape) for slots, shape in map(states.__getitem__, members)]

@@ -1,14 +1,13 @@
 """A look inside steps: activations, with a label for each position and the stepper's verdict."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
-from mirage_jax.arguments import ITEMS
 from mirage_jax.errors import InputError
-from mirage_jax.inference import activations, anonymize
+from mirage_jax.inference import activations
+from mirage_jax.inference.assignments import Assigned, listed
 from mirage_jax.inference.probe_inputs import ProbeInputs
 from mirage_jax.inference.recording import Recorder
 from mirage_jax.inference.trace import State
@@ -85,16 +84,6 @@ class Probes:
         return f"Probes({len(self.states)} states{''.join(shapes)})"
 
 
-def _checked(states: Any) -> tuple[State, ...]:
-    listed = (states,) if isinstance(states, str) or not ITEMS.holds(states) else tuple(states)
-    if not listed:
-        raise InputError("there are no states to probe")
-    for state in listed:
-        if not isinstance(state, State):
-            raise InputError(f"{state!r:.80} is no State; make one with model.start")
-    return listed
-
-
 def _margins(logits_GNV: np.ndarray, names_GL: np.ndarray, copies_GL: np.ndarray) -> np.ndarray:
     rows, length = logits_GNV.shape[:2]
     place = np.arange(rows)[:, None], np.arange(length)
@@ -102,23 +91,28 @@ def _margins(logits_GNV: np.ndarray, names_GL: np.ndarray, copies_GL: np.ndarray
 
 
 def probe_many(
-    recorder: Recorder, states: Iterable[State] | State, kinds: Iterable[str], part: str | None
+    recorder: Recorder, states: Iterable[State | Assigned], kinds: Collection[str], part: str | None
 ) -> Probes:
     """Takes a step from each state, and keeps these kinds of activation, in one part or in all."""
-    states = _checked(states)
-    inputs = ProbeInputs(states, recorder.config)
-    present, tokens_GL = inputs.present(), inputs.tokens_GL
+    inputs = ProbeInputs(listed(states), recorder.config, merge=not recorder.is_paired)
+    recorder.check_reach(*(x.sum(axis=-1) for x in inputs.present()[:OUTPUT]))
+    return record(recorder, inputs, kinds, part)
+
+
+def record(
+    recorder: Recorder, inputs: ProbeInputs, kinds: Collection[str], part: str | None
+) -> Probes:
+    """As `probe_many`, but the interventions need not touch these states."""
+    states, present, tokens_GL = inputs.states, inputs.present(), inputs.tokens_GL
     gatherer = activations.Gatherer(recorder, kinds, activations.part_numbers(part), present)
     outputs_GL, margins_GL = np.zeros_like(tokens_GL), np.zeros(tokens_GL.shape, np.float32)
-    for table, rows in inputs.rows.items():
-        grammar_ST = anonymize.grammar_tokens(table, recorder.config)
-        for recording in recorder.record(grammar_ST, tokens_GL[rows]):
-            row_G, used = rows[recording.row_G], recording.in_use[OUTPUT]
-            gatherer.add(row_G, recording)
-            outputs_GL[row_G, used] = recording.outputs_GN
-            margins_GL[row_G, used] = _margins(
-                recording.activations("logits", OUTPUT), inputs.names_GL[row_G], tokens_GL[row_G]
-            )
+    for recording in recorder.record(inputs.grammars_KST, inputs.grammar_G, tokens_GL, kinds):
+        row_G, used = recording.row_G, slice(recording.outputs_GN.shape[1])
+        gatherer.add(row_G, recording)
+        outputs_GL[row_G, used] = recording.outputs_GN
+        margins_GL[row_G, used] = _margins(
+            recording.activations("logits", OUTPUT), inputs.names_GL[row_G], tokens_GL[row_G]
+        )
 
     def by_state(by_row: np.ndarray) -> np.ndarray:
         return by_row if len(by_row) == len(states) else by_row[inputs.row_of_state]
@@ -139,7 +133,7 @@ def probe_many(
     )
 
 
-def probe(recorder: Recorder, state: State) -> Probe:
+def probe(recorder: Recorder, state: State | Assigned) -> Probe:
     """The step from one state, which needs no padding."""
     found = probe_many(recorder, [state], ("attention", "residual"), part=None)
     [labels], [attention], [residual] = found.labels, found["attention"], found["residual"]

@@ -1,68 +1,44 @@
 """Runs the network with its activations in the open, to record them and to replace some.
 
 Each input has a row to itself, so that a position means the same in every row. The replacements
-are arguments of the compiled passes, and all activations are their results. So neither another
-intervention nor another question compiles anything; only a new row length does.
+are arguments of the compiled passes, and the activations are their results. So neither another
+intervention nor another question compiles anything, unless it is the first about an inner kind.
+A hook runs between two calls of a pass: one gives it the activation, and the next takes its value.
 """
 
 import collections
 import concurrent.futures
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mirage_jax.errors import InputError
+from mirage_jax.inference import taps
+from mirage_jax.inference.overrides import KEEP, Intervention
+from mirage_jax.inference.taps import Activations
 from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Packed
 from mirage_jax.system1.network.decoder import Decoded
-from mirage_jax.system1.network.transformer import (
-    GRAMMAR,
-    INPUT,
-    OUTPUT,
-    Context,
-    Transformer,
-)
+from mirage_jax.system1.network.transformer import GRAMMAR, INPUT, OUTPUT, Context
 from mirage_jax.system1.network.weights import Params
 
 ROW_LENGTHS = np.array([16, 32, 64, 128, 256, 512, 1024])
 _TOKENS_PER_CALL = 512
 _THREADS = 3
-_REPLACEABLE = ("residual", "mixed", "mlp")
+_METHODS = ("read_grammar", "read_input", "predict")
 
-Activations = dict[str, jax.Array]
-"""What one pass computed, by kind: [rows, layers, ..., positions, features]."""
+# The other kinds, the inner ones, are twice as many numbers, and are tapped only on demand.
+_USUAL_KINDS = ("residual", "mixed", "mlp")
 
-Overrides = dict[str, tuple[np.ndarray, np.ndarray]]
-"""For each kind of activation, where to replace it and by what: [layers, positions, features]."""
-
-
-class Site(NamedTuple):
-    """An activation that can be replaced: some features of one of the network's taps."""
-
-    kind: str
-    layer: int
-    features: slice = slice(None)
-
-
-class Intervention(NamedTuple):
-    """The values that take the place of a site's, in one part.
-
-    Attributes:
-      site: the activation.
-      part: `GRAMMAR`, `INPUT` or `OUTPUT`.
-      position_N: positions from the start of the part, or None for all. A state may lack some.
-      values: a vector of the network's width for each position, or one for all.
-    """
-
-    site: Site
-    part: int
-    position_N: np.ndarray | None
-    values: np.ndarray
+# Rows that share a grammar read it once. With more grammars than this, and few rows for each,
+# most of every call would be padding, so each row reads its own.
+_FEW_GRAMMARS, _FEW_ROWS = 8, 4
 
 
 class Recording(NamedTuple):
@@ -72,28 +48,40 @@ class Recording(NamedTuple):
       row_G: which of the inputs they are.
       outputs_GN: what the network wrote, up to the length of the longest of them.
       passes: the activations of the grammar, the input and the output, with all their padding.
-      in_use: for each of these parts, the positions that some row uses.
+      place_GM: the positions of each row's grammar, the empty ones last. Rows may share one.
     """
 
     row_G: np.ndarray
     outputs_GN: np.ndarray
     passes: tuple[Activations, ...]
-    in_use: tuple[np.ndarray | slice, ...]
+    place_GM: np.ndarray
 
     def activations(self, kind: str, part: int) -> np.ndarray:
-        """An array [rows, ..., positions, features]. The grammar has one row, which all share."""
-        return np.asarray(self.passes[part][kind])[: len(self.row_G), ..., self.in_use[part], :]
+        """An array [rows, ..., positions, features]. A grammar that all share has one row."""
+        return self._in_use(np.asarray(self.passes[part][kind])[: len(self.row_G)], part, -2)
 
     def attention(self, part: int) -> list[np.ndarray]:
         """The weights that a part's queries give to the keys of each part, up to their own."""
         ends = np.cumsum([seen["attention"].shape[-2] for seen in self.passes[:part]], dtype=int)
         blocks = np.split(self.activations("attention", part), ends, axis=-1)
-        return [block[..., keys] for block, keys in zip(blocks, self.in_use, strict=False)]
+        return [self._in_use(block, keys, -1) for keys, block in enumerate(blocks)]
+
+    def _in_use(self, array: np.ndarray, part: int, axis: int) -> np.ndarray:
+        """Keeps the positions of a part that some row uses."""
+        array = array.swapaxes(1, axis)
+        if part != GRAMMAR:
+            return array[:, : self.outputs_GN.shape[1]].swapaxes(1, axis)
+        return array[np.arange(len(array))[:, None], self.place_GM].swapaxes(1, axis)
 
 
 def grammar_positions(grammar_ST: np.ndarray, config: ModelConfig) -> np.ndarray:
     """The tokens that are summed at each of the grammar's positions: a slot's, or just one."""
-    return grammar_ST.reshape(-1, 1) if config.flat_grammar else grammar_ST
+    return grammar_ST.reshape(*grammar_ST.shape[:-2], -1, 1) if config.flat_grammar else grammar_ST
+
+
+def grammar_present(grammar_ST: np.ndarray, config: ModelConfig) -> np.ndarray:
+    """Marks the positions of a grammar, or of several, that are not empty."""
+    return (grammar_positions(grammar_ST, config) != vocab.PAD).any(axis=-1)
 
 
 def as_rows(tokens: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -103,28 +91,31 @@ def as_rows(tokens: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return tokens_GL
 
 
+def one_to_a_row(tokens_GL: np.ndarray) -> Packed:
+    """Padded rows, each with one example."""
+    return Packed._make((tokens_GL, np.where(tokens_GL != vocab.PAD, np.int32(0), np.int32(-1))))
+
+
 @backend.with_default_settings
 @functools.partial(jax.jit, static_argnums=(0, 1))
-@backend.with_exact_products
 def _tapped_pass(
-    config: ModelConfig, method: str, params: Params, overrides: Overrides, *arguments: Any
+    config: ModelConfig, method: str, params: Params, overrides: dict[str, Any], *inputs: Any
 ) -> tuple[Any, Activations]:
-    """Calls a method of the Transformer, and returns its result with what its taps saw."""
-    seen = collections.defaultdict(list)
+    """One pass, under overrides [layers, rows, positions, features] for the kinds to record."""
 
-    def tap(kind: str, layer: int, x: jax.Array) -> jax.Array:
-        if kind == "attention":
-            seen[kind].append(x.squeeze(axis=2))  # A row is a single block.
+    def replace(kind: str, layer: int, x_GNF: jax.Array) -> jax.Array:
         if kind not in overrides:
-            return x
-        replaced_ND, values_ND = (by_layer[layer] for by_layer in overrides[kind])
-        x_GND = jnp.where(replaced_ND, values_ND, x.reshape(-1, *values_ND.shape))
-        seen[kind].append(x_GND)
-        return x_GND.reshape(x.shape)
+            return x_GNF
+        return jnp.where(jnp.isnan(overrides[kind][layer]), x_GNF, overrides[kind][layer])
 
-    network = Transformer(config, windows="whole", tap=tap)
-    result = network.apply({"params": params}, *arguments, method=method)
-    return result, {kind: jnp.stack(layers, axis=1) for kind, layers in seen.items()}
+    result, seen = taps.tapped(config, method, params, replace, *inputs)
+    return result, {kind: seen[kind] for kind in ("attention", *overrides)}
+
+
+@functools.lru_cache(maxsize=2**5)
+@backend.with_default_settings
+def _no_overrides(shape: tuple[int, ...]) -> jax.Array:
+    return jax.device_put(np.full(shape, KEEP))
 
 
 def _rows_per_call(length: int) -> int:
@@ -153,77 +144,140 @@ class Recorder:
         self, config: ModelConfig, params: Params, interventions: Sequence[Intervention]
     ) -> None:
         self.config, self.params = config, jax.device_put(params)
-        self._interventions = interventions
+        self._interventions = sorted(interventions, key=lambda x: x.depth)
+        self._paired = [x for x in interventions if x.is_paired]
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether some values differ by state, so that each state needs a row, in their order."""
+        return bool(self._paired)
+
+    def check_reach(self, grammar_size_G: np.ndarray, input_size_G: np.ndarray) -> None:
+        """Raises if an intervention would change nothing in states with so many positions."""
+        self._check_pairs(len(input_size_G))
+        for x in self._interventions:
+            x.check_reach(grammar_size_G if x.part == GRAMMAR else input_size_G)
+
+    def check_start(self, grammars: Iterable[np.ndarray], sizes: np.ndarray) -> None:
+        """Checks the first states of a call of the loop. The later ones are only shorter."""
+        if self._paired:
+            raise InputError(
+                "a patch with values for each state works only in probe and probe_many; to take "
+                "steps, patch from one state"
+            )
+        self.check_reach(np.array([grammar_present(x, self.config).sum() for x in grammars]), sizes)
 
     def __call__(self, grammar_ST: np.ndarray, tokens: np.ndarray, sizes: np.ndarray) -> Decoded:
         """Decodes the inputs that stand end to end in `tokens`. Their `sizes` count the EOS."""
         inputs_GL = as_rows(tokens, sizes)
         outputs_GL, log_prob_GL = np.zeros_like(inputs_GL), np.zeros(inputs_GL.shape, np.float32)
-        for recording in self.record(grammar_ST, inputs_GL):
-            place = recording.row_G, recording.in_use[OUTPUT]
+        for recording in self.record(grammar_ST[None], np.zeros(len(sizes), int), inputs_GL):
+            place = recording.row_G, slice(recording.outputs_GN.shape[1])
             logits_GNV = recording.activations("logits", OUTPUT)
             outputs_GL[place] = recording.outputs_GN
             log_prob_GL[place] = logits_GNV.max(-1) - np.logaddexp.reduce(logits_GNV, axis=-1)
         real_GL = inputs_GL != vocab.PAD
         return Decoded(outputs_GL[real_GL], log_prob_GL[real_GL])
 
-    def record(self, grammar_ST: np.ndarray, inputs_GL: np.ndarray) -> Iterator[Recording]:
-        """Takes a step on each of the padded inputs, a few of similar length at a time."""
-        present_M = (grammar_positions(grammar_ST, self.config) != vocab.PAD).any(axis=-1)
-        overrides = self._overrides(GRAMMAR, present_M)
-        context, of_grammar = self._run("read_grammar", overrides, grammar_ST[None])
+    def record(
+        self,
+        grammars_KST: np.ndarray,
+        grammar_G: np.ndarray,
+        inputs_GL: np.ndarray,
+        kinds: Iterable[str] = (),
+    ) -> Iterator[Recording]:
+        """Takes a step on each of the padded inputs, a few of similar length at a time.
+
+        `grammar_G` says which of the grammars each input has, and `kinds` what will be read.
+        """
+        self._check_pairs(len(inputs_GL))
+        wanted = {*kinds, *(x.site.kind for x in self._interventions)}
+        inner = wanted.intersection(taps.KINDS).difference(_USUAL_KINDS)
+        run = functools.partial(self._run, taps.KINDS if inner else _USUAL_KINDS)
         size_G = (inputs_GL != vocab.PAD).sum(axis=-1)
         length_G = ROW_LENGTHS[np.searchsorted(ROW_LENGTHS, size_G)]
+        many = len(grammars_KST) > max(_FEW_GRAMMARS, len(inputs_GL) / _FEW_ROWS)
+        shared = not many and not any(x.part == GRAMMAR for x in self._paired)
 
-        def record_group(reading: Overrides, writing: Overrides, row_G: np.ndarray) -> Recording:
-            length, used = length_G[row_G[0]], slice(0, size_G[row_G].max())
-            inputs_GN = np.full((_rows_per_call(length), length), vocab.PAD, np.int32)
-            inputs_GN[: len(row_G), used] = inputs_GL[row_G, used]
-            outputs_GN, *passes = self._step(context, inputs_GN, reading, writing)
-            in_use = (np.flatnonzero(present_M), used, used)
-            return Recording(row_G, outputs_GN[: len(row_G), used], (of_grammar, *passes), in_use)
+        def read(grammar_GST: np.ndarray, row_G: np.ndarray) -> tuple[Any, ...]:
+            present_GM = grammar_present(grammar_GST, self.config)[: len(row_G)]
+            place_GM = np.argsort(~present_GM, kind="stable")[:, : present_GM.sum(axis=-1).max()]
+            return *run(GRAMMAR, present_GM, row_G, grammar_GST), place_GM
 
-        for length in np.unique(length_G):
-            reading, writing = (self._overrides(x, np.ones(length, bool)) for x in (INPUT, OUTPUT))
-            rows, alike = _rows_per_call(length), np.flatnonzero(length_G == length)
-            groups = np.split(alike, range(rows, len(alike), rows))
-            yield from _overlapped(functools.partial(record_group, reading, writing), groups)
+        def record_group(reading: tuple[Any, ...] | None, row_G: np.ndarray) -> Recording:
+            length, used = length_G[row_G[0]], size_G[row_G].max()
+            padded_G = np.resize(row_G, _rows_per_call(length))
+            context, seen, place_GM = reading or read(grammars_KST[grammar_G[padded_G]], row_G)
+            inputs_GN = np.full((len(padded_G), length), vocab.PAD, np.int32)
+            inputs_GN[: len(row_G), :used] = inputs_GL[row_G, :used]
+            outputs_GN, *passes = self._step(run, context, inputs_GN, row_G)
+            return Recording(row_G, outputs_GN[: len(row_G), :used], (seen, *passes), place_GM)
+
+        # Hooks are called one at a time, and in the same order in every run.
+        each = map if any(callable(x.values) for x in self._interventions) else _overlapped
+        for k, grammar_ST in enumerate(grammars_KST if shared else grammars_KST[:1]):
+            members = np.flatnonzero((grammar_G == k) | (not shared))
+            reading = read(grammar_ST[None], members[:1]) if shared else None
+            for length in np.unique(length_G[members]):
+                rows, alike = _rows_per_call(length), members[length_G[members] == length]
+                groups = np.split(alike, range(rows, len(alike), rows))
+                yield from each(functools.partial(record_group, reading), groups)
+
+    def _check_pairs(self, states: int) -> None:
+        for x in self._paired:
+            if (count := len(np.asarray(x.values))) != states:
+                raise InputError(
+                    f"the patch of {x.site.name} has values for {count} state(s), but there are "
+                    f"{states}; each state needs its own"
+                )
 
     def _step(
-        self, context: Context, inputs_GN: np.ndarray, reading: Overrides, writing: Overrides
+        self, run: Callable[..., Any], context: Context, inputs_GN: np.ndarray, row_G: np.ndarray
     ) -> tuple[np.ndarray, Activations, Activations]:
         """Rewrites a draft as `decoder.greedy` does, and keeps the pass that changed nothing."""
         real_GN = inputs_GN != vocab.PAD
-        example_GN = np.where(real_GN, np.int32(0), np.int32(-1))
+        inputs, present_GN = one_to_a_row(inputs_GN), real_GN[: len(row_G)]
 
         def likeliest(logits_GNV: jax.Array) -> np.ndarray:
             return np.where(real_GN, np.asarray(logits_GNV).argmax(-1), vocab.PAD).astype(np.int32)
 
-        inputs = Packed._make((inputs_GN, example_GN))
-        (context, logits_GNV), of_input = self._run("read_input", reading, context, inputs)
+        (context, logits_GNV), of_input = run(INPUT, present_GN, row_G, context, inputs)
         of_input["logits"] = logits_GNV
         draft_GN = likeliest(logits_GNV) if self.config.input_loss else inputs_GN
         for _ in range(inputs_GN.shape[1] + 1):
-            outputs = Packed._make((draft_GN, example_GN))
-            logits_GNV, of_output = self._run("predict", writing, context, outputs)
+            outputs = Packed._make((draft_GN, inputs.example))
+            logits_GNV, of_output = run(OUTPUT, present_GN, row_G, context, outputs)
             previous_GN, draft_GN = draft_GN, likeliest(logits_GNV)
             if np.array_equal(draft_GN, previous_GN):
                 break
         return draft_GN, of_input, of_output | {"logits": logits_GNV}
 
-    def _run(self, method: str, overrides: Overrides, *arguments: Any) -> tuple[Any, Activations]:
-        return _tapped_pass(self.config, method, self.params, overrides, *arguments)
+    def _run(
+        self,
+        kinds: Sequence[str],
+        part: int,
+        present_GN: np.ndarray,
+        row_G: np.ndarray,
+        *inputs: Any,
+    ) -> tuple[Any, Activations]:
+        """One pass under a part's interventions. At one site, a later one follows an earlier."""
+        own = [x for x in self._interventions if x.part == part]
+        rows, overrides = len(jax.tree.leaves(inputs[-1])[0]), dict[str, Any]()
+        for kind in kinds:
+            layers, features = taps.shape_of(kind, self.config)
+            shape = layers, rows, present_GN.shape[1], features
+            changed = any(x.site.kind == kind for x in own)
+            overrides[kind] = np.full(shape, KEEP) if changed else _no_overrides(shape)
 
-    def _overrides(self, part: int, present_N: np.ndarray) -> Overrides:
-        """Lays a part's interventions out over its positions. A later one wins over an earlier."""
-        shape = (self.config.layers + 1, len(present_N), self.config.width)
-        overrides = {x: (np.zeros(shape, bool), np.zeros(shape, np.float32)) for x in _REPLACEABLE}
-        index_N = np.flatnonzero(present_N)
-        for site, _, chosen_N, given in (x for x in self._interventions if x.part == part):
-            position_N = np.arange(len(index_N)) if chosen_N is None else chosen_N
-            given_ND = np.broadcast_to(given, (len(position_N), self.config.width))
-            exists_N = position_N < len(index_N)
-            place = site.layer, index_N[position_N[exists_N]], site.features
-            replaced, values = overrides[site.kind]
-            replaced[place], values[place] = True, given_ND[exists_N, site.features]
-        return overrides
+        def run() -> tuple[Any, Activations]:
+            return _tapped_pass(self.config, _METHODS[part], self.params, overrides, *inputs)
+
+        def current(kind: str, layer: int) -> np.ndarray:
+            """Waits for the whole pass, which may share the memory of the overrides."""
+            return np.asarray(jax.block_until_ready(run())[1][kind])[:, layer]
+
+        for x in own:
+            kind, layer = x.site.kind, x.site.layer
+            so_far = functools.partial(current, kind, layer)
+            x.write(overrides[kind][layer], present_GN, row_G, so_far)
+        return run()

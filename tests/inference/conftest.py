@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
+from mirage_jax.system1 import backend
 from mirage_jax.system1.data import step_rule, vocab
 from mirage_jax.system1.network.decoder import Decoded
+from mirage_jax.system1.network.weights import param_shapes
 
 fired = jax.jit(step_rule.fired)
 
@@ -49,3 +51,23 @@ def stand_in():
         return model
 
     return make
+
+
+@pytest.fixture
+def exact_products():
+    with jax.default_matmul_precision("highest" if backend.on_accelerator() else None):
+        yield
+
+
+@pytest.fixture(scope="session")
+def noisy():
+    """The paper's layout, small, with weights that make every path matter."""
+    config = mirage.preset("paper", width=8, layers=1, heads=2).model
+    rng = np.random.default_rng(0)
+    params = jax.tree.map(lambda x: rng.normal(0, 0.3, x.shape).astype("f"), param_shapes(config))
+    return mirage.Model(config, params)
+
+
+@pytest.fixture(params=["model", "noisy"])
+def network(request):
+    return request.getfixturevalue(request.param)

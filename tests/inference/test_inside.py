@@ -7,8 +7,8 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.data import scan
 from mirage_jax.inference import recording
-from mirage_jax.system1 import backend
-from mirage_jax.system1.network.weights import param_shapes
+
+pytestmark = pytest.mark.usefixtures("exact_products")
 
 KINDS = ("attention", "residual", "heads", "mixed", "mlp", "logits")
 OTHER_GRAMMAR = mirage.parse_grammar("a -> A \n @2 $1 * $2 -> $1 $2 M \n @1 $1 + $2 -> $1 $2 P")
@@ -16,26 +16,6 @@ OTHER_GRAMMAR = mirage.parse_grammar("a -> A \n @2 $1 * $2 -> $1 $2 M \n @1 $1 +
 
 def close(actual, desired):
     np.testing.assert_allclose(actual, desired, rtol=1e-3, atol=2e-3)
-
-
-@pytest.fixture(autouse=True)
-def exact_products():
-    with jax.default_matmul_precision("highest" if backend.on_accelerator() else None):
-        yield
-
-
-@pytest.fixture(scope="module")
-def noisy():
-    """The paper's layout, small, with weights that make every path matter."""
-    config = mirage.preset("paper", width=8, layers=1, heads=2).model
-    rng = np.random.default_rng(0)
-    params = jax.tree.map(lambda x: rng.normal(0, 0.3, x.shape).astype("f"), param_shapes(config))
-    return mirage.Model(config, params)
-
-
-@pytest.fixture(params=["model", "noisy"])
-def network(request):
-    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="module")
