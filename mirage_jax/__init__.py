@@ -48,12 +48,12 @@ if TYPE_CHECKING:
     from mirage_jax.inference.probe_inputs import encode
     from mirage_jax.inference.probing import Probe, Probes
     from mirage_jax.inference.scoring import Score, evaluate
+    from mirage_jax.inference.step_scores import StepScore, score_checkpoints
     from mirage_jax.inference.taps import forward
     from mirage_jax.system1.config import TrainConfig, preset
     from mirage_jax.system1.data.batches import sample_batches
     from mirage_jax.system1.data.sequences import Batch, Packed
     from mirage_jax.system1.data.tasks import MetaTask, Task
-    from mirage_jax.system1.training.comparison import StepScore, score_checkpoints
     from mirage_jax.system1.training.loop import configure, train
     from mirage_jax.system2.extractors import Extractor
     from mirage_jax.system2.induction import induce, induce_with_verdict
@@ -80,12 +80,12 @@ _LAZY = {
     "inference.probe_inputs": ("encode",),
     "inference.probing": ("Probe", "Probes"),
     "inference.scoring": ("Score", "evaluate"),
+    "inference.step_scores": ("StepScore", "score_checkpoints"),
     "inference.taps": ("forward",),
     "system1.config": ("TrainConfig", "preset"),
     "system1.data.batches": ("sample_batches",),
     "system1.data.sequences": ("Batch", "Packed"),
     "system1.data.tasks": ("MetaTask", "Task"),
-    "system1.training.comparison": ("StepScore", "score_checkpoints"),
     "system1.training.loop": ("configure", "train"),
     "system2.verdict.ambiguity": ("OpenPriority", "open_priorities"),
     "system2.paper.cscg.extractor": ("CSCG",),

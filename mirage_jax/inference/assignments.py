@@ -112,8 +112,9 @@ def lay_out(assigned: Assigned, slots: anonymize.Slots) -> tuple[Layout, Sequenc
     modifiers = _distinct(_by_slot(assigned.slots, slots.slot_of), len(slots.table), rng, "slot")
     names = _distinct(_by_slot(assigned.names, slots.slot_of), len(slots.table), rng, "name")
     table = _with_priorities(slots, assigned.priorities, rng)
-    rows = sorted(zip(modifiers, table, names, strict=True))
-    return Layout(*(tuple(row[i] for row in rows) for i in (1, 0, 2))), modifiers
+    order = sorted(range(len(table)), key=modifiers.__getitem__)
+    kinds, ordered_names = tuple(table[i] for i in order), tuple(names[i] for i in order)
+    return Layout(kinds, tuple(sorted(modifiers)), ordered_names), modifiers
 
 
 def _by_slot(chosen: Mapping[Keyword, int], slot_of: Mapping[Any, int]) -> dict[int, int]:
