@@ -1,8 +1,12 @@
-"""The notebook and the manual's examples run, and print what the pages say."""
+"""The notebook and the manual's examples run, and print what the pages say.
+
+With MIRAGE_RENEW=1, a page is given what its examples print and draw, in place of the comparison.
+"""
 
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,10 +17,26 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "BUILD.md", *sorted(ROOT.glob("docs/*.md"))]
 # `sh` blocks run. `console` blocks install or take minutes, and do not.
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.S | re.M)
+DECIMAL = re.compile(r"(-?\d+\.\d+)")
 
 
 def comparable(text):
-    return re.sub(r"confidence [01]\.\d+", "confidence", text).strip()
+    """The words and the decimals of an output. Another processor may round the latter otherwise."""
+    pieces = DECIMAL.split(re.sub(r"confidence [01]\.\d+", "confidence", text).strip())
+    return pieces[::2], [float(x) for x in pieces[1::2]]
+
+
+def run_examples(text, cli, capfd):
+    """Yields each block with what it prints. Python that imports nothing continues the last."""
+    command, names = f'mirage() {{ "{sys.executable}" -m launch.cli "$@"; }}\n', {}
+    for block in BLOCK.finditer(text):
+        language, code, _ = block.groups()
+        if language == "sh":
+            subprocess.run(["bash", "-ec", command + code], env=cli.env, check=True)
+        else:
+            Path("example.py").write_text(code, "utf-8")
+            names = runpy.run_path("example.py", {} if "import " in code else names, "__main__")
+        yield block, capfd.readouterr().out
 
 
 @pytest.mark.slow
@@ -25,16 +45,39 @@ def comparable(text):
 )
 def test_the_examples_of_a_page_run(page, cli, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    command = f'mirage() {{ "{sys.executable}" -m launch.cli "$@"; }}\n'
-    for language, code, shown in BLOCK.findall(page.read_text("utf-8")):
-        if language == "sh":
-            subprocess.run(["bash", "-ec", command + code], env=cli.env, check=True)
-        else:
-            Path("example.py").write_text(code, "utf-8")
-            runpy.run_path("example.py", run_name="__main__")
-        printed = capfd.readouterr().out
-        if shown:
-            assert comparable(printed) == comparable(shown)
+    text = page.read_text("utf-8")
+    outputs = [x for x in run_examples(text, cli, capfd) if x[0][3] is not None]
+    if os.environ.get("MIRAGE_RENEW"):
+        for block, printed in reversed(outputs):
+            text = text[: block.start(3)] + printed + text[block.end(3) :]
+        page.write_text(text, "utf-8")
+        for picture in map(Path, re.findall(r"!\[.*\]\((.*)\)", text)):
+            if Path(picture.name).exists():
+                shutil.copy(picture.name, page.parent / picture)
+        return
+    for block, printed in outputs:
+        (words, numbers), (shown_words, shown_numbers) = map(comparable, (printed, block[3]))
+        assert words == shown_words
+        assert numbers == pytest.approx(shown_numbers, abs=0.021, rel=0.01)
+
+
+def test_the_studys_figures_bear_out_what_its_page_concludes():
+    """After other weights have renewed the figures, this says whether the prose still holds."""
+    text = (ROOT / "docs/inside.md").read_text("utf-8")
+    lines = re.findall(r"^([a-z' ]+): (-?\d\.\d.*)$", text, re.M)
+    found = {name: [float(x) for x in values.split()] for name, values in lines}
+    assert min(found["intact"] + found["without all other heads"]) > 0.95
+    assert max(found["without the lookup"] + found["without the comparison"]) < 0.75
+    assert found["on the length split without the lookup"][0] < 0.5
+    assert "a + a [*] a EOS\na [+] a * a EOS\n" in text
+    usual, drawn = found["the loop's tokens"], found["random tokens"]
+    assert usual[0] > 0.75 and drawn[0] < 0.6 and drawn[-1] > 0.9
+
+
+def anchors(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.S | re.M)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings}
 
 
 @pytest.mark.parametrize(
@@ -43,8 +86,10 @@ def test_the_examples_of_a_page_run(page, cli, tmp_path, monkeypatch, capfd):
     ids=lambda p: p.name,
 )
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
 @pytest.mark.slow
