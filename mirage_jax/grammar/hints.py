@@ -3,7 +3,7 @@
 import collections
 import difflib
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from mirage_jax.grammar.words import Words
 
@@ -15,6 +15,12 @@ _LEAST_LIKENESS = 0.65  # `rnu` is this like `run`, and `five` is not this like 
 def _with_one_deletion(word: str) -> set[str]:
     word = word[:_LONGEST_COMPARED]
     return {word[:i] + word[i + 1 :] for i in range(len(word) + 1)}
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known word that is most like this one, unless none is much like it."""
+    found = difflib.get_close_matches(word[:_LONGEST_COMPARED], known, 1, _LEAST_LIKENESS)
+    return found[0] if found else None
 
 
 class Hints:
@@ -45,5 +51,5 @@ class Hints:
         else:
             found = {x for key in _with_one_deletion(word) for x in self._by_deletion.get(key, ())}
             near = sorted(found)[:_FEW_WORDS]
-        nearest = difflib.get_close_matches(word[:_LONGEST_COMPARED], near, 1, _LEAST_LIKENESS)
-        return f"; the nearest known word is {nearest[0]!r}" if nearest else ""
+        closest = nearest(word, near)
+        return f"; the nearest known word is {closest!r}" if closest else ""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mirage_jax.grammar import rules
-from mirage_jax.grammar.hints import Hints
+from mirage_jax.grammar.hints import Hints, nearest
 from mirage_jax.grammar.reader import Reader, members_of
 from mirage_jax.grammar.rules import ClassWord, Pattern, Phrase
 from mirage_jax.grammar.schemas import Keyword, Schema
@@ -146,7 +146,12 @@ class Lexicon:
             pattern = schema.rule.pattern
             pattern = first_spelling.setdefault(self._keyed(pattern), pattern)
             if other := seen.get((pattern, schema.conditions)):
-                raise ConflictError(f"{schema.label} has two schemas", schema, other)
+                raise ConflictError(
+                    f"{schema.label} has two schemas for {schema.pattern.text!r}; keep one, or "
+                    "tell them apart by a condition, such as $1@class or $1=VALUE",
+                    schema,
+                    other,
+                )
             seen[pattern, schema.conditions] = schema
             cases = self.cases.setdefault(pattern, [])
             if cases and cases[0].rule.level != schema.rule.level:
@@ -166,11 +171,10 @@ class Lexicon:
 
         def check_known(name: str, culprit: object) -> None:
             if name not in known:
-                raise ConflictError(
-                    f"no word has the class {name!r}; a word's classes follow its actions, as in "
-                    f"'word -> ACTION @{name}'",
-                    culprit,
-                )
+                advice = f"a word's classes follow its actions, as in 'word -> ACTION @{name}'"
+                if near := nearest(name, sorted(known)):
+                    advice = f"the nearest class is {near!r}"
+                raise ConflictError(f"no word has the class {name!r}; {advice}", culprit)
 
         for name in keywords:
             check_known(name, self.settings)

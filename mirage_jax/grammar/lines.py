@@ -111,7 +111,12 @@ def _primitive(left: Words, right: Words) -> Primitive:
         classes.add(as_class_name(right[-1][1:]))
         right = right[:-1]
     for token in right:
-        if token.startswith("$(") or not isinstance(_part(token), str):
+        if token.startswith("$("):
+            raise InputError(
+                f"a primitive has no arguments for the formula {token!r}; write its value, or as a "
+                f"word write \\{token}"
+            )
+        if not isinstance(_part(token), str):
             raise InputError(
                 f"{token!r} is no argument of the left side; as a word it is written \\{token}"
             )

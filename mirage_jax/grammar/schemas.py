@@ -199,7 +199,9 @@ class Schema:
         tested = [condition.variable for condition in self.conditions]
         for variable in (*self.template.arguments, *tested, head or 0):
             if not 0 <= variable < self.arity:
-                raise InputError(f"{self.label} uses ${variable + 1}, but ends at ${self.arity}")
+                raise InputError(
+                    f"{self.label} uses ${variable + 1}, but its pattern ends at ${self.arity}"
+                )
 
     @functools.cached_property
     def _items(self) -> rules.Pattern:

@@ -110,7 +110,9 @@ def test_rules_are_printed_before_the_lexicon_which_is_grouped_by_class(sentence
     ("line", "cause"),
     [
         ("@1 $1 / $2 / $3 -> $1", r"'/' stands twice .* write '\$1 / \$2'"),
-        ("@1 old $1@femnine -> $1", "no word has the class 'femnine'"),
+        ("@1 old $1@femnine -> $1", "no word has the class 'femnine'; a word's classes follow"),
+        ("@1 old $1@nuon -> $1", "no word has the class 'nuon'; the nearest class is 'noun'"),
+        ("three -> $(1+2)", "no arguments for the formula .* write its value"),
         ("@keywords verb", "no word has the class 'verb'"),
         ("@keywords", "takes the names of classes"),
         ("@1 $1 $2@noun $3 -> $1", "add the line '@keywords noun'"),
@@ -135,7 +137,7 @@ def test_a_refused_line_gets_its_number_the_cause_and_advice(line, cause):
     ("text", "cause"),
     [
         ("@1 not $1=A -> B\n@2 not $1=B -> A", "differ in priority"),
-        ("@1 not $1=A -> B\n@1 not $1=A -> A", "has two schemas"),
+        ("@1 not $1=A -> B\n@1 not $1=A -> A", "has two schemas .* keep one"),
         ("@1 if $1 then $2 -> $1\n@2 if $1 then $2 else $3 -> $1", "another priority"),
     ],
 )
