@@ -6,6 +6,7 @@
 With no flag, it runs on the generated SCAN splits. Misses are results, and leave the status 0.
 """
 
+import collections
 import dataclasses
 import json
 from collections.abc import Sequence
@@ -134,6 +135,14 @@ def _warn_of_overlap(result: scores.Result) -> None:
         )
 
 
+def _mention_doubts(result: scores.Result) -> None:
+    """The table of --compare has only the share of answers in doubt, so this gives the reason."""
+    reasons = collections.Counter(x[0].sentence.split(";")[0] for x in result.doubts or () if x)
+    for reason, count in reasons.most_common(1):
+        name, reason = result.split.name, reason.removesuffix(".")
+        common.log.info("%s: %s answers have this doubt: %s.", name, f"{count:,}", reason)
+
+
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
     sources = [*inputs.TRAIN.paths, *_TEST.paths, _GRAMMAR.value, inputs.START_FROM.value]
@@ -158,6 +167,8 @@ def main(arguments: list[str]) -> None:
                     settings = {"ablation": _ABLATION.value, "checkpoint": name or "base"}
                     show(json.dumps(scores.summary(result) | training | settings))
             _warn_of_overlap(result)
+            if _COMPARE.value:
+                _mention_doubts(result)
         first = results[names[0]]
         if _FORMAT.value == "text":
             show(

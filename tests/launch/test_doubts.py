@@ -40,6 +40,12 @@ def test_abstaining_turns_an_answer_in_doubt_into_an_error(run):
         assert "--abstain needs" in run(*command, "--grammar=g", "--abstain", status=1)[1]
 
 
+def test_a_comparison_gives_the_commonest_doubt_in_one_line(run):
+    out, err = run("evaluate", *GIVEN, "--test=test.tsv", "--compare")
+    assert "answers in doubt, %" in out
+    assert err.count(f"test.tsv: 2 answers have this doubt: {DOUBT.split(';')[0]}.\n") == 1
+
+
 def test_evaluate_scores_the_answers_in_doubt_apart(run, tmp_path):
     out, _ = run("evaluate", *GIVEN, "--test=test.tsv", "--predictions=p")
     assert out.splitlines()[1].split()[2:] == ["2", "5", "40.00%", "n/a", "50.00%"]

@@ -14,7 +14,7 @@ def test_an_undecided_priority_is_reported_until_a_pair_decides_it():
     assert (question.left, question.right, question.command) == ("y", "x", "a y b x")
     more = [*PAIRS, ("a y b x", "B B A")]
     assert mirage.open_priorities(mirage.induce(more), more) == []
-    assert mirage.suggest(more, 3, ["b y a x", "a x x"]) == []
+    assert mirage.suggest(more, 3, ["b y a x", "b y b"]) == []
 
 
 def test_suggestions_are_unlabelled_commands_that_settle_something():

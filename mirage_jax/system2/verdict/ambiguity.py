@@ -66,7 +66,8 @@ class _Splicer:
         shortest = (
             x[:_INSTANCES] for use, x in evidence.support.items() if use in priorities.leader
         )
-        for example in itertools.chain(*shortest, *spread(priorities.parses, _MOST_PARSES)):
+        varied = spread([*priorities.parses.values()], _MOST_PARSES)
+        for example in itertools.chain(*shortest, *varied):
             for tree in evidence.hypothesis.trees(example.command):
                 self._seen_in("command", tree)
                 for node in tree.walk():

@@ -8,15 +8,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mirage_jax.grammar import rules
-from mirage_jax.grammar.rules import Rule
+from mirage_jax.grammar.rules import Pattern, Rule
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search.hypothesis import Hypothesis, Node
 from mirage_jax.system2.verdict import ambiguity, rivals
-from mirage_jax.system2.verdict.evidence import Evidence, Use
+from mirage_jax.system2.verdict.evidence import SIDE_BY_SIDE, Evidence, Outline, Use, outline
 
 _ENOUGH_PAIRS = 3  # For a rule. Some template or other fits almost any two.
+_WELL_SHOWN = 10  # With fewer pairs, a rule is trusted only beside the rules that it was seen with.
 _TOLERATED = 0.01  # The share of its pairs that a rule may miss, as stray wrong labels.
 _OPEN_CLASS = 3  # Words that were copied only once, from which more such words are expected.
+_NEARLY_ALL = 0.9  # A use that misses this share of its pairs takes all the blame for them.
+
+Nesting = tuple[Pattern | None, Pattern]
+"""An outer rule, or None for the whole command, and a rule that gives one of its arguments."""
 
 
 class Doubt(NamedTuple):
@@ -49,6 +54,17 @@ def _is_primitive(use: Use) -> bool:
     return isinstance(use, str) or not (isinstance(use, Rule) or not use or rules.variables(use))
 
 
+def _nestings(steps: Outline) -> list[Nesting]:
+    """Each rule of a parse, with the one that it is an argument of."""
+    found: list[Nesting] = []
+    stack: list[Pattern | None] = []
+    for step in steps:
+        at = len(stack) - len(rules.variables(step or ()))
+        found += [(step, inner) for inner in stack[at:] if inner]
+        stack[at:] = [step if stack[at:] else None]
+    return found + [(SIDE_BY_SIDE if stack[1:] else None, inner) for inner in stack if inner]
+
+
 class Doubter:
     """Finds the doubts about the answers of one grammar. It remembers what it has looked into.
 
@@ -62,7 +78,8 @@ class Doubter:
         self._names = ambiguity.names(evidence.grammar)
         self.of = functools.cache(self._doubts)
         self._about = functools.cache(self._about_use)
-        self._by_order = functools.cache(self._order_rivals)
+        self._by_outline = functools.cache(self._on_nestings)
+        self._is_shown = functools.cache(self._shows)
         self._by_class = functools.cache(self._class_rival)
 
     def _doubts(self, written: Words) -> tuple[Doubt, ...]:
@@ -74,11 +91,12 @@ class Doubter:
         if not values:
             return ()
         found = [
-            *self._on_priorities(command, uses, "".join(values)),
+            *self._on_priorities(command, "".join(values)),
             *self._on_classes(chosen, command, "".join(values)),
             *self._on_copies(chosen, command, uses),
             *sorted(filter(None, map(self._about, uses)), key=lambda doubt: doubt.sentence),
         ]
+        found = found or self._by_outline(outline(chosen, command))
         return tuple({doubt.subject: doubt for doubt in found}.values())
 
     def _otherwise(self, rival: Hypothesis, command: Words, answer: str) -> str | None:
@@ -89,11 +107,8 @@ class Doubter:
         actions = " ".join(self._evidence.alphabet.decode("".join(values)[:200]))
         return f"the answer could also be '{actions[:200]}{'...' * (len(actions) > 200)}'."
 
-    def _order_rivals(self, patterns: frozenset[Use]) -> list[Hypothesis]:
-        return list(filter(None, map(self.priorities.rival, self.priorities.contests(patterns))))
-
-    def _on_priorities(self, command: Words, uses: frozenset[Use], answer: str) -> Iterator[Doubt]:
-        for rival in self._by_order(uses.intersection(self._chosen.levels)):
+    def _on_priorities(self, command: Words, answer: str) -> Iterator[Doubt]:
+        for rival in self.priorities.parsing_otherwise(command):
             if other := self._otherwise(rival, command, answer):
                 a, b = (self._evidence.copying(x, command) for x in (self._chosen, rival))
                 firsts = rivals.goes_first(a, b, command), rivals.goes_first(b, a, command)
@@ -101,6 +116,22 @@ class Doubter:
                 names = [self._names[x] for x in (leaders[0], leaders[-1])]
                 asked = ambiguity.question(*names)
                 yield Doubt(Order(*sorted(names)), f"No training pair decides {asked}; {other}")
+
+    def _shows(self, nesting: Nesting) -> bool:
+        """Whether a pair has this nesting, or its two rules have too many pairs to need one."""
+        support = self._evidence.support
+        fewest = min((support.get(x, []) for x in nesting if x is not None), key=len)
+        if nesting[0] is not None and len(fewest) >= _WELL_SHOWN:
+            return True
+        return any(nesting in _nestings(outline(self._chosen, x.command)) for x in fewest)
+
+    def _on_nestings(self, steps: Outline) -> list[Doubt]:
+        """Where a rule was only ever seen with another one, either may do the work of both."""
+        found, label = [], self._evidence.label
+        for outer, inner in itertools.filterfalse(self._is_shown, _nestings(steps)):
+            where = "outermost" if outer is None else f"directly inside {label(outer)}"
+            found.append(Doubt((outer, inner), f"No training pair has {label(inner)} {where}."))
+        return found
 
     def _class_rival(self, word: str, name: str) -> Hypothesis | None:
         """The grammar with a word put into a class or taken out of it, if that fits as well."""
@@ -155,8 +186,8 @@ class Doubter:
     def _blamed(self) -> dict[Use, tuple[int, int]]:
         """The uses that are to blame for wrong answers, with their misses and all their pairs.
 
-        The one that misses the largest share comes first, and the others are judged without its
-        pairs. A single miss does not count against a word.
+        If one misses nearly all of its pairs, the others are judged without those pairs. A single
+        miss does not count against a word.
         """
         wrong, blamed = self._evidence.wrong, {}
         right = {use: len(x) for use, x in self._evidence.support.items()}
@@ -171,7 +202,7 @@ class Doubter:
             own = [number for number in having[use] if number not in excused]
             if len(own) > max(_is_primitive(use), _TOLERATED * (len(own) + right.get(use, 0))):
                 blamed[use] = misses[use], total[use]
-                excused.update(own)
+                excused.update(own if misses[use] >= _NEARLY_ALL * total[use] else ())
         return blamed
 
     def _about_use(self, use: Use) -> Doubt | None:
@@ -184,5 +215,6 @@ class Doubter:
             return Doubt(use, text)
         if self._is_copied(use) or count >= (1 if _is_primitive(use) else _ENOUGH_PAIRS):
             return None
-        shown = f"Only {_pairs(count)}" if count else "No training pair"
-        return Doubt(use, f"{shown} show{'s' * (count < 2)} {evidence.label(use)}.")
+        if not count:
+            return Doubt(use, f"The grammar explains no training pair with {evidence.label(use)}.")
+        return Doubt(use, f"Only {_pairs(count)} show{'s' * (count < 2)} {evidence.label(use)}.")

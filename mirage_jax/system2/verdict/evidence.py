@@ -20,6 +20,9 @@ from mirage_jax.system2.search.hypothesis import Hypothesis, Node
 Use = str | Pattern | Rule
 """What a command uses: a word, a pattern, or one of the cases of a pattern that has conditions."""
 
+Outline = tuple[Pattern | None, ...]
+"""The steps of a parse, with None for each word. Commands with one outline parse alike."""
+
 SIDE_BY_SIDE: Pattern = ()
 """The use of a command that ends as several atoms, whose actions then follow one another."""
 
@@ -52,6 +55,7 @@ class Evidence:
       copied: those words.
       explained: each pair that the grammar explains, as an example.
       uses: what each of these examples uses.
+      alike: these examples, by the outline of their parse.
       wrong: what each pair uses that gets an answer, but a wrong one.
       fit: the count of the explained pairs, and a list of the others.
     """
@@ -65,6 +69,7 @@ class Evidence:
         self.copied = self.hypothesis.words.keys() - own.words.keys()
         self.explained: dict[Pair, Example] = {}
         self.uses: dict[Example, frozenset[Use]] = {}
+        self.alike: dict[Outline, set[Example]] = collections.defaultdict(set)
         self.wrong: list[frozenset[Use]] = []
         for pair, command in commands.items():
             self._run(pair, Example(command, self.alphabet.encode(pair.actions)))
@@ -78,6 +83,7 @@ class Evidence:
             is_right = stepper.gives(self.grammar, *pair)
         if is_right:
             self.explained[pair], self.uses[example] = example, uses
+            self.alike[outline(self.hypothesis, example.command)].add(example)
         elif values:
             self.wrong.append(uses)
 
@@ -168,6 +174,10 @@ class Evidence:
         if use == SIDE_BY_SIDE:
             return "parts that stand side by side, with no rule to join them"
         return f"the rule '{self.rule_of(use) or rules.pattern_text(use)!s:.100}'"
+
+
+def outline(hypothesis: Hypothesis, command: Words) -> Outline:
+    return tuple([None if isinstance(x, str) else x for x in hypothesis.program(command) or ()])
 
 
 def words_of(node: Node) -> Words:

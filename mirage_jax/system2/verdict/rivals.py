@@ -7,14 +7,14 @@ import collections
 import functools
 import heapq
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from mirage_jax.grammar.rules import ARGUMENT, Pattern
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search.examples import Example
-from mirage_jax.system2.search.hypothesis import Hypothesis, Node
+from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.parser import Level
-from mirage_jax.system2.verdict.evidence import Evidence, Use
+from mirage_jax.system2.verdict.evidence import Evidence, Outline, Use, outline
 
 Contest = tuple[Pattern, Pattern]
 """A left and a right pattern that claim the atom between them. Each stands for its ties too."""
@@ -30,12 +30,13 @@ def _left_wins(levels: dict[Pattern, Level], contest: Contest) -> bool:
 def goes_first(one: Hypothesis, other: Hypothesis, command: Words) -> Pattern | None:
     """The innermost pattern that one hypothesis applies to arguments that the other does not."""
 
-    def applications(hypothesis: Hypothesis) -> list[tuple[Pattern, list[str]]]:
-        nodes: Iterable[Node] = (x for tree in hypothesis.trees(command) for x in tree.walk())
-        return [(x.rule.pattern, [y.value for y in x.children]) for x in nodes if x.rule]
+    def applications(hypothesis: Hypothesis) -> collections.Counter[tuple[Pattern, Words]]:
+        nodes = [x for tree in hypothesis.trees(command) for x in tree.walk()][::-1]
+        return collections.Counter(
+            (x.rule.pattern, tuple(y.value for y in x.children)) for x in nodes if x.rule
+        )
 
-    others = applications(other)
-    return next((x[0] for x in reversed(applications(one)) if x not in others), None)
+    return next((pattern for pattern, _ in applications(one) - applications(other)), None)
 
 
 class Priorities:
@@ -47,6 +48,7 @@ class Priorities:
         self._lefts = {y for x, y in self.leader.items() if x[-1] is ARGUMENT}
         self._rights = {y for x, y in self.leader.items() if x[0] is ARGUMENT}
         self._rivals: dict[Contest, Hypothesis | None] = {}
+        self._by_outline: dict[Outline, list[Hypothesis]] = {}
 
     def contests(self, uses: Iterable[Use]) -> list[Contest]:
         """The contests that could arise among some patterns."""
@@ -56,25 +58,22 @@ class Priorities:
         return list(itertools.product(lefts, filter(self._rights.__contains__, leaders)))
 
     @functools.cached_property
-    def parses(self) -> list[Sequence[Example]]:
+    def parses(self) -> dict[Outline, Sequence[Example]]:
         """For each distinct parse, the few explained pairs whose outputs are the most varied."""
-        alike = collections.defaultdict(list)
-        for example in self._evidence.uses:
-            steps = self._chosen.program(example.command) or ()
-            alike[tuple([None if isinstance(x, str) else x for x in steps])].append(example)
 
         def variety(example: Example) -> tuple[int, Words]:
             return len(set(example.target)), example.command
 
-        found = (heapq.nlargest(_CHECKS_PER_PARSE, x, key=variety) for x in alike.values())
-        return sorted(found, key=lambda x: (len(x[0].command), x[0].command))
+        alike = self._evidence.alike.items()
+        found = ((x, heapq.nlargest(_CHECKS_PER_PARSE, own, key=variety)) for x, own in alike)
+        return dict(sorted(found, key=lambda x: (len(x[1][0].command), x[1][0].command)))
 
     @functools.cached_property
-    def _checks(self) -> dict[Contest, list[Example]]:
-        checks: dict[Contest, list[Example]] = collections.defaultdict(list)
-        for examples in self.parses:
-            for contest in self.contests(self._evidence.uses[examples[0]]):
-                checks[contest] += examples
+    def _checks(self) -> dict[Contest, list[Outline]]:
+        checks = collections.defaultdict(list)
+        for steps in self.parses:
+            for contest in self.contests(filter(None, steps)):
+                checks[contest].append(steps)
         return checks
 
     def rival(self, contest: Contest) -> Hypothesis | None:
@@ -83,6 +82,13 @@ class Priorities:
             found = (self._reversed(contest, tied) for tied in (False, True))
             self._rivals[contest] = next(filter(None, found), None)
         return self._rivals[contest]
+
+    def parsing_otherwise(self, command: Words) -> list[Hypothesis]:
+        """The rivals that give a command another parse."""
+        if (own := outline(self._chosen, command)) not in self._by_outline:
+            found = filter(None, map(self.rival, self.contests(filter(None, own))))
+            self._by_outline[own] = [x for x in found if outline(x, command) != own]
+        return self._by_outline[own]
 
     def _reversed(self, contest: Contest, tied: bool) -> Hypothesis | None:
         """Lifts the loser above the winner, or onto its level, and with it what must stay above."""
@@ -101,17 +107,22 @@ class Priorities:
             elif winner == loser:
                 moves[loser] = moves[loser][0], left_won
             trial = chosen.with_levels(moves)
-            if not (refuting := next(self._unexplained(trial), None)):
+            if not (refuting := self._refutation(trial)):
                 return trial
             first = self.leader.get(goes_first(chosen, trial, refuting.command) or ())
             if first is None or first in lifted or first == winner or levels[first][0] > priority:
                 return None
             lifted.add(first)
 
-    def _unexplained(self, trial: Hypothesis) -> Iterator[Example]:
+    def _refutation(self, trial: Hypothesis) -> Example | None:
+        """An explained pair that the trial parses otherwise, and then gets wrong."""
         for contest, checks in self._checks.items():
-            if _left_wins(trial.levels, contest) != _left_wins(self._chosen.levels, contest):
-                for at, example in enumerate(checks):
-                    if not trial.explains(example):
-                        checks.insert(0, checks.pop(at))  # It may well refute the next trial too.
-                        yield example
+            if _left_wins(trial.levels, contest) == _left_wins(self._chosen.levels, contest):
+                continue
+            for at, steps in enumerate(checks):
+                examples = self.parses[steps]
+                is_changed = outline(trial, examples[0].command) != steps
+                if is_changed and (missed := trial.unexplained(examples)):
+                    checks.insert(0, checks.pop(at))  # It may well refute the next trial too.
+                    return missed[0]
+        return None

@@ -1,0 +1,153 @@
+"""The grammars here are written, so that no test depends on what a search finds."""
+
+import collections
+import dataclasses
+import itertools
+
+import pytest
+
+import mirage_jax as mirage
+from mirage_jax.data import class_languages, scan, value_languages
+from mirage_jax.experiments.doubt_runs import outcomes
+from mirage_jax.system2.verdict import judge
+
+WORDS = "".join(f"{x} -> {x.upper()}\n" for x in "abcd")
+
+
+def verdict_on(text, commands, wrong=()):
+    """Labels the commands with the grammar, and gives those of `wrong` another output."""
+    grammar = mirage.parse_grammar(text)
+    pairs = [(x, mirage.interpret(grammar, x)) for x in commands]
+    return judge(grammar, mirage.as_pairs([*pairs, *((x, "OTHER") for x in wrong)]))
+
+
+def filled(form, *choices):
+    return [form.format(*x) for x in itertools.product(*choices)]
+
+
+@pytest.mark.parametrize("name", ["simple", "addprim_jump", "template_around_right"])
+def test_the_training_pairs_of_scan_decide_its_tests(scan_grammar, name):
+    split = mirage.load_split(name)
+    verdict = judge(scan_grammar, split.train)
+    assert not any(verdict.doubts(pair.command) for pair in split.test[::10])
+
+
+def test_the_length_split_of_scan_leaves_an_order_open(scan_grammar):
+    """`walk around left thrice` is too long to train on, and with `turn` both orders agree."""
+    split, priorities = mirage.load_split("length"), {"opposite": 5, "": 5, "thrice": 4}
+    schemas = [
+        dataclasses.replace(x, priority=priorities.get(x.modifier, x.priority))
+        for x in scan_grammar.schemas
+    ]
+    rival = dataclasses.replace(scan_grammar, schemas=schemas)
+    assert mirage.check(rival, split.train).share == 1
+    verdict, test = judge(scan_grammar, split.train), split.test[::5]
+    doubts = {pair: own for pair in test if (own := verdict.doubts(pair.command))}
+    assert [*doubts] == [*mirage.check(rival, test).unexplained] != []
+    assert all("whether 'around' or 'thrice' goes first" in own[0] for own in doubts.values())
+
+
+def test_an_order_that_no_pair_shows_is_in_doubt_only_where_it_matters(scan_grammar):
+    apart = [x for x in scan.all_pairs()[::7] if not {"and", "twice"} <= set(x.command)]
+    verdict = judge(scan_grammar, apart)
+    assert verdict.doubts("walk and run twice") == [
+        "No training pair decides whether 'twice' or 'and' goes first; the answer could also be "
+        "'I_WALK I_RUN I_WALK I_RUN'."
+    ]
+    assert verdict.doubts("walk twice and run") == verdict.doubts("walk and run thrice") == []
+
+
+def test_an_open_grouping_is_in_doubt():
+    text, commands = WORDS + "@1 $1 y $2 -> $1 $2 $1", filled("{} y {}", "abcd", "abcd")
+    [doubt] = verdict_on(text, commands).doubts("a y b y c")
+    assert doubt.endswith("how 'y' groups; the answer could also be 'A B C B A'.")
+    assert verdict_on(text, [*commands, "b y c y d"]).doubts("a y b y c") == []
+
+
+def test_a_copied_word_is_in_doubt_unless_the_pairs_copy_new_words_of_its_form():
+    commands = filled("show {0} {1}", ["age", "name"], range(5))
+    verdict = verdict_on("@unknown copy\n@1 show $1 $2 -> SELECT $1 $2", commands)
+    assert verdict.doubts("show name 731") == []
+    [doubt] = verdict.doubts("show delete 4")
+    assert doubt.startswith("'delete' has no rule and is copied")
+
+
+def test_a_rule_needs_three_pairs_and_a_word_one():
+    text = WORDS + "@1 $1 x -> $1 $1"
+    verdict = verdict_on(text, ["a x", "b x", "c"])
+    assert verdict.doubts("c x") == ["Only 2 training pairs show the rule '$1 x -> $1 $1'."]
+    verdict = verdict_on(text, ["a x", "b x", "a x x", "c"])
+    assert verdict.doubts("c x") == []
+    assert verdict.doubts("d x") == ["The grammar explains no training pair with 'd'."]
+
+
+def test_a_rule_that_was_only_seen_inside_another_is_in_doubt_by_itself():
+    """All commands are doubled, and the grammar credits that to a word which they all have."""
+    text = WORDS + "@2 $1 $2 -> $1 $2\n@1 $1 e $2 -> $1 E $2 $1 E $2"
+    verdict = verdict_on(text, filled("{} {} e {}", "abcd", "abcd", "abcd"))
+    assert verdict.doubts("d c e a") == []
+    assert verdict.doubts("d c") == ["No training pair has the rule '$1 $2 -> $1 $2' outermost."]
+
+
+@pytest.mark.parametrize(("words", "is_in_doubt"), [("ab", True), ("abcd", False)])
+def test_rules_with_few_pairs_are_in_doubt_where_they_first_meet(words, is_in_doubt):
+    commands = filled("{} y {}", words, words) + filled("{} z {} w", words, words)
+    verdict = verdict_on(WORDS + "@1 $1 y $2 -> $2 $1\n@2 $1 z $2 w -> $1 $2 $2", commands)
+    expected = (
+        "No training pair has the rule '$1 z $2 w -> $1 $2 $2' directly inside the rule "
+        "'$1 y $2 -> $2 $1'."
+    )
+    assert verdict.doubts("a z b w y a") == [expected] * is_in_doubt
+
+
+def test_a_word_that_is_always_missed_takes_the_blame_from_its_rule():
+    text, right = WORDS + "@1 $1 y $2 -> $2 $1", filled("{} y {}", "abc", "abc")
+    verdict = verdict_on(text, right, wrong=["a y d", "b y d"])
+    assert verdict.doubts("a y b") == []
+    assert verdict.doubts("d y c") == ["Of the 2 training pairs with 'd', 2 are missed."]
+    verdict = verdict_on(text, [*right, "d y d"], wrong=["a y d", "b y d"])
+    assert verdict.doubts("a y b") == [
+        "Of the 12 training pairs with the rule '$1 y $2 -> $2 $1', 2 are missed."
+    ]
+
+
+def test_a_class_that_no_pair_tests_is_in_doubt():
+    text = """
+        house -> casa @feminine
+        door -> puerta @feminine
+        bed -> cama @feminine
+        table -> mesa
+        book -> libro
+        dog -> perro
+        cat -> gato
+        @1 old $1@feminine -> $1 vieja
+        @1 old $1 -> $1 viejo
+    """
+    commands = filled("old {}", ["house", "door", "bed", "book", "dog", "cat"])
+    verdict = verdict_on(text, [*commands, "table"])
+    assert verdict.doubts("old house") == verdict.doubts("table") == []
+    assert verdict.doubts("old table") == [
+        "No training pair decides whether 'table' is of the class @feminine; the answer could "
+        "also be 'mesa vieja'."
+    ]
+
+
+def test_a_cell_of_a_table_needs_pairs_of_its_own():
+    text = "t -> T\nf -> F\n@1 not $1=T -> F\n@1 not $1=F -> T\nyes -> T\ntrue -> T"
+    verdict = verdict_on(text, ["not t", "not yes", "not true", "f"])
+    assert verdict.doubts("not t") == []
+    assert verdict.doubts("not f") == [
+        "The grammar explains no training pair with the case 'not $1=F -> T'."
+    ]
+
+
+def test_a_command_without_an_answer_has_no_doubt():
+    verdict = verdict_on(WORDS + "@1 $1 x -> $1 $1", ["a x"])
+    assert verdict.doubts("x") == verdict.doubts("unknown x") == verdict.doubts("") == []
+
+
+@pytest.mark.parametrize("kind", ["classes", *value_languages.KINDS])
+def test_the_true_grammar_of_a_generated_task_is_seldom_in_doubt(kind):
+    task = class_languages.task(0) if kind == "classes" else value_languages.task(0, kind=kind)
+    verdict = judge(mirage.parse_grammar(task.text), task.study)
+    assert collections.Counter(outcomes(verdict, task.queries))["right"] >= 0.95 * len(task.queries)
