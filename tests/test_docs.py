@@ -101,8 +101,9 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     notebook = nbformat.read(ROOT / "notebooks/demo.ipynb", as_version=4)
-    # The last cell only shows how training works, which a few steps of one layer show too.
-    training, short = notebook.cells[-1], '"tiny", layers=1, steps=10, microbatch=0)'
+    # This cell only shows how training works, which a few steps of one layer show too.
+    [training] = (cell for cell in notebook.cells if "mirage.train(" in cell.source)
+    short = '"tiny", layers=1, steps=10, microbatch=0)'
     training.source = training.source.replace('"tiny")', short)
     assert short in training.source
     nbclient.NotebookClient(notebook, timeout=600).execute(cwd=tmp_path)
@@ -111,4 +112,8 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
     assert "output: I_JUMP I_WALK I_WALK" in str(outputs)
     assert "output: I_JUMP I_WALK I_JUMP I_WALK" in str(outputs)
     assert "365 24 7 + *" in str(outputs)
-    assert sum("image/png" in output.get("data", ()) for output in outputs) == 2
+    assert sum("image/png" in output.get("data", ()) for output in outputs) == 4
+    assert "JUMP JUMP JUMP JUMP JUMP JUMP" in str(outputs)
+    in_doubt, settled = (str(cell.outputs) for cell in notebook.cells[-3::2])
+    assert "could also be" in in_doubt and "The pairs decide this answer" in in_doubt
+    assert "REST DRUM DRUM REST" in settled and "The pairs decide this answer" in settled
