@@ -142,7 +142,8 @@ def _draw(axes: "Axes", box: _Box) -> None:
     _write(axes, box.lines, box.x, box.bottom + box.height - _PADDING)
     bar = box.bottom - _RISE / 2
     for child in box.children:
-        xs, ys = [box.x, box.x, child.x, child.x], [box.bottom, bar, bar, child.bottom]
+        top = child.bottom + child.height
+        xs, ys = [box.x, box.x, child.x, child.x], [box.bottom, bar, bar, top]
         axes.plot(xs, ys, color="#888", linewidth=0.9)
 
 
