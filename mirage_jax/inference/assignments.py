@@ -24,16 +24,24 @@ from mirage_jax.system1.data import sequences, vocab
 Chosen = Mapping[str | Keyword, int]
 """The number of a token for some keywords. Each goes by its words, or as a `Keyword`."""
 
+_Numbers = tuple[tuple[Keyword, int], ...]
 
-@dataclasses.dataclass(frozen=True)
+
+class Assignment(NamedTuple):
+    """The seed of the tokens that are drawn, and those that are set. By default, the loop's."""
+
+    seed: tuple[int, int] | None = None
+    slots: _Numbers = ()
+    names: _Numbers = ()
+    priorities: _Numbers = ()
+
+
+@dataclasses.dataclass(slots=True)
 class Assigned:
     """A state with the tokens in which the network is to see it. `assign_tokens` makes these."""
 
     state: State
-    seed: tuple[int, int] | None = None
-    slots: Mapping[Keyword, int] = dataclasses.field(default_factory=dict)
-    names: Mapping[Keyword, int] = dataclasses.field(default_factory=dict)
-    priorities: Mapping[Keyword, int] = dataclasses.field(default_factory=dict)
+    tokens: Assignment
 
 
 class Layout(NamedTuple):
@@ -53,7 +61,8 @@ def listed(states: Any) -> tuple[Assigned, ...]:
     for state in given:
         if not isinstance(state, State | Assigned):
             raise InputError(f"{state!r:.80} is no State; make one with model.start")
-    return tuple(Assigned(x) if isinstance(x, State) else x for x in given)
+    usual = Assignment()
+    return tuple(Assigned(x, usual) if isinstance(x, State) else x for x in given)
 
 
 def assign_tokens(
@@ -79,17 +88,15 @@ def assign_tokens(
     """
     arguments.check_optional(arguments.COUNT, seed=seed)
     arguments.check_optional(Mapping, slots=slots, names=names, priorities=priorities)
-    return [
-        Assigned(
-            x.state,
-            None if seed is None else (int(seed), i),
-            *(_by_keyword(x.state, chosen or {}) for chosen in (slots, names, priorities)),
-        )
-        for i, x in enumerate(listed(states))
-    ]
+    assigned = []
+    for i, state in enumerate(x.state for x in listed(states)):
+        own_seed = None if seed is None else (int(seed), i)
+        numbers = (_by_keyword(state, chosen or {}) for chosen in (slots, names, priorities))
+        assigned.append(Assigned(state, Assignment(own_seed, *numbers)))
+    return assigned
 
 
-def _by_keyword(state: State, chosen: Chosen) -> dict[Keyword, int]:
+def _by_keyword(state: State, chosen: Chosen) -> _Numbers:
     numbers = {}
     for key, number in chosen.items():
         found = [x for x in state.grammar.lexicon.keywords if key in (x, x.modifier)]
@@ -103,23 +110,23 @@ def _by_keyword(state: State, chosen: Chosen) -> dict[Keyword, int]:
                 f"{vocab.SLOTS - 1}"
             )
         numbers[found[0]] = int(number)
-    return numbers
+    return tuple(numbers.items())
 
 
-def lay_out(assigned: Assigned, slots: anonymize.Slots) -> tuple[Layout, Sequence[int]]:
+def lay_out(tokens: Assignment, slots: anonymize.Slots) -> tuple[Layout, Sequence[int]]:
     """The slots under an assignment, and the `MOD` number that each of the loop's slots gets."""
-    rng = None if assigned.seed is None else random.Random(repr(assigned.seed))
-    modifiers = _distinct(_by_slot(assigned.slots, slots.slot_of), len(slots.table), rng, "slot")
-    names = _distinct(_by_slot(assigned.names, slots.slot_of), len(slots.table), rng, "name")
-    table = _with_priorities(slots, assigned.priorities, rng)
+    rng = None if tokens.seed is None else random.Random(repr(tokens.seed))
+    modifiers = _distinct(_by_slot(tokens.slots, slots.slot_of), len(slots.table), rng, "slot")
+    names = _distinct(_by_slot(tokens.names, slots.slot_of), len(slots.table), rng, "name")
+    table = _with_priorities(slots, tokens.priorities, rng)
     order = sorted(range(len(table)), key=modifiers.__getitem__)
     kinds, ordered_names = tuple(table[i] for i in order), tuple(names[i] for i in order)
     return Layout(kinds, tuple(sorted(modifiers)), ordered_names), modifiers
 
 
-def _by_slot(chosen: Mapping[Keyword, int], slot_of: Mapping[Any, int]) -> dict[int, int]:
+def _by_slot(numbers: _Numbers, slot_of: Mapping[Any, int]) -> dict[int, int]:
     """The numbers by the keywords' slots, or by their levels. Some keywords may not be shown."""
-    first: dict[int, Keyword] = {}
+    chosen, first = dict(numbers), dict[int, Keyword]()
     for keyword in filter(slot_of.__contains__, chosen):
         other = first.setdefault(slot_of[keyword], keyword)
         if chosen[other] != chosen[keyword]:
@@ -140,12 +147,12 @@ def _distinct(fixed: dict[int, int], count: int, rng: random.Random | None, kind
 
 
 def _with_priorities(
-    slots: anonymize.Slots, chosen: Mapping[Keyword, int], rng: random.Random | None
+    slots: anonymize.Slots, chosen: _Numbers, rng: random.Random | None
 ) -> anonymize.Table:
     """Moves the levels to other priority tokens, in the same order."""
     if not chosen and not rng:
         return slots.table
-    for keyword in chosen:
+    for keyword, _ in chosen:
         if not keyword.competes:
             raise InputError(f"{keyword.label} has no outer argument, and so no priority")
     levels = sorted({kind.priority for kind in slots.table if kind.competes})

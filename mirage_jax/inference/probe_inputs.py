@@ -10,7 +10,7 @@ from mirage_jax.grammar.matches import Shape
 from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.inference import anonymize, assignments, recording
-from mirage_jax.inference.assignments import Assigned, Layout
+from mirage_jax.inference.assignments import Assigned, Assignment, Layout
 from mirage_jax.inference.trace import State
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
@@ -28,8 +28,8 @@ class _Shown:
       labels: each token's label. A slot goes by its keyword, or by the first few that share it.
     """
 
-    def __init__(self, assigned: Assigned, slots: anonymize.Slots) -> None:
-        self.layout, modifiers = assignments.lay_out(assigned, slots)
+    def __init__(self, tokens: Assignment, slots: anonymize.Slots) -> None:
+        self.layout, modifiers = assignments.lay_out(tokens, slots)
         self.number_of: Mapping[Keyword | None, int] = {
             keyword: modifiers[slot] if keyword else slot for keyword, slot in slots.slot_of.items()
         }
@@ -48,9 +48,9 @@ def _show(states: Sequence[Assigned], shapes: Sequence[Shape], config: ModelConf
     shown = []
     for x, shape in zip(states, shapes, strict=True):
         slots = anonymizers[id(x.state.grammar)].slots(shape)
-        key = id(slots), x.seed, *(tuple(y.items()) for y in (x.slots, x.names, x.priorities))
+        key = id(slots), x.tokens
         if key not in known:
-            known[key] = slots, _Shown(x, slots)
+            known[key] = slots, _Shown(x.tokens, slots)
         shown.append(known[key][1])
     return shown
 
@@ -118,15 +118,17 @@ class ProbeInputs:
     def labels(self, outputs_GL: np.ndarray, parts: Sequence[slice]) -> np.ndarray:
         """The word at each position of each state. A summed slot goes by the schema's name."""
         inputs, outputs = self.tokens_GL.tolist(), outputs_GL.tolist()
-        labels = []
+        labels, prefixes = [], {}
         for state, shown, row in zip(self.states, self._shown, self.row_of_state, strict=True):
-            prefix = [shown.labels[x] for x in self._prefixes[self.grammar_G[row]][:, 0].tolist()]
+            if shown not in prefixes:
+                prefix_MT = self._prefixes[self.grammar_G[row]]
+                prefixes[shown] = [shown.labels[token] for token in prefix_MT[:, 0]]
             words = [x.name if isinstance(x, Atom) else x.modifier or "(join)" for x in state.items]
             words.append("EOS")
             tokens = zip(words, inputs[row], outputs[row], strict=False)
             written = [word if new == old else shown.labels[new] for word, old, new in tokens]
             line: list[str] = []
-            for part, found in zip(parts, (prefix, words, written), strict=True):
+            for part, found in zip(parts, (prefixes[shown], words, written), strict=True):
                 line += found + [""] * (part.stop - part.start - len(found))
             labels.append(line)
         return np.array(labels, object)
