@@ -1,4 +1,6 @@
+import itertools
 import random
+import re
 
 import mirage_jax as mirage
 from mirage_jax.data import pattern_languages, scan
@@ -80,3 +82,21 @@ def test_every_question_on_a_pattern_grammar_is_a_command_of_it():
             assert not unknown_words(grammar, tuple(question.command.split()))
             asked += 1
     assert asked > 10
+
+
+def test_a_question_is_shown_with_a_whole_command_of_the_kind_that_the_pairs_have():
+    grammar = mirage.parse_grammar("""
+        @unknown copy
+        @3 $1 on $2 -> $1 ( $2 )
+        @2 $1 sees $2 -> see ( $1 , $2 )
+        @1 $1 says $2 -> say ( $1 , $2 )
+        @0 $1 . -> $1
+    """)
+    forms = ("{} sees {} .", "{} sees {} on {} .", "{} says {} sees {} .")
+    nouns = itertools.permutations(("cat", "dog", "hen", "fox", "owl"), 3)
+    pairs = labelled(grammar, "cat", *(form.format(*x) for x in nouns for form in forms))
+    questions = mirage.open_priorities(grammar, pairs)
+    assert {(x.left, x.right) for x in questions} == {("on", "sees"), ("on", "on")}
+    phrase = r"\w+( on \w+)*"
+    sentence = rf"({phrase} says )?{phrase} sees {phrase} \."
+    assert all(re.fullmatch(sentence, question.command) for question in questions)

@@ -51,7 +51,7 @@ def test_an_order_that_no_pair_shows_is_in_doubt_only_where_it_matters(scan_gram
     apart = [x for x in scan.all_pairs()[::7] if not {"and", "twice"} <= set(x.command)]
     verdict = judge(scan_grammar, apart)
     assert verdict.doubts("walk and run twice") == [
-        "No training pair decides whether 'twice' or 'and' goes first; the answer could also be "
+        "No training pair decides whether 'and' or 'twice' goes first; the answer could also be "
         "'I_WALK I_RUN I_WALK I_RUN'."
     ]
     assert verdict.doubts("walk twice and run") == verdict.doubts("walk and run thrice") == []

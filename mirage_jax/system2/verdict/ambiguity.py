@@ -15,7 +15,7 @@ from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search.examples import spread
 from mirage_jax.system2.search.hypothesis import Node
-from mirage_jax.system2.verdict.evidence import Evidence, words_of
+from mirage_jax.system2.verdict.evidence import Evidence, parts_of, words_of
 from mirage_jax.system2.verdict.rivals import Contest, Priorities
 
 _MOST_CONTESTS = 1000  # A large grammar has many thousands.
@@ -63,21 +63,30 @@ class _Splicer:
     def __init__(self, evidence: Evidence, priorities: Priorities) -> None:
         self._evidence, self._kinds = evidence, dict[object, object]()
         self._instances: dict[Pattern, dict[Words, Node]] = collections.defaultdict(dict)
+        self._around: dict[object, tuple[int, Words, Words]] = {}  # A place's shortest context.
         shortest = (
             x[:_INSTANCES] for use, x in evidence.support.items() if use in priorities.leader
         )
         varied = spread([*priorities.parses.values()], _MOST_PARSES)
         for example in itertools.chain(*shortest, *varied):
             for tree in evidence.hypothesis.trees(example.command):
-                self._seen_in("command", tree)
-                for node in tree.walk():
-                    if node.rule:
-                        self._add(node.rule.pattern, node)
+                if tree.children:  # A word that stands alone is a definition.
+                    self._add(tree)
 
-    def _add(self, pattern: Pattern, node: Node) -> None:
-        self._instances[pattern][words_of(node)] = node
-        for at, child in enumerate(node.children):
-            self._seen_in((pattern, at - len(node.children)), child)
+    def _add(self, tree: Node) -> None:
+        pending: list[tuple[object, Node, Words, Words]] = [("command", tree, (), ())]
+        while pending:
+            place, node, before, after = pending.pop()
+            self._seen_in(place, node)
+            around = len(before + after), before, after
+            self._around[place] = min(around, self._around.get(place, around))
+            if node.rule:
+                pattern, parts = node.rule.pattern, parts_of(node)
+                self._instances[pattern][sum(parts, ())] = node
+                slots = (i for i, item in enumerate(pattern) if not isinstance(item, str))
+                for at, (i, child) in enumerate(zip(slots, node.children, strict=True)):
+                    sides = sum(parts[:i], before), sum(parts[i + 1 :], ()) + after
+                    pending.append(((pattern, at), child, *sides))
 
     def _kind(self, item: object) -> object:
         while item in self._kinds:
@@ -89,12 +98,31 @@ class _Splicer:
         if filler != (kind := self._kind(place)):
             self._kinds[filler] = kind
 
-    def _is_well_formed(self, left: Pattern, right: Pattern) -> bool:
-        """Whether both take one kind of argument, and one of them gives that kind too."""
-        if min(len(self._evidence.support.get(x, ())) for x in (left, right)) < _WELL_KNOWN:
+    def _is_well_known(self, *patterns: Pattern) -> bool:
+        return all(len(self._evidence.support.get(x, ())) >= _WELL_KNOWN for x in patterns)
+
+    def _fits(self, inner: Pattern, outer: Pattern, at: int) -> bool:
+        """Whether `inner` may give the argument of `outer` that is numbered `at`."""
+        if not self._is_well_known(inner, outer):
             return True
-        last, first = self._kind((left, -1)), self._kind((right, -len(rules.variables(right))))
-        return last == first and last in (self._kind(left), self._kind(right))
+        return self._kind(inner) == self._kind((outer, at % len(rules.variables(outer))))
+
+    def _outermost(self, left: Pattern, right: Pattern) -> Pattern | None:
+        """The one that can hold the other, if both take the same kind of argument."""
+        last, first = (left, len(rules.variables(left)) - 1), (right, 0)
+        if self._is_well_known(left, right) and self._kind(last) != self._kind(first):
+            return None
+        return (
+            right if self._fits(left, right, 0) else left if self._fits(right, left, -1) else None
+        )
+
+    def _completed(self, words: Words, outermost: Pattern) -> Words:
+        """Adds what a whole command needs around a part of this kind, such as a final mark."""
+        kind = self._kind(outermost)
+        if kind == self._kind("command") or not self._is_well_known(outermost):
+            return words
+        _, before, after = min(x for place, x in self._around.items() if self._kind(place) == kind)
+        return (*before, *words, *after)
 
     def _shortest(self, pattern: Pattern) -> list[tuple[Words, Node]]:
         found = self._instances[pattern].items()
@@ -106,19 +134,23 @@ class _Splicer:
         Schemas that commute give the same answer in either order until a third stands between
         them, so these commands then come again inside each infix.
         """
-        hypothesis, cores = self._evidence.hypothesis, list[Words]()
+        hypothesis, cores = self._evidence.hypothesis, list[tuple[Words, Pattern]]()
         for left, right in itertools.product(*map(hypothesis.ties, contest)):
-            if left[-1] is right[0] is ARGUMENT and self._is_well_formed(left, right):
+            if left[-1] is right[0] is ARGUMENT and (outer := self._outermost(left, right)):
                 instances = itertools.product(self._shortest(left), self._shortest(right))
                 cores += (
-                    a + b[len(words_of(node.children[0])) :] for (a, _), (b, node) in instances
+                    (a + b[len(words_of(node.children[0])) :], outer)
+                    for (a, _), (b, node) in instances
                 )
-        cores.sort(key=lambda words: (len(words), -len(set(words))))
-        yield from spread(cores, _INSTANCES)
+        cores.sort(key=lambda core: (len(core[0]), -len(set(core[0]))))
+        yield from itertools.starmap(self._completed, spread(cores, _INSTANCES))
         for infix in (x for x in hypothesis.levels if x[0] is x[-1] is ARGUMENT):
-            for core, (words, node) in zip(cores[:1], self._shortest(infix), strict=False):
-                yield words[: -len(words_of(node.children[-1]))] + core
-                yield core + words[len(words_of(node.children[0])) :]
+            for (core, inner), (words, node) in zip(cores[:1], self._shortest(infix), strict=False):
+                first, last = (len(words_of(node.children[at])) for at in (0, -1))
+                if self._fits(inner, infix, -1):
+                    yield self._completed(words[:-last] + core, infix)
+                if self._fits(inner, infix, 0):
+                    yield self._completed(core + words[first:], infix)
 
 
 def find(evidence: Evidence, priorities: Priorities) -> list[OpenPriority]:

@@ -113,9 +113,9 @@ class Doubter:
                 a, b = (self._evidence.copying(x, command) for x in (self._chosen, rival))
                 firsts = rivals.goes_first(a, b, command), rivals.goes_first(b, a, command)
                 leaders = [self.priorities.leader.get(x, x) for x in firsts if x]
-                names = [self._names[x] for x in (leaders[0], leaders[-1])]
-                asked = ambiguity.question(*names)
-                yield Doubt(Order(*sorted(names)), f"No training pair decides {asked}; {other}")
+                order = Order(*sorted(self._names[x] for x in (leaders[0], leaders[-1])))
+                asked = ambiguity.question(*order)
+                yield Doubt(order, f"No training pair decides {asked}; {other}")
 
     def _shows(self, nesting: Nesting) -> bool:
         """Whether a pair has this nesting, or its two rules have too many pairs to need one."""

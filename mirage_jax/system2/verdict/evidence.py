@@ -182,11 +182,15 @@ def outline(hypothesis: Hypothesis, command: Words) -> Outline:
 
 def words_of(node: Node) -> Words:
     """The part of a command that a node stands for."""
+    return sum(parts_of(node), ())
+
+
+def parts_of(node: Node) -> list[Words]:
+    """The words of a node, for each item of its pattern."""
     if not node.rule:
-        return tuple(node.head.split())
+        return [tuple(node.head.split())]
     children = iter(node.children)
-    parts = ((x,) if isinstance(x, str) else words_of(next(children)) for x in node.rule.pattern)
-    return sum(parts, ())
+    return [(x,) if isinstance(x, str) else words_of(next(children)) for x in node.rule.pattern]
 
 
 def check(grammar: Grammar, pairs: Iterable[Any]) -> Fit:
