@@ -246,7 +246,9 @@ _SECTIONS = (
         "it. The last column says how often an answer without a doubt is wrong all the same. "
         "Answers are symbolic, and grammars that `induce` would refuse are included. Each "
         "training set has the grammar of one seed, and the made-up languages are those of the "
-        "tables below. Some test sets are undecided by design.",
+        "tables below. Some test sets are undecided by design: the length and MCD splits of SCAN "
+        "each leave an order of two modifiers open. The doubts were developed with the two "
+        "folders of tasks and the first 20 `few_shot` languages in view.",
         language_tables.doubts,
     ),
     _Section(
