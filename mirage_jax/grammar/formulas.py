@@ -18,7 +18,7 @@ from mirage_jax.grammar.words import Words
 
 _ARGUMENT = re.compile(r"\$([0-9]{1,9})")
 _TOKEN = re.compile(r"(?<!\w)(\$[0-9]{1,9}|[0-9]+|[a-z]+)\b|[-+*/%()\[\]:,\s]", re.ASCII)
-_INTEGER = re.compile(r"-?[0-9]+")
+INTEGER = re.compile(r"-?[0-9]+")
 _TOO_LARGE = 10**limits.MAX_DIGITS
 
 
@@ -39,7 +39,7 @@ def _checked(number: int) -> int:
 
 
 def _as_integer(action: str) -> int:
-    if not _INTEGER.fullmatch(action):
+    if not INTEGER.fullmatch(action):
         raise InputError(f"{action!r:.40} stands where a number is wanted")
     return _checked(int(action) if len(action) <= 2 * limits.MAX_DIGITS else _TOO_LARGE)
 

@@ -78,9 +78,12 @@ def _spaced(token: str) -> str:
 
 
 def _note_on_argument(token: str) -> str:
+    advice = f"an argument needs spaces around it, as in '{_spaced(token):.80}'"
+    if "$(" in token:
+        advice = "a formula needs spaces around it, and gives actions of its own"
     return (
-        f"{token!r:.60} is read as one literal word; an argument needs spaces around it, as in "
-        f"'{_spaced(token):.80}', and the word itself is written \\{token:.60}"
+        f"{token!r:.60} is read as one literal word; {advice}, and the word itself is written "
+        f"\\{token:.60}"
     )
 
 
@@ -160,7 +163,7 @@ def _part(token: str) -> Part:
         elif ARGUMENT_IN_WORD.match(token):
             advice = f"an argument needs spaces around it, as in '{_spaced(token):.80}'; "
         elif token[0] == "$":
-            advice = "arguments are written $1, $2 and so on; "
+            advice = "arguments are written $1, $2 and so on, and formulas as in $($1 + 1); "
         raise InputError(
             f"{token!r:.60} cannot stand here; {advice}as a word it is written \\{token:.60}"
         )

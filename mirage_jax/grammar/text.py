@@ -7,7 +7,7 @@ import re
 
 from mirage_jax import arguments, files
 from mirage_jax.errors import InputError
-from mirage_jax.grammar import lines
+from mirage_jax.grammar import lines, slips
 from mirage_jax.grammar.lexicon import Primitive
 from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.syntax import ConflictError
@@ -55,8 +55,11 @@ def _settings(numbered: list[tuple[int, str]], source: str) -> tuple[Settings, d
 
 def _grammar(
     statements: dict[int, lines.Statement], settings: Settings, keywords_line: int, source: str
-) -> Grammar:
-    """A conflict is reported on the later of its two lines, and names the earlier."""
+) -> tuple[Grammar, list[tuple[int, str]]]:
+    """The grammar, and the lines of its likely slips, with their notes.
+
+    A conflict is reported on the later of its two lines, and names the earlier.
+    """
     primitives, schemas = {}, []
     classes = collections.defaultdict(list)
     line_of: dict[object, int] = {id(settings): keywords_line}
@@ -73,12 +76,14 @@ def _grammar(
             line_of[id(statement)] = number
             schemas.append(statement)
     try:
-        return Grammar(primitives, tuple(schemas), settings, classes)  # type: ignore[arg-type]
+        grammar = Grammar(primitives, tuple(schemas), settings, classes)  # type: ignore[arg-type]
     except ConflictError as error:
         culprits = filter(None, (error.culprit, error.other))
         at = sorted({line_of[x.phrase if isinstance(x, Primitive) else id(x)] for x in culprits})
         with files.located(source, at[-1]):
             raise InputError(error.cause + f"; see line {at[0]}" * (len(at) > 1)) from None
+    notes = [(line_of[id(schema)], note) for schema, note in slips.unwritten_values(grammar)]
+    return grammar, notes + [(line_of[x], note) for x, note in slips.misspelled_classes(grammar)]
 
 
 def parse_grammar(text: str, source: str = "<grammar>") -> Grammar:
@@ -87,14 +92,15 @@ def parse_grammar(text: str, source: str = "<grammar>") -> Grammar:
     numbered = list(files.numbered_lines(text.removeprefix("\ufeff")))
     settings, set_on = _settings(numbered, source)
     statements: dict[int, lines.Statement] = {}
-    notes: list[str] = []
+    notes: list[tuple[int, str]] = []
     for number, line in numbered:
         with files.located(source, number):
             statement, doubts = lines.parse_line(line, settings.keywords)
-        notes += [f"{source}:{number}: note: {doubt}" for doubt in doubts]
+        notes += [(number, doubt) for doubt in doubts]
         if statement:
             statements[number] = statement
-    grammar = _grammar(statements, settings, set_on.get("keywords", 0), source)
+    grammar, more = _grammar(statements, settings, set_on.get("keywords", 0), source)
+    notes = sorted(notes + more)
     has_header = any(_is_header(line) for _, line in numbered)
     # Without a header, a text that can answer no command is most likely the wrong file.
     if not (grammar.primitives or has_header or settings.unknown != "refuse"):
@@ -102,8 +108,8 @@ def parse_grammar(text: str, source: str = "<grammar>") -> Grammar:
             f"{source}: the grammar has no primitives; add a line such as 'walk -> WALK', "
             "or '@unknown copy'"
         )
-    for note in notes[:_MOST_NOTES]:
-        _log.warning("%s", note)
+    for number, note in notes[:_MOST_NOTES]:
+        _log.warning("%s:%d: note: %s", source, number, note)
     if len(notes) > _MOST_NOTES:
         _log.warning("%s: and %d more such notes", source, len(notes) - _MOST_NOTES)
     return grammar

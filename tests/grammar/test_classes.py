@@ -146,6 +146,31 @@ def test_a_conflict_of_cases_or_optional_parts_names_both_lines(text, cause):
         mirage.parse_grammar("a -> A\n" + text, "my.txt")
 
 
+@pytest.mark.parametrize(
+    ("line", "note"),
+    [
+        ("@1 old $1==casa -> B", "no rule writes the action '=casa'"),
+        ("@1 old $1='casa' -> B", "so this case never applies"),
+        ("@1 old $1[0]=house -> B", "no rule writes the action 'house'"),
+        ("@1 old $1=7 -> B", "no rule writes the action '7'"),
+        ("@1 old $1=vieja -> B", None),
+        ("@1 old $1=7 -> $($1 + 1)", None),
+        ("@1 old $1=7 -> B\n@unknown numbers", None),
+        ("@1 old $1=new -> B\n@unknown copy", None),
+        ("cow -> vaca @femael", "no schema uses the class 'femael'; was 'female' meant?"),
+        ("cow -> vaca @Female", "was 'female' meant?"),
+        ("cow -> vaca @female, @noun", "the class 'female,'; was 'female' meant?"),
+        ("cow -> vaca @noun,female", "was 'female' meant?"),
+        ("dog -> perro @male @noun", None),
+    ],
+)
+def test_a_slip_that_would_select_the_default_case_gets_a_note(line, note, caplog):
+    rules = "house -> casa @female\n@1 old $1 -> $1 viejo\n@1 old $1@female -> $1 vieja\n"
+    mirage.parse_grammar(rules + line, "my.txt")
+    expected = [True] if note else []
+    assert [x.startswith("my.txt:4: note: ") and note in x for x in caplog.messages] == expected
+
+
 def test_a_slice_that_could_not_be_written_is_refused():
     with pytest.raises(mirage.InputError, match="400 digits"):
         mirage.Slice(0, 10**400)

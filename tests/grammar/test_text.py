@@ -116,6 +116,7 @@ def test_a_conflict_names_both_lines(text, cause):
     ("line", "output", "note"),
     [
         ("@1 $1 x -> capital($1)", ("capital($1)",), "as in 'capital ( $1 )'"),
+        ("@1 $1 x -> N$($1+1)", ("N$($1+1)",), "a formula needs spaces around it"),
         ("@1 $1 x -> $1 #FF0000", ("A",), "starts a comment; as a word it is written \\#FF0000"),
     ],
 )
