@@ -25,7 +25,11 @@ _DIFFERENCE = (
 )
 _NOTES = {
     "full": "full: the grammar is induced from the same 20,910 pairs that it is tested on.",
-    "own draw": "own draw: our own seeded 80/20 draw. --data_dir reads the official one.",
+    "own draw": "simple: this is our own seeded 80/20 draw. --data_dir reads the official one.",
+    "template_around_right": (
+        "template_around_right: the published figure is for a template split that the paper "
+        "does not name."
+    ),
     pcfg_set.ORIGIN: (
         f"{pcfg_set.ORIGIN}: we train on PCFG SET's development pairs, filtered as the official "
         "training sets are.\nThe published figure is the Transformer of Hupkes et al. (2020), "
