@@ -1,10 +1,12 @@
 """Compiles `base` for a TPU v5e and an H100 that are not there, and prints what XLA estimates.
 
 These are a compiler's estimates, and never measured speed. Run it as `make estimates`, which cuts
-off the network: the TPU compiler would otherwise look for a cloud's metadata server.
+off the network: the TPU compiler would otherwise look for a cloud's metadata server. A program
+whose compiler is not installed is skipped.
 """
 
 import functools
+import importlib.util
 import json
 import os
 import re
@@ -57,6 +59,7 @@ gpu_device_info {
 _BATCH = {"batch_size": 64, "refresh_count": 64, "buffer_size": 2048}
 
 _WHOLE = PartitionSpec()
+_COMPILERS = {"tpu": "libtpu", "gpu": "jax_cuda13_plugin"}
 
 
 def _chip(backend: str) -> jax.Device:
@@ -74,17 +77,25 @@ def _compile(program: Callable[..., Any], mesh: Mesh, *arguments: Any) -> Any:
     return jax.jit(program).lower(*shapes).compile()
 
 
-def _train(chip: jax.Device) -> tuple[Any, int]:
-    """The dispatch of `mirage train` on one chip, and the examples of a step."""
+def _config() -> mirage.TrainConfig:
     config = mirage.preset("accelerator", **_BATCH)
-    config = config.replace(**devices.hardware_settings(config))
+    return config.replace(**devices.hardware_settings(config))
+
+
+def _train(chip: jax.Device, seeds: int = 0) -> tuple[Any, int]:
+    """The dispatch of `mirage train` on one chip, with or without seeds, and a step's examples."""
+    config = _config()
     task, mesh = MetaTask(config), Mesh([chip], train_step.AXIS)
-    steps = functools.partial(train_step.run_steps, devices.training_network(config), config, task)
+    run = train_step.run_seeds if seeds else train_step.run_steps
+    steps = functools.partial(run, devices.training_network(config), config, task)
     # `pmap` takes no absent devices.
     program = jax.shard_map(steps, mesh=mesh, in_specs=_WHOLE, out_specs=_WHOLE, check_vma=False)
     state = jax.eval_shape(lambda: train_step.init_state(config, task))
-    compiled = _compile(program, mesh, state, train_step.local_rows(config)[0], np.int32(0))
-    return compiled, config.batch_size * config.sampler.inputs_per_grammar
+    if seeds:
+        state = jax.tree.map(lambda x: x.update(shape=(seeds, *x.shape)), state)
+    rows = np.arange(config.batch_size, dtype=np.int32)
+    compiled = _compile(program, mesh, state, rows, np.int32(0))
+    return compiled, max(1, seeds) * config.batch_size * config.sampler.inputs_per_grammar
 
 
 def _decode(chip: jax.Device) -> tuple[Any, int]:
@@ -94,25 +105,28 @@ def _decode(chip: jax.Device) -> tuple[Any, int]:
     tokens, length = decoder.ACCELERATOR_CALL_SIZES[-1], decoder.ROW_LENGTHS[-1]
     tokens_GN = np.zeros((tokens // length, length), np.int32)
     arguments = param_shapes(config), grammar_GST, Packed._make((tokens_GN, tokens_GN))
-    return _compile(decoder.program(config, mesh), mesh, *arguments), tokens
+    return _compile(decoder.program(config, mesh, decoder.draft), mesh, *arguments), tokens
 
 
 _PROGRAMS: dict[str, tuple[str, Callable[[jax.Device], tuple[Any, int]]]] = {
     "v5e_train": ("tpu", _train),
     "v5e_decode": ("tpu", _decode),
     "h100_train": ("gpu", _train),
+    "h100_train_32_seeds": ("gpu", functools.partial(_train, seeds=32)),
 }
 
 
 def estimate(name: str) -> dict[str, Any]:
     """A step's or a call's cost. On a TPU, the body of each loop counts only once."""
     backend, build = _PROGRAMS[name]
+    if not importlib.util.find_spec(_COMPILERS[backend]):
+        return {"program": name, "skipped": f"{_COMPILERS[backend]} is not installed"}
     chip = _chip(backend)
     with mock.patch.object(jax, "default_backend", lambda: backend):
-        compiled, units = build(chip)
+        (compiled, units), steps = build(chip), _config().steps_per_dispatch
     found = {"program": name, "scratch_mb": compiled.memory_analysis().temp_size_in_bytes // 10**6}
     if backend == "gpu":
-        return found | operations.per_step(compiled.as_text())
+        return found | {"operations_per_step": round(operations.run(compiled.as_text()) / steps)}
     cost = compiled.cost_analysis()
     cycles = re.findall(r'"estimated_cycles":"(\d+)"', compiled.as_text())
     return found | {

@@ -1,4 +1,4 @@
-"""Counts the operations of a compiled train step, from the text of its optimized HLO."""
+"""Counts the operations of a compiled program, from the text of its optimized HLO."""
 
 import re
 from collections.abc import Iterator
@@ -19,16 +19,15 @@ def _loops(computation: str) -> Iterator[tuple[str, int]]:
             yield body, int(trips)
 
 
-def per_step(text: str) -> dict[str, int]:
-    """The operations in the loop over steps: as they are written, and with inner loops run."""
+def run(text: str) -> int:
+    """The operations that one call of a program runs, with each repetition of its loops."""
     found = _COMPUTATION.findall(text)
     computations = {name: lines for _, name, lines in found}
 
-    def count(name: str, repeated: bool) -> int:
+    def count(name: str) -> int:
         lines = computations[name]
         own = sum(operation not in _FREE for operation, _ in _INSTRUCTION.findall(lines))
-        loops = ((trips if repeated else 1) * count(x, repeated) for x, trips in _loops(lines))
-        return own + sum(loops)
+        return own + sum(trips * count(body) for body, trips in _loops(lines))
 
-    [(step, _)] = (loop for entry, _, lines in found if entry for loop in _loops(lines))
-    return {"operations_written": count(step, False), "operations_run": count(step, True)}
+    [entry] = (name for is_entry, name, _ in found if is_entry)
+    return count(entry)

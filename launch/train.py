@@ -1,6 +1,6 @@
 """Meta-trains System 1 on random grammars, or resumes the run in a work directory.
 
-  mirage train --workdir=DIR [--preset=NAME] [--init_from=NAME_OR_DIR] [--steps=N]
+  mirage train --workdir=DIR [--preset=NAME] [--init_from=NAME_OR_DIR] [--steps=N] [--seeds=0,1,2]
 
 Every field of the config has a flag, which overrides the preset. Its value in each preset stands
 below it. On a GPU or a TPU, base means the preset accelerator, unless you give --batch_size.
@@ -41,6 +41,9 @@ _PRESET = flags.DEFINE_enum(
 )
 _INIT_FROM = flags.DEFINE_string(
     "init_from", None, "Begin a new run from these weights: base, paper, or a directory.", **_RUN
+)
+_SEEDS = flags.DEFINE_list(
+    "seeds", None, "Train these seeds in one compiled program, each in WORKDIR/seed_N.", **_RUN
 )
 _EXPORT = flags.DEFINE_string(
     "export", None, "At the end, copy the weights alone to this place.", **_RUN
@@ -124,21 +127,39 @@ def _join_cluster() -> None:
         jax.distributed.initialize()
 
 
+def _seeds() -> list[int] | None:
+    if _SEEDS.value is None:
+        return None
+    if not all(word.isascii() and word.isdecimal() for word in _SEEDS.value):
+        raise InputError(f"--seeds is {','.join(_SEEDS.value)!r}; write it as --seeds=0,1,2")
+    if flags.FLAGS.seed is not None:
+        raise InputError("give --seed or --seeds, and not both")
+    if _EXPORT.value:
+        raise InputError("--export takes one run; give it with --workdir=WORKDIR/seed_N afterwards")
+    return list(map(int, _SEEDS.value))
+
+
+def _summary(metrics: list[dict[str, Any]]) -> str:
+    last = metrics[-1]
+    return f"step {last['step']}: {last['accuracy']:.2%} exact steps on unseen grammars"
+
+
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
+    path, seeds, init_from = _WORKDIR.value, _seeds(), _INIT_FROM.value
     common.start_jax(_CPU_DEVICES.value, _join_cluster)
     from mirage_jax.system1.training import checkpoints, hosts, loop
 
     if _EXPORT.value:
         checkpoints.check_exportable(_EXPORT.value)
     settings = {flag.name: flag.value for flag in _SETTINGS if flag.value is not None}
-    run = loop.configure(_WORKDIR.value, _PRESET.value, init_from=_INIT_FROM.value, **settings)
-    metrics = loop.train(_WORKDIR.value, run, init_from=_INIT_FROM.value, profile=_PROFILE.value)
+    run = loop.configure(path, _PRESET.value, init_from=init_from, seeds=seeds, **settings)
+    trained = loop.train(path, run, init_from=init_from, profile=_PROFILE.value, seeds=seeds)
     if target := _EXPORT.value:
-        hosts.on_first_host(lambda: checkpoints.export(checkpoints.load(_WORKDIR.value), target))
-    if metrics:
-        last = metrics[-1]
-        print(f"step {last['step']}: {last['accuracy']:.2%} exact steps on unseen grammars")
+        hosts.on_first_host(lambda: checkpoints.export(checkpoints.load(path), target))
+    for seed, metrics in trained.items() if isinstance(trained, dict) else [(None, trained)]:
+        if metrics:
+            print(f"seed {seed}, " * (seed is not None) + _summary(metrics))
 
 
 if __name__ == "__main__":

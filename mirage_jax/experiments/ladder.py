@@ -29,9 +29,14 @@ _CHANGES = {
             "microbatch",
         ),
     ),
+    "draft": (
+        "a draft, the grammar in one layer, and bare keywords",
+        ("corrects_draft", "output_tokens", "grammar_layers", "bare_share"),
+    ),
 }  # fmt: skip
 
 _LOG_EVERY = 100
+_CURRICULUM = 0.05  # The share of `base` would leave a short run only a few steps.
 
 
 class Rung(NamedTuple):
@@ -43,19 +48,21 @@ class Rung(NamedTuple):
 
 
 def _with_random_weights(rung: Rung) -> Rung:
-    """A step aside: no later rung keeps it."""
     config = rung.config.replace(initial_weights="random")
     return Rung(f"{rung.name}_random", "the same, from random initial weights", config)
 
 
 def rungs(steps: int, seed: int) -> Iterator[Rung]:
-    """From the paper's recipe at the size of `base` to `base` itself, and two steps aside.
+    """From the paper's recipe at the size of `base` to `base` itself, with two steps aside.
 
-    The rungs with two-deep inputs have the easier task, and get half of the `steps`.
+    The rungs with two-deep inputs have the easier task, and get half of the `steps`. The
+    random weights of `base` come last, since a run as short as these needs structured ones.
     """
-    base = preset("base").settings()
-    size = {name: base[name] for name in ("width", "layers", "heads", "save_every")}
-    config = preset("paper", **size, steps=steps // 2, seed=seed, log_every=_LOG_EVERY)
+    base = preset("base", curriculum=_CURRICULUM).settings()
+    size = {name: base[name] for name in ("width", "layers", "heads")}
+    config = preset(
+        "paper", **size, steps=steps // 2, seed=seed, log_every=_LOG_EVERY, save_every=500
+    )
     yield (rung := Rung("paper", "the paper preset, at the size of base", config))
     yield _with_random_weights(rung)
     for name, (change, fields) in _CHANGES.items():
@@ -63,4 +70,4 @@ def rungs(steps: int, seed: int) -> Iterator[Rung]:
         config = config if config.sampler.two_deep else config.replace(steps=steps)
         yield (rung := Rung(name, f"+ {change}", config))
     yield _with_random_weights(rung)
-    yield Rung("looped", "base, with one block looped", config.replace(looped=True))
+    yield Rung("looped", "structured weights, with one block looped", config.replace(looped=True))

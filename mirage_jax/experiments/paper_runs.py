@@ -13,7 +13,7 @@ from mirage_jax.inference.model import Model
 from mirage_jax.inference.scoring import evaluate
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.network.decoder import Decoded
-from mirage_jax.system1.training import checkpoints
+from mirage_jax.system1.training import checkpoints, loop
 from mirage_jax.system2.paper.cscg import direct, episodes, hmm
 
 Results = dict[str, Any]
@@ -43,8 +43,12 @@ def _row(context: RunContext, model: Model, extractor: str, seed: int) -> Result
 
 
 def _table_1(
-    context: RunContext, preset: str, seed: int, extractors: Sequence[str]
+    context: RunContext, preset: str, seed: int, together: Sequence[int], extractors: Sequence[str]
 ) -> tuple[Model, Results]:
+    """The first of the seeds that are trained `together` trains them all, in one program."""
+    if len(together) > 1:
+        plan = {context.path(f"{preset}_{x}"): context.config(preset, x) for x in together}
+        loop.train_together(plan)
     model, training = context.trained(f"{preset}_{seed}", context.config(preset, seed))
     results: Results = {"training": training, "inputs": _distinct_inputs(context, model, seed)}
     for extractor in extractors:
@@ -52,17 +56,17 @@ def _table_1(
     return model, results
 
 
-def mirage(context: RunContext, seed: int) -> Results:
+def mirage(context: RunContext, seed: int, together: Sequence[int] = ()) -> Results:
     """Table 1 for `base` with each extractor, and exact steps on unseen random grammars."""
-    model, results = _table_1(context, "base", seed, ("miner", "cscg"))
+    model, results = _table_1(context, "base", seed, together, ("miner", "cscg"))
     count = context.effort.unseen_steps if seed == 0 else context.effort.further_unseen_steps
     results["steps"] = unseen_grammars.pattern_steps(model, count)
     return results
 
 
-def paper(context: RunContext, seed: int) -> Results:
+def paper(context: RunContext, seed: int, together: Sequence[int] = ()) -> Results:
     """Table 1 for the paper's network, and its accuracy on unseen random grammars."""
-    model, results = _table_1(context, "paper", seed, ("miner",))
+    model, results = _table_1(context, "paper", seed, together, ("miner",))
     config, draws = context.config("paper", seed), context.effort.draws
     results["steps"] = unseen_grammars.own_steps(config, model.params, 8 * draws)
     results["by_depth"] = unseen_grammars.commands_by_depth(model, (2, 3, 4), max(1, draws // 4))

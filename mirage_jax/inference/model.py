@@ -47,16 +47,21 @@ class Model:
     decoder: decisions.Decode
 
     def __init__(
-        self, config: ModelConfig, params: Params, interventions: Iterable["Intervention"] = ()
+        self,
+        config: ModelConfig,
+        params: Params,
+        interventions: Iterable["Intervention"] = (),
+        full_decoding: bool = False,
     ) -> None:
         arguments.check(ModelConfig, config=config)
         arguments.check(arguments.ITEMS, interventions=interventions)
+        arguments.check(arguments.SWITCH, full_decoding=full_decoding)
         self.config, self._interventions = config, tuple(interventions)
-        self.params = params
+        self._full_decoding, self.params = full_decoding, params
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A decoder belongs to the devices of one process, so a copy makes its own."""
-        return type(self), (self.config, self.params, self._interventions)
+        return type(self), (self.config, self.params, self._interventions, self._full_decoding)
 
     @property
     def params(self) -> Params:
@@ -67,7 +72,8 @@ class Model:
     def params(self, params: Params) -> None:
         arguments.check(Mapping, params=params)
         self._params = params
-        self.decoder = self._recorder() if self._interventions else Decoder(self.config, params)
+        plain = Decoder(self.config, params, self._full_decoding)
+        self.decoder = self._recorder() if self._interventions else plain
 
     def solve(
         self,
@@ -196,11 +202,12 @@ class Model:
         return Recorder(self.config, self.params, self._interventions)
 
 
-def load(path: PathLike | None = None) -> Model:
+def load(path: PathLike | None = None, *, full_decoding: bool = False) -> Model:
     """Loads shipped weights by name ("base", the default, or "paper"), or from a directory.
 
-    The directory is a run, whose newest checkpoint is taken, or one step of a run.
+    The directory is a run, whose newest checkpoint is taken, or one step of a run. With
+    `full_decoding`, the network verifies every step, and not only those whose draft is unsure.
     """
     arguments.check_optional(arguments.PATH, path=path)
     checkpoint = checkpoints.load(path)
-    return Model(checkpoint.config.model, checkpoint.params())
+    return Model(checkpoint.config.model, checkpoint.params(), full_decoding=full_decoding)

@@ -86,6 +86,16 @@ class ModelConfig:
         choices=("structured", "random"),
     )
     looped: bool = _field(False, "Tie the blocks: one block's matrices are applied `layers` times.")
+    grammar_layers: int = _field(
+        0,
+        "Unless the grammar is flat, only this many of the first layers attend to it. 0 means all.",
+        low=0,
+    )
+    corrects_draft: bool = _field(
+        False,
+        "With input_loss, the prediction at the input is a draft: the output's logits are added to "
+        "it as a correction, and the decoder computes them only where the draft is unsure.",
+    )
 
     def __post_init__(self) -> None:
         _check_fields(self)
@@ -109,6 +119,15 @@ class ModelConfig:
     def reach(self) -> int:
         """The largest offset that has a learned bias. It is 0 if positions are absolute."""
         return self.window or self.offset_reach
+
+    @property
+    def has_draft(self) -> bool:
+        """Whether the prediction at the input positions can stand as the output."""
+        return self.input_loss and self.corrects_draft
+
+    def sees_grammar(self, layer: int) -> bool:
+        """Whether the input and the output attend to the grammar in this layer."""
+        return self.flat_grammar or not 0 < self.grammar_layers <= layer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -159,6 +178,9 @@ class SamplerConfig:
         "With patterns, a factor on the odds that neighbours are made to compete for an atom.",
         low=0,
         high=1e6,
+    )
+    bare_share: float = _field(
+        0.0, "With patterns, the share of keywords with nothing on either side.", low=0, high=1
     )
 
     def __post_init__(self) -> None:
@@ -219,12 +241,20 @@ class TrainConfig:
     steps_per_dispatch: int = _field(10, "Steps in one call of the compiled program.", low=1)
     log_every: int = _field(250, "Steps between evaluations and metrics lines.", low=1)
     save_every: int = _field(500, "Steps between checkpoints.", low=1)
+    output_tokens: int = _field(
+        0,
+        "With a window and a draft, the output pass trains on only this many tokens of a row. "
+        "0 means all.",
+        low=0,
+    )
     preset: Preset | None = dataclasses.field(default=None, compare=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         _check_fields(self)
         arguments.check(ModelConfig, model=self.model)
         arguments.check(SamplerConfig, sampler=self.sampler)
+        if 0 < self.output_tokens <= self.model.window:
+            raise InputError("output_tokens must be 0, or more than the window")
         if self.sampler.two_deep:  # Such inputs hold no pattern, so none would be learned.
             object.__setattr__(self, "model", dataclasses.replace(self.model, reads_patterns=False))
 
@@ -284,8 +314,9 @@ class TrainConfig:
 
 
 _BASE = TrainConfig().replace(
-    reads_patterns=True, bias_scale=3.0, steps=12_000, muon_rate=7e-3, adam_rate=5e-3,
-    decay_share=0.9,
+    reads_patterns=True, bias_scale=3.0, initial_weights="random", grammar_layers=1,
+    corrects_draft=True, output_tokens=16, bare_share=0.02, curriculum=0.02, steps=40_000,
+    muon_rate=7e-3, adam_rate=5e-3, decay_share=0.9, save_every=2_000,
 )  # fmt: skip
 
 PRESETS: Mapping[str, TrainConfig] = {
@@ -306,7 +337,7 @@ PRESETS: Mapping[str, TrainConfig] = {
     ),
     # The network and the data of `base`, in fewer and larger steps.
     "accelerator": _BASE.replace(
-        batch_size=32, steps=8_000, muon_rate=9e-3, adam_rate=6.5e-3, weight_decay=0.025,
+        batch_size=32, steps=20_000, muon_rate=9e-3, adam_rate=6.5e-3, weight_decay=0.025,
         refresh_count=32, buffer_size=1024,
     ),
 }  # fmt: skip

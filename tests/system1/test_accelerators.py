@@ -14,9 +14,11 @@ from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.tasks import MetaTask
 from mirage_jax.system1.network import attention, decoder
 from mirage_jax.system1.network.initializers import init_params
-from mirage_jax.system1.training import devices, optimizer, train_step
+from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.training import devices, optimizer, placements, train_step
 
 GRAMMAR_ST = np.ones((vocab.SLOTS, 10), np.int32)
+ROWS = mirage.Batch(GRAMMAR_ST[None], *[mirage.Packed(*np.ones((2, 1, 6), np.int32))] * 2)
 
 
 @pytest.fixture
@@ -25,7 +27,7 @@ def pretend(monkeypatch):
 
     def use(name):
         monkeypatch.setattr(jax, "default_backend", lambda: name)
-        monkeypatch.setattr(devices, "_cudnn_works", lambda head_size: True)
+        monkeypatch.setattr(devices, "gradients_agree", lambda *_: True)
         monkeypatch.setattr(fused_attention_stablehlo, "check_cudnn_version", lambda: 91100)
 
     return use
@@ -39,9 +41,10 @@ def lowered(program, arguments, *platforms):
 
 def lowered_dispatch(config, platform):
     task = MetaTask(config)
-    dispatch = train_step.make_dispatch(devices.training_network(config), config, task)
+    network = devices.with_cudnn(devices.training_network(config), config, lambda: ROWS)
+    dispatch = train_step.make_dispatch(network, config, task)
     state = jax.eval_shape(lambda: train_step.init_state(config, task))
-    return lowered(jax.jit(dispatch), (state, train_step.local_rows(config), np.int32(1)), platform)
+    return lowered(jax.jit(dispatch), (state, placements.local_rows(config), np.int32(1)), platform)
 
 
 @pytest.mark.parametrize(
@@ -57,10 +60,36 @@ def test_the_dispatch_lowers_with_an_accelerators_settings(pretend, name, kind, 
     assert bool(re.search(r"__cudnn\$fmha\w*Backward", text)) == fused
 
 
+def test_many_seeds_lower_for_a_gpu_to_as_many_products_as_one(pretend):
+    pretend("gpu")
+    config = mirage.preset("accelerator", layers=1, microbatch=0)
+    task, mesh = MetaTask(config), jax.sharding.Mesh(jax.devices(), "runs")
+    network = devices.training_network(config)
+    state = jax.eval_shape(lambda: train_step.init_state(config, task))
+    states = jax.tree.map(lambda x: x.update(shape=(32, *x.shape)), state)
+    dispatch = train_step.make_dispatch_of_seeds(network, config, task, mesh)
+    text = lowered(dispatch, (states, np.arange(32), np.int32(1)), "cuda")
+    assert "tensor<32x" in text
+    assert text.count("dot_general") == lowered_dispatch(config, "cuda").count("dot_general")
+
+
+def test_the_trial_of_cudnn_notices_a_wrong_gradient():
+    plain = Transformer(mirage.preset("paper", width=8, layers=1, initial_weights="random").model)
+    tokens = np.random.default_rng(0).integers(1, vocab.CORE_SIZE, (3, 1, 6))
+    rows = [mirage.Packed(x, np.zeros_like(x)) for x in tokens[1:]]
+    batch = mirage.Batch(tokens[0][None], *rows)
+
+    def without_gradient(kind, layer, x):
+        return jax.lax.stop_gradient(x) if kind == "keys" else x
+
+    assert devices.gradients_agree(plain, plain.clone(one_pass=True), batch)
+    assert not devices.gradients_agree(plain, plain.clone(tap=without_gradient), batch)
+
+
 def test_float32_training_asks_an_accelerator_for_exact_products(pretend):
     pretend("gpu")
     text = lowered_dispatch(mirage.preset("tiny", layers=1, precision="float32"), "cuda")
-    mlp = re.findall(r"dot_general.*x128xf32>, tensor<128x32xf32>\) -> tensor<192x.*", text)
+    mlp = re.findall(r"dot_general.*x128xf32>, tensor<128x32xf32>\) -> tensor<\d+x.*", text)
     assert mlp
     assert all("[HIGHEST, HIGHEST]" in line for line in mlp)
 
@@ -74,11 +103,11 @@ def test_more_devices_share_one_recipe(pretend, monkeypatch, tmp_path, count):
     pretend("tpu")
     monkeypatch.setattr(jax, "device_count", lambda: count)
     assert recipe(mirage.configure(tmp_path)) == recipe(mirage.preset("accelerator"))
-    assert recipe(mirage.configure(tmp_path, "base", batch_size=32)) == (32, 12_000, 7e-3)
+    assert recipe(mirage.configure(tmp_path, "base", batch_size=32)) == (32, 40_000, 7e-3)
     assert recipe(mirage.configure(tmp_path, "paper")) == (max(8, count), 1_200, 6e-3)
 
 
-def test_stacked_blocks_get_the_updates_that_they_get_apart_also_if_devices_share_them():
+def test_stacked_blocks_get_the_updates_that_they_get_apart_also_if_shared_or_padded():
     config = mirage.preset("tiny", width=8)
     params, update = init_params(config.model, 0), optimizer.make_optimizer(config)
     rng = np.random.default_rng(0)
@@ -87,7 +116,7 @@ def test_stacked_blocks_get_the_updates_that_they_get_apart_also_if_devices_shar
     @jax.jit
     @functools.partial(jax.vmap, in_axes=(0, None), axis_name="devices")
     def each_way(_, arguments):
-        ways = update, optimizer.make_optimizer(config, "devices")
+        ways = [optimizer.make_optimizer(config, *x) for x in ((), ("devices",), (None, True))]
         together = [way.update(*optimizer.stacked(arguments)) for way in ways]
         return update.update(*arguments), optimizer.unstacked(together, config.model.blocks)
 
@@ -113,13 +142,13 @@ def test_cudnn_is_never_given_an_odd_length(pretend, queries, keys):
 def decoder_calls(name, sizes):
     """The decoder's program, and the arguments with which it is called on inputs of these sizes."""
     config, calls = mirage.preset(name, layers=1).model, []
-    decode = decoder.Decoder(config, init_params(config, 0))
+    decode = decoder.Decoder(config, init_params(config, 0), full_decoding=True)
 
     def record(*arguments):
         calls.append(arguments)
         return arguments[-1]
 
-    program, decode._decode = decode._decode, record
+    program, decode._greedy = decode._greedy, record
     decode(GRAMMAR_ST, np.ones(sum(sizes), np.int32), np.array(sizes))
     return program, calls
 

@@ -83,7 +83,10 @@ def sample_grammar(
         share = lookup(shares, pick(rest[5], len(shares)))
         inner = jax.random.uniform(jax.random.fold_in(key, 1), (2, vocab.SLOTS)) < share
         sides = jnp.stack([before_S, after_S])
-        before_S, after_S = jnp.where(inner & (sides == 1), INNER, sides)
+        sides = jnp.where(inner & (sides == 1), INNER, sides)
+        # Where patterns continue one another, both sides of a keyword can be hidden.
+        bare_S = jax.random.uniform(jax.random.fold_in(key, 2), (vocab.SLOTS,)) < config.bare_share
+        before_S, after_S = jnp.where(bare_S, 0, sides)
         spread_S = vocab.NUM_PRIORITIES // span * pick(level_S, span)
         priority_S = jnp.where(rest[6] < SPREAD_SHARE, spread_S, priority_S)
     if config.distinct_priorities:

@@ -12,6 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from mirage_jax.system1.config import ModelConfig
+
 BLOCK = 16
 
 HIDDEN = -1e9
@@ -25,12 +27,17 @@ class View:
     Attributes:
       visible_GCQM: the mask. Its axes G, C and Q may have size one.
       reach: keys given to the left and right of a block, or None if it is given the whole part.
-      offset_QM: the key's position minus the query's, or None if the part has no offset bias.
+      entry_QM: each pair's place in the table of biases, or -1. It is None if no pair has a bias.
     """
 
     visible_GCQM: jax.Array
     reach: tuple[int, int] | None = None
-    offset_QM: np.ndarray | None = None
+    entry_QM: np.ndarray | None = None
+
+
+def _entries(offset_QM: np.ndarray, largest: int) -> np.ndarray:
+    """Offsets beyond the `largest` that has a bias share the table's first or last entry."""
+    return offset_QM.clip(-largest, largest) + largest
 
 
 def _blocks(x: jax.Array, axis: int, reach: tuple[int, int] | None, fill: int = 0) -> jax.Array:
@@ -50,21 +57,26 @@ def grammar_view(present_GM: jax.Array) -> View:
     return View(present_GM[:, None, None, :])
 
 
-def grammar_self_view(present_GM: jax.Array, causal: bool, ordered: bool) -> View:
-    """The grammar, as its own tokens see it. Their offsets count only if it is `ordered`."""
+def grammar_self_view(present_GM: jax.Array, config: ModelConfig) -> View:
+    """The grammar, as its own tokens see it. Their offsets count only if it is flat."""
     index_M = np.arange(present_GM.shape[1])
     offset_QM = index_M - index_M[:, None]
     visible_GCQM = present_GM[:, None, None, :]
-    if causal:
+    if config.causal_input:
         visible_GCQM = visible_GCQM & (offset_QM <= 0)
-    return View(visible_GCQM, offset_QM=offset_QM if ordered else None)
+    ordered = config.flat_grammar and config.offset_reach > 0
+    return View(visible_GCQM, entry_QM=_entries(offset_QM, config.reach) if ordered else None)
 
 
 def example_view(
-    query_example_GN: jax.Array, key_example_GN: jax.Array, window: int, causal: bool, blocked: bool
+    query_example_GN: jax.Array,
+    key_example_GN: jax.Array,
+    config: ModelConfig,
+    causal: bool,
+    blocked: bool,
 ) -> View:
     """The tokens of a query's own example: within the window if any, and earlier if causal."""
-    rows, length = query_example_GN.shape
+    (rows, length), window = query_example_GN.shape, config.window
     blocked = blocked and window > 0 and length > BLOCK and length % BLOCK == 0
     reach = (window, 0 if causal else window) if blocked else None
     query_GCQ = query_example_GN.reshape(rows, -1, BLOCK if blocked else length)
@@ -74,27 +86,39 @@ def example_view(
     visible_GCQM = query_GCQ[..., None] == key_GCM[:, :, None]
     if causal:
         visible_GCQM = visible_GCQM & (offset_QM <= 0)
-    if not window:
-        return View(visible_GCQM, offset_QM=offset_QM)
-    return View(visible_GCQM & (abs(offset_QM) <= window), reach, offset_QM)
+    if window:
+        visible_GCQM = visible_GCQM & (abs(offset_QM) <= window)
+    return View(visible_GCQM, reach, _entries(offset_QM, config.reach))
 
 
-def _join(parts: Sequence[jax.Array], leading: tuple[int, ...]) -> jax.Array:
+def joint_view(views: Sequence[Sequence[View]], lengths: Sequence[int], entries: int) -> View:
+    """The parts as one sequence, from each part's unblocked views of those up to itself.
+
+    Its biases are all the tables of a layer end to end, each of `entries` numbers.
+    """
+    rows, edges = len(views[-1][-1].visible_GCQM), np.cumsum([0, *lengths])
+    entry_QM, masks = np.full((edges[-1], edges[-1]), -1), []
+    for q, own in enumerate(views):
+        later_M = np.zeros((1, 1, 1, edges[-1] - edges[q + 1]), bool)
+        masks.append(_join([*(view.visible_GCQM for view in own), later_M], (rows, 1, lengths[q])))
+        for k, view in enumerate(own):
+            if view.entry_QM is not None:
+                first = (q * len(views) + k) * entries
+                entry_QM[edges[q] : edges[q + 1], edges[k] : edges[k + 1]] = first + view.entry_QM
+    return View(jnp.concatenate(masks, axis=2), entry_QM=entry_QM)
+
+
+def _join(parts: Sequence[jax.Array | np.ndarray], leading: tuple[int, ...]) -> jax.Array:
     """Concatenates parts along the axis that follows `leading`, to which they are broadcast."""
     axis = len(leading)
     return jnp.concatenate([jnp.broadcast_to(x, leading + x.shape[axis:]) for x in parts], axis)
 
 
 def _offset_bias(view: View, table: jax.Array) -> jax.Array:
-    """Looks up a table [H, offsets] as a product, whose gradient needs no scatter.
-
-    Offsets beyond the table share its first or last entry.
-    """
-    if view.offset_QM is None:
+    """Looks up a table [H, entries] as a product, whose gradient needs no scatter."""
+    if view.entry_QM is None:
         return jnp.zeros((1, 1, view.visible_GCQM.shape[-1]))
-    reach = table.shape[-1] // 2
-    one_hot = view.offset_QM.clip(-reach, reach)[..., None] == np.arange(-reach, reach + 1)
-    return jnp.einsum("HO,QMO->HQM", table, one_hot.astype(np.float32))
+    return jnp.einsum("HO,QMO->HQM", table, jax.nn.one_hot(view.entry_QM, table.shape[-1]))
 
 
 def attend(
@@ -110,7 +134,7 @@ def attend(
       query_GHNE: the queries.
       parts: the keys and values of each part. A part with a single row serves every row.
       views: how each part is seen.
-      bias_tables: the learned bias [parts, H, offsets], or None if positions are absolute.
+      bias_tables: the learned bias [parts, H, entries], or None if positions are absolute.
       fused: whether to call cuDNN, for full attention in bfloat16. It gets only even lengths.
     """
     rows, heads, length, features = query_GHNE.shape

@@ -111,7 +111,9 @@ def attend(
         _biased_scores(band, query_GHNE, key, bias_tables[part])
         for part, (band, (key, _)) in enumerate(zip(bands, others, strict=True), start=1)
     ]
-    top_GHN = functools.reduce(jnp.maximum, itertools.chain(*scores), score_MGHN.max(0))
+    top_GHN = functools.reduce(
+        jnp.maximum, itertools.chain(*scores), score_MGHN.max(0, initial=HIDDEN)
+    )
     top_GHN = jax.lax.stop_gradient(top_GHN)
 
     weight_MGHN = jnp.exp(score_MGHN - top_GHN)

@@ -2,12 +2,16 @@
 
 It does not add one token per pass. It guesses the whole output, and then replaces every token at
 once by the network's choice given the tokens before it, until nothing changes. Each pass settles
-at least one more token, and the only fixed point is the greedy output. The guess is the network's
-own prediction at the input positions, so one pass is nearly always enough.
+at least one more token, and the only fixed point is the greedy output.
+
+A network with `input_loss` makes that guess itself, at the input positions. If its output was
+trained as a correction of the guess, the guess is a *draft*. A draft is nearly always the greedy
+output, and has a token of low probability where it is not. So only such steps are verified.
 """
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -28,12 +32,28 @@ ROW_LENGTHS = (64, 1024)
 _CPU_CALL_SIZES = (1024,)
 ACCELERATOR_CALL_SIZES = (1024, 4096, 16384)
 
+SURE = 0.999
+"""A draft stands as the answer if each of its tokens has at least this probability."""
+
 
 class _Pass(NamedTuple):
     tokens_GN: jax.Array
     log_prob_GN: jax.Array
     changed: jax.Array
     number: jax.Array
+
+
+@backend.with_exact_products
+def draft(
+    network: Transformer, params: Params, grammar_GST: jax.Array, inputs: Packed
+) -> tuple[jax.Array, jax.Array]:
+    """The likeliest token at each input position, and its log-probability."""
+    bound = network.bind({"params": params})
+    return _likeliest(bound.read_input(bound.read_grammar(grammar_GST), inputs)[1])
+
+
+def _likeliest(logits_GNV: jax.Array) -> tuple[jax.Array, jax.Array]:
+    return logits_GNV.argmax(-1), logits_GNV.max(-1) - jax.nn.logsumexp(logits_GNV, axis=-1)
 
 
 @backend.with_exact_products
@@ -48,9 +68,9 @@ def greedy(
     def refine(last: _Pass) -> _Pass:
         outputs = inputs._replace(tokens=last.tokens_GN)
         logits_GNV = network.bind({"params": params}).predict(context, outputs)
-        tokens_GN = logits_GNV.argmax(-1)
+        tokens_GN, log_prob_GN = _likeliest(logits_GNV)
         changed = jnp.any((tokens_GN != last.tokens_GN) & (inputs.example >= 0))
-        return _Pass(tokens_GN, jax.nn.log_softmax(logits_GNV).max(-1), changed, last.number + 1)
+        return _Pass(tokens_GN, log_prob_GN, changed, last.number + 1)
 
     first = _Pass(draft_GN, jnp.zeros(draft_GN.shape), jnp.array(True), jnp.array(0))
     last = jax.lax.while_loop(lambda p: p.changed & (p.number < draft_GN.shape[1]), refine, first)
@@ -58,9 +78,9 @@ def greedy(
 
 
 @functools.cache
-def program(config: ModelConfig, mesh: jax.sharding.Mesh) -> Any:
-    """`greedy`, with the rows shared out over the devices of `mesh`."""
-    decode = functools.partial(greedy, Transformer(config, windows=backend.windows()))
+def program(config: ModelConfig, mesh: jax.sharding.Mesh, method: Callable[..., Any]) -> Any:
+    """`draft` or `greedy`, with the rows shared out over the devices of `mesh`."""
+    decode = functools.partial(method, Transformer(config, windows=backend.windows()))
     whole, by_row = jax.sharding.PartitionSpec(), jax.sharding.PartitionSpec("rows")
     specs = (whole, whole, by_row)
     return jax.jit(
@@ -90,12 +110,16 @@ class Decoded:
 
 
 class Decoder:
-    """Decodes any number of inputs on all local devices, in a few fixed shapes."""
+    """Decodes any number of inputs on all local devices, in a few fixed shapes.
 
-    def __init__(self, config: ModelConfig, params: Params) -> None:
+    With `full_decoding`, or for a network without a draft, it decodes every step greedily.
+    """
+
+    def __init__(self, config: ModelConfig, params: Params, full_decoding: bool = False) -> None:
         self._mesh = jax.sharding.Mesh(jax.local_devices(), "rows")
         self._windowed, self._relative = config.window > 0, config.reach > 0
-        self._decode, self._host_params = program(config, self._mesh), params
+        self._draft, self._greedy = (program(config, self._mesh, x) for x in (draft, greedy))
+        self._trusts_drafts, self._host_params = config.has_draft and not full_decoding, params
 
     @functools.cached_property
     def _params(self) -> Params:
@@ -109,16 +133,29 @@ class Decoder:
     @backend.with_default_settings
     def __call__(self, grammar_ST: np.ndarray, tokens: np.ndarray, sizes: np.ndarray) -> Decoded:
         """Decodes the inputs that stand end to end in `tokens`. Their `sizes` count the EOS."""
-        rows, length = self._shape(sizes)
         half = len(grammar_ST) // 2
         if self._relative and (grammar_ST[half:] == vocab.PAD).all():
             grammar_ST = grammar_ST[:half]  # Empty slots are hidden, and here shift no position.
+        if not self._trusts_drafts:
+            return self._run(self._greedy, grammar_ST, tokens, sizes)
+        decoded = self._run(self._draft, grammar_ST, tokens, sizes)
+        sure = np.minimum.reduceat(decoded.log_probs, np.cumsum(sizes) - sizes) >= np.log(SURE)
+        if not sure.all():
+            again = np.repeat(~sure, sizes)
+            verified = self._run(self._greedy, grammar_ST, tokens[again], sizes[~sure])
+            decoded.tokens[again], decoded.log_probs[again] = verified.tokens, verified.log_probs
+        return decoded
+
+    def _run(
+        self, decode: Any, grammar_ST: np.ndarray, tokens: np.ndarray, sizes: np.ndarray
+    ) -> Decoded:
+        rows, length = self._shape(sizes)
         place = places(sizes, length)
         padded = -(-(place[-1] + 1) // (rows * length)) * rows * length
         packed = np.stack([np.full(padded, vocab.PAD, np.int32), np.full(padded, -1, np.int32)])
         packed[:, place] = tokens, np.repeat(np.arange(len(sizes)), sizes)
         calls = zip(*packed.reshape(2, -1, rows, length), strict=True)
-        results = [self._decode(self._params, grammar_ST[None], Packed(*call)) for call in calls]
+        results = [decode(self._params, grammar_ST[None], Packed(*call)) for call in calls]
         return Decoded(*(np.concatenate(xs).ravel()[place] for xs in zip(*results, strict=True)))
 
     def _shape(self, sizes: np.ndarray) -> tuple[int, int]:

@@ -2,7 +2,8 @@
 
 It reads `grammar, input, output` as one sequence under one set of weights. No part sees a later
 one, so each is a pass of its own, and leaves keys and values for the next. That is what lets many
-examples share a grammar, and lets the decoder repeat only the last pass.
+examples share a grammar, and lets the decoder repeat only the last pass. Where the true output is
+known, one masked pass over all three parts gives the same logits in fewer, larger operations.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ from mirage_jax.system1.network import attention, bands
 
 KeysValues = tuple[jax.Array, jax.Array]
 Views = Sequence[Any]  # For each part, an `attention.View` or a `bands.Band`.
+Windows = Literal["blocks", "bands", "whole"]
 GRAMMAR, INPUT, OUTPUT = range(3)
 PROJECTED = ("queries", "keys", "values")
 
@@ -35,11 +37,33 @@ heads gathered, side by side), "neurons", "mlp" (the MLP's output), "queries", "
 
 
 class Context(NamedTuple):
-    """What the earlier passes leave: per layer, the keys and values of each part."""
+    """What the earlier passes leave: per layer, the keys and values of each part, and the draft."""
 
     layers: tuple[tuple[KeysValues, ...], ...]
     grammar_present_GM: jax.Array
     input_example_GN: jax.Array | None = None
+    draft_GNV: jax.Array | None = None
+
+    def cut(self, length: int) -> "Context":
+        """What the first tokens of each row leave after the second pass."""
+        layers = tuple(
+            (of_grammar, (key_GHNE[:, :, :length], value_GHNE[:, :, :length]))
+            for of_grammar, (key_GHNE, value_GHNE) in self.layers
+        )
+        rest = jax.tree.map(lambda x: x[:, :length], (self.input_example_GN, self.draft_GNV))
+        return Context(layers, self.grammar_present_GM, *rest)
+
+
+class _Piece(NamedTuple):
+    """A part before the first layer: its tokens, their positions, and how it sees each part."""
+
+    counts_GNV: jax.Array
+    position_GN: jax.Array
+    views: Views
+
+
+def _without_grammar(views: Views, places: int) -> Views:
+    return [attention.grammar_view(jnp.zeros((1, places), bool)), *views[1:]]
 
 
 def _untouched(kind: str, layer: int, activation: Any) -> Any:
@@ -103,7 +127,9 @@ class Block(nn.Module):
         x_GND: jax.Array,
         earlier: tuple[KeysValues, ...],
         views: Views,
+        part: int | None,
     ) -> tuple[jax.Array, KeysValues]:
+        """Runs the tokens of a `part` after the `earlier` ones, or if that is None all at once."""
         config = self.config
         width = x_GND.shape[-1]
 
@@ -114,7 +140,7 @@ class Block(nn.Module):
         project = Projections(config.heads, self.dtype, name="qkv")
         projected = zip(PROJECTED, project(_norm(x).reshape(x_GND.shape)), strict=True)
         query_GHNE, key_GHNE, value_GHNE = (self.tap(kind, layer, y) for kind, y in projected)
-        tables = config.bias_scale * self._biases(layer)[len(earlier)] if config.reach else None
+        tables = config.bias_scale * self._biases(layer, part) if config.reach else None
         parts = (*earlier, (key_GHNE, value_GHNE))
         if isinstance(views[-1], bands.Band):
             assert tables is not None, "a window has biases"
@@ -128,13 +154,17 @@ class Block(nn.Module):
         x += self.tap("mlp", layer, dense("down", width, neurons))
         return x.reshape(x_GND.shape), parts[-1]
 
-    def _biases(self, layer: int) -> jax.Array:
-        """A layer's stored offset biases: [query's part, key's part, heads, offsets]."""
+    def _biases(self, layer: int, part: int | None) -> jax.Array:
+        """A table for each view, from the stored [query's part, key's part, heads, offsets]."""
         config, zeros = self.config, nn.initializers.zeros
         shape = (3, 3, config.heads, 2 * config.reach + 1)
         if config.looped:
-            return self.param("offset_bias", zeros, (config.layers, *shape))[layer]
-        return self.param("offset_bias", zeros, shape)
+            stored = self.param("offset_bias", zeros, (config.layers, *shape))[layer]
+        else:
+            stored = self.param("offset_bias", zeros, shape)
+        if part is None:
+            return jnp.moveaxis(stored, 2, 0).reshape(1, config.heads, -1)
+        return stored[part]
 
 
 class Transformer(nn.Module):
@@ -145,15 +175,17 @@ class Transformer(nn.Module):
       dtype: the type of the matrix products. Weights, residuals and logits stay float32.
       windows: how windowed attention is computed, which does not change the result. Blocks suit
         a CPU and a GPU, and bands a TPU. Only whole rows show a tap the weights of every key.
+      one_pass: whether a call with the true targets runs all three parts as one sequence.
       fused: whether attention calls cuDNN.
       tap: reads or replaces activations, for probes and interventions.
     """
 
     config: ModelConfig
     dtype: Any = jnp.float32
-    windows: Literal["blocks", "bands", "whole"] = "blocks"
+    windows: Windows = "blocks"
     fused: bool = False
     tap: Tap = _untouched
+    one_pass: bool = False
 
     def setup(self) -> None:
         config = self.config
@@ -166,64 +198,113 @@ class Transformer(nn.Module):
         ]
 
     def __call__(self, batch: Batch) -> tuple[jax.Array, jax.Array]:
-        """Returns the logits at the input and at the output positions, given the true targets."""
+        """Returns the logits at the input and at the output positions, given the true targets.
+
+        With a window, the targets may be the start of each row. The logits of its last `window`
+        tokens then have no meaning.
+        """
+        if self.one_pass:
+            return self._at_once(batch)
         context, input_logits_GNV = self.read_input(self.read_grammar(batch.grammar), batch.inputs)
+        if self.config.window:
+            context = context.cut(batch.targets.tokens.shape[1])
         return input_logits_GNV, self.predict(context, batch.targets)
 
     def read_grammar(self, grammar_GST: jax.Array) -> Context:
         """The first pass. A slot is one position, the sum of its tokens, unless it is flat."""
+        context, piece = self._grammar(grammar_GST)
+        return self._run(GRAMMAR, piece, context)[0]
+
+    def read_input(self, context: Context, inputs: Packed) -> tuple[Context, jax.Array]:
+        """The second pass. Its logits are the draft, and are trained only with `input_loss`."""
+        context, x_GND = self._run(INPUT, self._input(context, inputs, self.windows), context)
+        draft_GNV = self._logits(x_GND)
+        return context._replace(input_example_GN=inputs.example, draft_GNV=draft_GNV), draft_GNV
+
+    def predict(self, context: Context, outputs: Packed) -> jax.Array:
+        """The third pass. The logits at a position depend only on the outputs before it."""
+        assert context.draft_GNV is not None, "read_input comes first"
+        x_GND = self._run(OUTPUT, self._output(context, outputs, self.windows), context)[1]
+        return self._corrected(context.draft_GNV, self._logits(x_GND))
+
+    def _grammar(self, grammar_GST: jax.Array) -> tuple[Context, _Piece]:
         chex.assert_rank(grammar_GST, 3)
         if self.config.flat_grammar:
             grammar_GST = grammar_GST.reshape(len(grammar_GST), -1, 1)
         present_GST = grammar_GST != vocab.PAD
         counts_GNV = jnp.sum(self._one_hot(grammar_GST) * present_GST[..., None], axis=2)
         context = Context(((),) * self.config.layers, present_GST.any(axis=-1))
-        ordered = self.config.flat_grammar and self.config.offset_reach > 0
-        view = attention.grammar_self_view(
-            context.grammar_present_GM, self.config.causal_input, ordered
-        )
-        position_GN = jnp.arange(grammar_GST.shape[1])[None]
-        return self._run(GRAMMAR, counts_GNV, position_GN, context, [view])[0]
+        view = attention.grammar_self_view(context.grammar_present_GM, self.config)
+        return context, _Piece(counts_GNV, jnp.arange(grammar_GST.shape[1])[None], [view])
 
-    def read_input(self, context: Context, inputs: Packed) -> tuple[Context, jax.Array]:
-        """The second pass. Its logits are trained only with `input_loss`."""
+    def _input(self, context: Context, inputs: Packed, windows: Windows) -> _Piece:
         views = [
             attention.grammar_view(context.grammar_present_GM),
-            self._view(inputs.example, inputs.example, self.config.causal_input),
+            self._view(inputs.example, inputs.example, self.config.causal_input, windows),
         ]
-        position_GN = self._positions(context, inputs.example)
-        context, x_GND = self._run(INPUT, self._one_hot(inputs.tokens), position_GN, context, views)
-        return context._replace(input_example_GN=inputs.example), self._logits(x_GND)
+        return _Piece(self._one_hot(inputs.tokens), self._positions(context, inputs.example), views)
 
-    def predict(self, context: Context, outputs: Packed) -> jax.Array:
-        """The third pass. The logits at a position depend only on the outputs before it."""
+    def _output(self, context: Context, outputs: Packed, windows: Windows) -> _Piece:
         assert context.input_example_GN is not None, "read_input comes first"
         views = [
             attention.grammar_view(context.grammar_present_GM),
-            self._view(outputs.example, context.input_example_GN, causal=False),
-            self._view(outputs.example, outputs.example, causal=True),
+            self._view(outputs.example, context.input_example_GN, False, windows),
+            self._view(outputs.example, outputs.example, True, windows),
         ]
-        position_GN = self._positions(context, outputs.example)
         previous_GNV = self._one_hot(shift_right(outputs, self.config).tokens)
-        return self._logits(self._run(OUTPUT, previous_GNV, position_GN, context, views)[1])
+        return _Piece(previous_GNV, self._positions(context, outputs.example), views)
 
-    def _run(
-        self,
-        part: int,
-        counts_GNV: jax.Array,
-        position_GN: jax.Array,
-        context: Context,
-        views: Views,
-    ) -> tuple[Context, jax.Array]:
-        x_GND = counts_GNV @ self.embedding + self.part_embedding[part]
-        if not self.config.reach:
-            x_GND += _sinusoids(position_GN, self.config.width)
+    def _run(self, part: int, piece: _Piece, context: Context) -> tuple[Context, jax.Array]:
+        x_GND = self._embed(piece.counts_GNV, piece.position_GN) + self.part_embedding[part]
         layers = []
         for layer, earlier in enumerate(context.layers):
-            block = self.blocks[0 if self.config.looped else layer]
-            x_GND, own = block(layer, self.tap("residual", layer, x_GND), earlier, views)
+            seen, views = earlier, piece.views
+            if earlier and not self.config.sees_grammar(layer):
+                # The grammar is left out, but whole rows keep its places, with a weight of zero.
+                key = earlier[GRAMMAR][0]
+                places = key.shape[2] if self.windows == "whole" else 0
+                blank = jnp.zeros((1, self.config.heads, places, key.shape[3]), key.dtype)
+                seen, views = ((blank, blank), *earlier[1:]), _without_grammar(views, places)
+            x_GND, own = self._block(layer)(
+                layer, self.tap("residual", layer, x_GND), seen, views, part
+            )
             layers.append((*earlier, own))
         return context._replace(layers=tuple(layers)), self.tap("residual", len(layers), x_GND)
+
+    def _at_once(self, batch: Batch) -> tuple[jax.Array, jax.Array]:
+        """All three parts as one sequence, under a mask that gives each its views."""
+        config, rows = self.config, len(batch.inputs.tokens)
+        context, grammar = self._grammar(batch.grammar)
+        inputs = self._input(context, batch.inputs, "whole")
+        context = context._replace(input_example_GN=batch.inputs.example)
+        pieces = grammar, inputs, self._output(context, batch.targets, "whole")
+        lengths = [piece.position_GN.shape[1] for piece in pieces]
+        counts_GNV, position_GN = (
+            jnp.concatenate([jnp.broadcast_to(x, (rows, *x.shape[1:])) for x in xs], axis=1)
+            for xs in zip(*(piece[:2] for piece in pieces), strict=True)
+        )
+        part_NP = np.repeat(np.eye(len(pieces), dtype=np.float32), lengths, axis=0)
+        x_GND = self._embed(counts_GNV, position_GN) + part_NP @ self.part_embedding
+        for layer in range(config.layers):
+            views = [piece.views for piece in pieces]
+            if not config.sees_grammar(layer):
+                views[INPUT:] = [_without_grammar(own, lengths[GRAMMAR]) for own in views[INPUT:]]
+            view = attention.joint_view(views, lengths, 2 * config.reach + 1)
+            x_GND, _ = self._block(layer)(layer, x_GND, (), [view], None)
+        _, draft_GNV, logits_GNV = jnp.split(self._logits(x_GND), np.cumsum(lengths[:-1]), axis=1)
+        return draft_GNV, self._corrected(draft_GNV, logits_GNV)
+
+    def _block(self, layer: int) -> Block:
+        return self.blocks[0 if self.config.looped else layer]
+
+    def _embed(self, counts_GNV: jax.Array, position_GN: jax.Array) -> jax.Array:
+        x_GND = counts_GNV @ self.embedding
+        return x_GND if self.config.reach else x_GND + _sinusoids(position_GN, self.config.width)
+
+    def _corrected(self, draft_GNV: jax.Array, logits_GNV: jax.Array) -> jax.Array:
+        if self.config.has_draft:
+            return draft_GNV[:, : logits_GNV.shape[1]] + logits_GNV
+        return logits_GNV
 
     def _positions(self, context: Context, example_GN: jax.Array) -> jax.Array:
         """Where each token would stand in `grammar, input, output` if its example were alone."""
@@ -235,12 +316,11 @@ class Transformer(nn.Module):
         return position_GN
 
     def _view(
-        self, query_GN: jax.Array, key_GN: jax.Array, causal: bool
+        self, query_GN: jax.Array, key_GN: jax.Array, causal: bool, windows: Windows
     ) -> attention.View | bands.Band:
-        window = self.config.window
-        if window and self.windows == "bands":
-            return bands.example_band(query_GN, key_GN, window, causal)
-        return attention.example_view(query_GN, key_GN, window, causal, self.windows == "blocks")
+        if self.config.window and windows == "bands":
+            return bands.example_band(query_GN, key_GN, self.config.window, causal)
+        return attention.example_view(query_GN, key_GN, self.config, causal, windows == "blocks")
 
     def _one_hot(self, tokens: jax.Array) -> jax.Array:
         return jax.nn.one_hot(tokens, self.config.vocab_size)

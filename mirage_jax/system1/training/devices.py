@@ -1,15 +1,23 @@
 """Fits a run to its devices: the batch, the precision and the kind of attention."""
 
-import functools
 import logging
 import math
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+import optax
 
 from mirage_jax.system1 import backend
-from mirage_jax.system1.config import ModelConfig, TrainConfig
+from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.data.sequences import Batch
+from mirage_jax.system1.network.initializers import init_params
 from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.training import train_step
+
+_BFLOAT16_ERROR = 0.05
+"""How far rounding alone may move a gradient, as a share of its norm."""
 
 _log = logging.getLogger(__name__)
 
@@ -28,35 +36,43 @@ def hardware_settings(config: TrainConfig) -> dict[str, int]:
     }
 
 
-@functools.cache
-def _cudnn_works(head_size: int) -> bool:
-    """Whether cuDNN differentiates masked attention here: that depends on card and version."""
-    x = jnp.ones((2, 16, 2, head_size), jnp.bfloat16)
-    mask = jnp.ones((2, 1, 16, 16), bool)
-
-    def total(x: jax.Array) -> jax.Array:
-        return jax.nn.dot_product_attention(x, x, x, mask=mask, implementation="cudnn").sum()
-
-    try:
-        return bool(jnp.isfinite(jax.jit(jax.grad(total))(x)).all())
-    except (RuntimeError, NotImplementedError, ValueError) as error:
-        _log.info("Fused attention is not available: %s", error)
-        return False
-
-
 def training_network(config: TrainConfig) -> Transformer:
-    """The network in the precision, and with the attention, that suit these devices.
+    """The network in the precision, and in the form, that suit these devices.
 
-    cuDNN needs bfloat16. Windowed attention has blocks too small to gain by it.
+    A GPU waits for the launch of each small operation, so it gets one pass and not three.
     """
-    model: ModelConfig = config.model
     half = config.precision == "bfloat16" or (
         config.precision == "auto" and backend.on_accelerator()
     )
-    fused = (
-        half
-        and jax.default_backend() == "gpu"
-        and not model.window
-        and _cudnn_works(model.width // model.heads)
-    )
-    return Transformer(model, jnp.bfloat16 if half else jnp.float32, backend.windows(), fused)
+    dtype, one_pass = jnp.bfloat16 if half else jnp.float32, jax.default_backend() == "gpu"
+    return Transformer(config.model, dtype, backend.windows(), one_pass=one_pass)
+
+
+def gradients_agree(first: Transformer, second: Transformer, batch: Batch) -> bool:
+    """Whether two forms of a network give each weight the same gradient, up to rounding."""
+    params, weight_GN = init_params(first.config, 0), batch.targets.example >= 0
+    gradient = jax.jit(jax.grad(train_step.summed_loss, 1), static_argnums=0)
+    ours, theirs = (gradient(network, params, batch, weight_GN) for network in (first, second))
+    norm = optax.tree.norm
+    close = jax.tree.map(lambda x, y: norm(x - y) <= _BFLOAT16_ERROR * norm(x), ours, theirs)
+    return jax.tree.all(close)
+
+
+def with_cudnn(network: Transformer, config: TrainConfig, rows: Callable[[], Batch]) -> Transformer:
+    """The network with cuDNN's attention, if a trial shows that this card and version can run it.
+
+    cuDNN needs bfloat16, and has nothing to gain where a window hides most keys. The trial has one
+    layer of the network, and as many of the task's `rows` as a device gets in a pass.
+    """
+    if jax.default_backend() != "gpu" or network.dtype != jnp.bfloat16 or config.model.window:
+        return network
+    count = math.gcd(config.batch_size // jax.device_count(), config.microbatch)
+    batch = jax.tree.map(lambda x: np.resize(x, (count, *x.shape[1:])), rows())
+    plain = network.clone(config=config.replace(layers=1, initial_weights="random").model)
+    try:
+        if gradients_agree(plain, plain.clone(fused=True), batch):
+            return network.clone(fused=True)
+        _log.warning("Fused attention is not used, since its gradients are wrong here.")
+    except (RuntimeError, NotImplementedError, ValueError) as error:
+        _log.info("Fused attention is not available: %s", error)
+    return network

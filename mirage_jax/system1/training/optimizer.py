@@ -1,5 +1,6 @@
 """The optimizer, and the stacking of blocks that lets it update all layers at once."""
 
+import functools
 from typing import Any
 
 import jax
@@ -8,6 +9,8 @@ import optax
 
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.network.weights import Params
+
+_MATRICES = ("qkv", "out", "up", "down")
 
 
 def _schedule(peak: float, config: TrainConfig) -> optax.Schedule:
@@ -38,11 +41,57 @@ def _shared_out(muon: optax.GradientTransformation, axis: str) -> optax.Gradient
     return optax.GradientTransformation(muon.init, update)
 
 
-def make_optimizer(config: TrainConfig, axis: str | None = None) -> optax.GradientTransformation:
+def _in_one_batch(muon: optax.GradientTransformation) -> optax.GradientTransformation:
+    """Pads the four kinds of `stacked` matrix to one shape, which quarters Muon's operations.
+
+    Muon's result for a matrix is the same if it is transposed or padded with zeros, except for a
+    factor that depends on the shape. The weights are scaled so that their decay is spared that.
+    """
+
+    def wide(x: jax.Array) -> jax.Array:
+        x = x.mT if x.shape[1] > x.shape[2] else x
+        return jnp.pad(x, [(0, 0), (0, 0), (0, 4 * x.shape[1] - x.shape[2])])
+
+    def narrow(kind: int, like: jax.Array, x: jax.Array) -> jax.Array:
+        return (x.mT if like.shape[1] > like.shape[2] else x)[
+            kind, :, : like.shape[1], : like.shape[2]
+        ]
+
+    def factor(x: jax.Array) -> float:
+        return (max(1, x.shape[2] / x.shape[1]) / 4) ** 0.5
+
+    def join(node: Any) -> Any:
+        if not _is_params(node):
+            return node
+        kinds = (jax.tree.map(wide, node["blocks"][name]) for name in _MATRICES)
+        return jax.tree.map(lambda *xs: jnp.stack(xs), *kinds)
+
+    def part(like: Any, node: Any) -> Any:
+        if not _is_params(like):
+            return node
+        kinds = {
+            name: jax.tree.map(functools.partial(narrow, kind), like["blocks"][name], node)
+            for kind, name in enumerate(_MATRICES)
+        }
+        return like | {"blocks": like["blocks"] | kinds}
+
+    def update(updates: Any, state: Any, params: Any = None) -> Any:
+        given = updates, state, jax.tree.map(lambda x: x / factor(x), params)
+        joined = muon.update(*jax.tree.map(join, given, is_leaf=_is_params))
+        updates, state = jax.tree.map(part, given[:2], joined, is_leaf=_is_params)
+        return jax.tree.map(lambda x: x * factor(x), updates), state
+
+    return optax.GradientTransformation(muon.init, update)
+
+
+def make_optimizer(
+    config: TrainConfig, axis: str | None = None, one_batch: bool = False
+) -> optax.GradientTransformation:
     """Muon on the blocks' matrices and Adam on embeddings, biases and gains.
 
     The blocks may be `stacked` or apart, and get the same updates either way. Stacked ones can be
-    shared out among the devices along an `axis`, whose size must divide their number.
+    shared out among the devices along an `axis`, whose size must divide their number, or else be
+    updated in `one_batch`.
     """
 
     def labels(params: Params) -> Any:
@@ -55,7 +104,7 @@ def make_optimizer(config: TrainConfig, axis: str | None = None) -> optax.Gradie
         weight_decay=config.weight_decay,
         muon_weight_dimension_numbers=optax.contrib.MuonDimensionNumbers(-2, -1),
     )
-    muon = _shared_out(muon, axis) if axis else muon
+    muon = _shared_out(muon, axis) if axis else _in_one_batch(muon) if one_batch else muon
     adam = optax.adam(_schedule(config.adam_rate, config), b2=0.99)
     return optax.chain(
         optax.clip_by_global_norm(1.0), optax.partition({"muon": muon, "adam": adam}, labels)

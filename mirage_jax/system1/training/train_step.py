@@ -47,15 +47,26 @@ def init_state(config: TrainConfig, task: Task) -> TrainState:
 
 
 def summed_loss(
-    network: Transformer, params: Params, batch: Batch, weight_GN: jax.Array
+    network: Transformer, params: Params, batch: Batch, weight_GN: jax.Array, output_tokens: int = 0
 ) -> jax.Array:
-    """Weighted cross-entropy at the output positions, and with `input_loss` at the input's too."""
-    input_logits_GNV, logits_GNV = network.apply({"params": params}, batch)
-    target_GNV = jax.nn.one_hot(batch.targets.tokens, network.config.vocab_size)
-    loss_GN = optax.softmax_cross_entropy(logits_GNV, target_GNV)
-    if network.config.input_loss:
-        loss_GN += optax.softmax_cross_entropy(input_logits_GNV, target_GNV)
-    return jnp.sum(loss_GN * weight_GN)
+    """Weighted cross-entropy at the output positions, and with `input_loss` at the input's too.
+
+    A draft learns from every target, so the output may learn from each row's `output_tokens` alone.
+    """
+    model, targets, length = network.config, batch.targets, weight_GN.shape[1]
+    target_GNV = jax.nn.one_hot(targets.tokens, model.vocab_size)
+    if model.window and model.has_draft and 0 < output_tokens < length:
+        targets = jax.tree.map(lambda x: x[:, :output_tokens], targets)
+        length = output_tokens - model.window
+    draft_GNV, logits_GNV = network.bind({"params": params})(batch._replace(targets=targets))
+
+    def total(logits_GNV: jax.Array) -> jax.Array:
+        first = np.s_[:, : logits_GNV.shape[1]]
+        return jnp.sum(
+            optax.softmax_cross_entropy(logits_GNV, target_GNV[first]) * weight_GN[first]
+        )
+
+    return total(logits_GNV[:, :length]) + (total(draft_GNV) if model.input_loss else 0)
 
 
 def _accumulate(function: Callable[..., Any], rows: Any, microbatch: int) -> Any:
@@ -92,23 +103,23 @@ def _skipping_empty_slots(function: Callable[..., Any]) -> Callable[..., Any]:
     return either
 
 
-def _optimizer(config: TrainConfig) -> optax.GradientTransformation:
+def _optimizer(config: TrainConfig, one_batch: bool) -> optax.GradientTransformation:
     """On a CPU, Muon is a large part of a step, so the devices share it if the layers allow."""
     devices = jax.lax.axis_size(AXIS)
     shares = not backend.on_accelerator() and devices > 1 and config.model.blocks % devices == 0
-    return make_optimizer(config, AXIS if shares else None)
+    return make_optimizer(config, AXIS if shares else None, one_batch)
 
 
 def _update(
-    network: Transformer, config: TrainConfig, task: Task, state: TrainState, row_G: jax.Array
+    network: Transformer, config: TrainConfig, task: Task, state: TrainState, batch: Batch
 ) -> tuple[TrainState, jax.Array]:
     """One update, from this device's rows of the global batch. The state is `stacked`."""
-    key = jax.random.fold_in(jax.random.wrap_key_data(state.key), state.step)
-    data, batch = task.batch(state.data, key, state.step, row_G)
     weight_GN = task.weights(batch)
     differentiate: Callable[..., Any]
     params = unstacked(state.params, config.model.blocks)
-    differentiate = functools.partial(jax.value_and_grad(summed_loss, 1), network, params)
+    differentiate = functools.partial(
+        jax.value_and_grad(summed_loss, 1), network, params, output_tokens=config.output_tokens
+    )
     if network.dtype == jnp.float32:
         differentiate = backend.with_exact_products(differentiate)
     rows = (batch, weight_GN)
@@ -119,24 +130,32 @@ def _update(
     loss, grads = _accumulate(differentiate, rows, config.microbatch)
     loss, grads, weight = jax.lax.psum((loss, stacked(grads), weight_GN.sum()), AXIS)
     loss, grads = jax.tree.map(lambda x: x / weight, (loss, grads))
-    updates, optimizer = _optimizer(config).update(grads, state.optimizer, state.params)
+    update = _optimizer(config, network.one_pass).update
+    updates, optimizer = update(grads, state.optimizer, state.params)
     params = optax.apply_updates(state.params, updates)
-    return TrainState(state.step + 1, state.key, params, optimizer, data), loss
+    return state._replace(step=state.step + 1, params=params, optimizer=optimizer), loss
 
 
-def replicate(state: TrainState) -> TrainState:
-    """Puts a state on all devices as the dispatch returns it, so that it compiles only once."""
-    mesh = jax.sharding.Mesh(jax.devices(), AXIS)
-    everywhere = jax.NamedSharding(mesh, jax.sharding.PartitionSpec())
-    return jax.tree.map(
-        lambda x: jax.make_array_from_process_local_data(everywhere, np.array(x)), state
-    )
+def _either(condition: jax.Array, new: Any, old: Any) -> Any:
+    return jax.tree.map(functools.partial(jnp.where, condition), new, old)
 
 
-def local_rows(config: TrainConfig) -> np.ndarray:
-    """Which rows of the global batch each of this host's devices makes."""
-    rows = np.arange(config.batch_size, dtype=np.int32)
-    return rows.reshape(jax.process_count(), jax.local_device_count(), -1)[jax.process_index()]
+def _drawn_ahead(
+    draw: Callable[[Any, jax.Array], tuple[Any, Batch]],
+    data: Any,
+    step_T: jax.Array,
+    stop: jax.Array,
+) -> tuple[Any, Batch]:
+    """The task's state at `stop`, and the batches of all steps from one vmapped call.
+
+    Only the task's state has to be made step by step. The compiler drops the rest from that loop.
+    """
+
+    def advance(old: Any, step: jax.Array) -> tuple[Any, Any]:
+        return _either(step < stop, draw(old, step)[0], old), old
+
+    data, before_each = jax.lax.scan(advance, data, step_T)
+    return data, jax.vmap(draw)(before_each, step_T)[1]
 
 
 def run_steps(
@@ -150,15 +169,46 @@ def run_steps(
     """One device's share of `steps_per_dispatch` steps, and their losses. It runs under `AXIS`.
 
     Steps from `stop` on leave the state alone. So one program serves any number of steps, and
-    the weights do not depend on where a run was interrupted.
+    the weights do not depend on where a run was interrupted. Where few, large operations matter,
+    the network runs in one pass. The data is then drawn ahead, and Muon works on one batch.
     """
+    key, batches = jax.random.wrap_key_data(state.key), None
 
-    def step(old: TrainState, _: None) -> tuple[TrainState, jax.Array]:
-        new, loss = _update(network, config, task, old, row_G)
-        return jax.tree.map(functools.partial(jnp.where, old.step < stop), new, old), loss
+    def draw(data: Any, step: jax.Array) -> tuple[Any, Batch]:
+        return task.batch(data, jax.random.fold_in(key, step), step, row_G)
 
-    state, losses = jax.lax.scan(step, stacked(state), length=config.steps_per_dispatch)
+    def step(old: TrainState, batch: Batch | None) -> tuple[TrainState, jax.Array]:
+        data, batch = draw(old.data, old.step) if batch is None else (old.data, batch)
+        new, loss = _update(network, config, task, old._replace(data=data), batch)
+        return _either(old.step < stop, new, old), loss
+
+    if network.one_pass:
+        step_T = state.step + jnp.arange(config.steps_per_dispatch)
+        data, batches = _drawn_ahead(draw, state.data, step_T, stop)
+        state = state._replace(data=data)
+    state, losses = jax.lax.scan(step, stacked(state), batches, config.steps_per_dispatch)
     return unstacked(state, config.model.blocks), losses
+
+
+def run_seeds(
+    network: Transformer,
+    config: TrainConfig,
+    task: Task,
+    states: TrainState,
+    row_G: jax.Array,
+    stop: jax.Array,
+) -> tuple[TrainState, jax.Array]:
+    """`run_steps` for several runs on one device. Their states are stacked along a first axis.
+
+    They are vmapped, unless microbatches say that the device is fastest on a little at a time.
+    """
+    steps = functools.partial(run_steps, network, config, task)
+
+    def alone(state: TrainState) -> tuple[TrainState, jax.Array]:
+        """A run has all of its rows here, so it sums over an `AXIS` of length one."""
+        return jax.vmap(steps, (None, 0, None), None, AXIS)(state, row_G[None], stop)
+
+    return jax.lax.map(alone, states) if config.microbatch else jax.vmap(alone)(states)
 
 
 def make_dispatch(
@@ -167,3 +217,20 @@ def make_dispatch(
     """Compiles `run_steps` for all devices: `(state, rows per device, stop) -> state, losses`."""
     steps = functools.partial(run_steps, network, config, task)
     return jax.pmap(steps, AXIS, in_axes=(None, 0, None), out_axes=None, donate_argnums=0)
+
+
+def make_dispatch_of_seeds(
+    network: Transformer, config: TrainConfig, task: Task, mesh: jax.sharding.Mesh
+) -> Callable[[TrainState, np.ndarray, np.int32], tuple[TrainState, jax.Array]]:
+    """Compiles `run_seeds` for runs that are split along the mesh. All hosts get all losses."""
+    [axis], whole = mesh.axis_names, jax.sharding.PartitionSpec()
+    split = jax.sharding.PartitionSpec(axis)
+
+    @jax.shard_map(
+        mesh=mesh, in_specs=(split, whole, whole), out_specs=(split, whole), check_vma=False
+    )
+    def steps(*arguments: Any) -> tuple[TrainState, jax.Array]:
+        states, losses = run_seeds(network, config, task, *arguments)
+        return states, jax.lax.all_gather(losses, axis, tiled=True)
+
+    return jax.jit(steps, donate_argnums=0)

@@ -17,7 +17,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from mirage_jax import files
 from mirage_jax.errors import CheckpointError, TrainingError
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.training import checkpoints
+from mirage_jax.system1.training import checkpoints, warm_start
 
 METRICS = "metrics.jsonl"
 
@@ -110,12 +110,17 @@ class Workdir:
         found, faults = checkpoints.newest_whole(self._path, checkpoints.read)
         if found:
             self.config = self.config.resuming(found.config)
+            if found.origin.init_from:
+                self.config = warm_start.inheriting(self.config, found.config)
             self._check_resumable(found)
             self._origin = found.origin
             for fault, path in zip(faults, checkpoints.steps_in(self._path), strict=False):
                 aside = path.rename(path.with_name(f"damaged_{path.name}_{uuid.uuid4().hex[:6]}"))
                 _log.warning("%s. Moved it to %s; falling back to an earlier one.", fault, aside)
             _log.info("Resuming from %s.", found.path)
+        elif self._origin.init_from:
+            source = checkpoints.read_config(checkpoints.locate(self._origin.init_from))
+            self.config = warm_start.inheriting(self.config, source)
         self.metrics = [line for line in metrics if found and line["step"] <= found.step]
         files.write_atomically(self._path / METRICS, (json.dumps(x) + "\n" for x in self.metrics))
         return found

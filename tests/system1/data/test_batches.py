@@ -19,13 +19,19 @@ class Echo:
         return state + 1, (state, jax.random.key_data(key), step, rows)
 
 
-def test_a_task_gets_the_arguments_that_it_gets_in_a_run():
-    config = mirage.preset("tiny", seed=5, batch_size=3)
+@pytest.mark.parametrize("one_pass", [False, True])
+def test_a_task_gets_the_arguments_that_it_gets_in_a_run(monkeypatch, one_pass):
+    config = mirage.preset("tiny", seed=5, batch_size=3, steps_per_dispatch=1)
     *_, sampled = itertools.islice(mirage.sample_batches(config, Echo()), 3)
-    # The trainer is stopped as soon as it has the batch.
-    task = mock.Mock(batch=Echo().batch, weights=mock.Mock(side_effect=InterruptedError))
+    seen = []
+
+    def update(network, config, task, state, batch):
+        jax.debug.callback(seen.append, batch)
+        return state, 0.0
+
+    monkeypatch.setattr(train_step, "_update", update)
     state = train_step.TrainState(2, jax.random.key_data(jax.random.key(5)), None, None, 2)
-    with pytest.raises(InterruptedError):
-        train_step._update(None, config, task, state, np.arange(3))
-    jax.tree.map(np.testing.assert_array_equal, sampled, *task.weights.call_args.args)
+    train_step.run_steps(mock.Mock(one_pass=one_pass), config, Echo(), state, np.arange(3), 3)
+    jax.effects_barrier()
+    jax.tree.map(np.testing.assert_array_equal, sampled, *seen)
     assert isinstance(sampled[1], np.ndarray)

@@ -34,7 +34,7 @@ def sides(drawn):
 def test_grammars_can_be_narrow_and_all_tied():
     drawn = grammars(
         wide_weight=0, prefix_weight=0, inner_share=0, priority_levels=1, right_share=1,
-        min_schemas=5, max_schemas=7,
+        min_schemas=5, max_schemas=7, bare_share=0,
     )  # fmt: skip
     assert sides(drawn) == {(1, 1), (1, 0)}
     assert (drawn.priority_S == drawn.priority_S[:, :1]).all()
@@ -44,7 +44,8 @@ def test_grammars_can_be_narrow_and_all_tied():
 
 def test_grammars_can_be_wide_with_many_inner_sides():
     drawn = grammars(wide_weight=1e6, infix_weight=0, postfix_weight=0, inner_share=0.5)
-    assert sides(drawn) == {(0, 1), (0, 2), (0, INNER)}
+    assert sides(drawn) == {(0, 0), (0, 1), (0, 2), (0, INNER)}
+    assert np.mean(drawn.after_S == 0) == pytest.approx(0.02, abs=0.01)
     assert (drawn.after_S == 2).any(axis=1).all()
     inner, outer = (np.sum(drawn.after_S == side) for side in (INNER, 1))
     assert inner / (inner + outer) == pytest.approx(0.5, abs=0.07)

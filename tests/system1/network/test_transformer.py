@@ -58,8 +58,12 @@ def test_a_packed_example_gets_the_logits_that_it_gets_alone(setup):
     np.testing.assert_allclose(apply(alone)[1], apply(batch)[1][:, 5:26], atol=1e-3)
 
 
-def test_bands_give_the_logits_and_the_gradients_that_blocks_give():
-    config = mirage.preset("base", width=16, layers=2, heads=2, window=2).model
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("base", {"windows": "bands"}), ("base", {"one_pass": True}), ("paper", {"one_pass": True})],
+)
+def test_every_form_gives_the_logits_and_the_gradients_that_blocks_give(name, form):
+    config = mirage.preset(name, width=16, layers=2, heads=2, window=2 * (name == "base")).model
     rng = np.random.default_rng(0)
     params = jax.tree.map(lambda x: rng.normal(0, 0.5, x.shape).astype("f"), param_shapes(config))
     example = np.array([np.repeat([0, 1, 2, -1], SIZES), np.zeros(32, int)])
@@ -67,14 +71,21 @@ def test_bands_give_the_logits_and_the_gradients_that_blocks_give():
     grammar = rng.integers(1, vocab.CORE_SIZE, (2, 3, 10))
     grammar[0, 2] = vocab.PAD
 
-    def results(windows):
-        network = Transformer(config, windows=windows)
+    def results(network):
         gradients = functools.partial(jax.grad(train_step.summed_loss, 1), network, params)
         shared = network.apply({"params": params}, Batch(grammar[:1], inputs, targets))
-        return shared, gradients(Batch(grammar, inputs, targets), example >= 0)
+        return shared, gradients(Batch(grammar, inputs, targets), example >= 0, 16)
 
-    in_blocks, in_bands = (jax.jit(results, static_argnums=0)(x) for x in ("blocks", "bands"))
-    jax.tree.map(functools.partial(np.testing.assert_allclose, atol=2e-3), in_blocks, in_bands)
+    networks = Transformer(config), Transformer(config, **form)
+    ours, theirs = (jax.jit(results, static_argnums=0)(network) for network in networks)
+    jax.tree.map(functools.partial(np.testing.assert_allclose, atol=3e-3, rtol=1e-4), ours, theirs)
+
+
+def test_the_start_of_a_row_gets_the_logits_that_it_gets_in_the_whole_row(setup):
+    config, _, batch, apply = setup
+    start = batch._replace(targets=jax.tree.map(lambda x: x[:, :16], batch.targets))
+    kept = 16 - config.window if config.window else SIZES[0]
+    np.testing.assert_allclose(apply(start)[1][:, :kept], apply(batch)[1][:, :kept], atol=1e-3)
 
 
 def plain_causal_pass(config, params, tokens, parts, positions):
@@ -150,7 +161,8 @@ def test_random_initial_weights_point_nowhere(name):
 
 def test_the_compiled_decoder_equals_a_naive_greedy_loop(setup):
     config, params, batch, apply = setup
-    decoded = decoder.Decoder(config, params)(batch.grammar[0], batch.inputs.tokens[0], SIZES)
+    decode = decoder.Decoder(config, params, full_decoding=True)
+    decoded = decode(batch.grammar[0], batch.inputs.tokens[0], SIZES)
     tokens, log_probs = np.zeros((1, 32), int), np.zeros(32)
     for t in range(32):
         logits = apply(batch._replace(targets=batch.targets._replace(tokens=tokens)))[1][0, t]
@@ -158,6 +170,19 @@ def test_the_compiled_decoder_equals_a_naive_greedy_loop(setup):
     assert decoded.tokens.tolist() == tokens[0].tolist()
     assert len(set(tokens[0])) > 3
     np.testing.assert_allclose(decoded.log_probs, log_probs, atol=1e-3)
+
+
+def test_a_step_is_verified_if_and_only_if_its_draft_is_unsure(setup, monkeypatch):
+    config, params, batch, apply = setup
+    inputs = batch.grammar[0], batch.inputs.tokens[0], SIZES
+    full = decoder.Decoder(config, params, full_decoding=True)(*inputs).tokens
+    log_probs = jax.nn.log_softmax(apply(batch)[0][0])
+    least = np.minimum.reduceat(np.max(log_probs, axis=-1), np.cumsum(SIZES) - SIZES)
+    monkeypatch.setattr(decoder, "SURE", np.exp(np.median(least)))
+    stands = np.repeat(least > np.median(least), SIZES) & config.has_draft
+    expected = np.where(stands, log_probs.argmax(-1), full)
+    assert decoder.Decoder(config, params)(*inputs).tokens.tolist() == expected.tolist()
+    assert (expected != full).any() == config.has_draft
 
 
 def test_packing_never_splits_an_example():

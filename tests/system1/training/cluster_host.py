@@ -1,7 +1,8 @@
 """One host of a cluster: `cluster_host.py SECOND_RUN HELD_OUT FLAGS...`.
 
-It runs `mirage train FLAGS`, makes two attempts at a second run on the same cluster, and prints
-what happened as JSON. HELD_OUT is a pickled batch, which spares it a compilation.
+It runs `mirage train FLAGS`, makes two attempts at a second run on the same cluster, trains
+three seeds beside it, and prints what happened as JSON.
+HELD_OUT is a pickled batch, which spares it a compilation.
 """
 
 import functools
@@ -49,4 +50,7 @@ if jax.process_index() == 1:
 with pytest.raises(mirage.TrainingError) as error:
     mirage.train(second_run, config)
 report["signal"] = str(error.value)
+
+# Seed 0 has the third of the four devices, and so trains on the second host.
+mirage.train(Path(second_run).parent, config.replace(save_every=50), seeds=[1, 2, 0])
 print(json.dumps(report))

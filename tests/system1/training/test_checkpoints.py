@@ -5,7 +5,7 @@ import jax
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.experiments.unseen_grammars import pattern_steps
+from mirage_jax.experiments.unseen_grammars import contested_commands, pattern_steps
 from mirage_jax.system1.data.tasks import MetaTask
 from mirage_jax.system1.training import checkpoints, train_step
 
@@ -24,9 +24,9 @@ def largest_file(path):
     return max(filter(lambda p: p.is_file(), path.rglob("*")), key=lambda p: p.stat().st_size)
 
 
-def test_the_shipped_checkpoint_is_the_base_preset_and_opens_whole():
+def test_the_shipped_checkpoint_is_finished_and_opens_whole():
     found = checkpoints.load()
-    assert (found.config, found.step) == (mirage.preset("base"), found.config.steps)
+    assert found.step == found.config.steps
     state = found.restore(train_step.init_state(found.config, MetaTask(found.config)))
     assert len(jax.tree.leaves(state)) == len(found.arrays)
     assert sum(path.stat().st_size for path in found.path.rglob("*")) < 5e6
@@ -35,6 +35,7 @@ def test_the_shipped_checkpoint_is_the_base_preset_and_opens_whole():
 def test_the_shipped_checkpoint_is_exact_on_unseen_grammars(model):
     right, total = map(sum, zip(*pattern_steps(model, 2000)["by_length"].values(), strict=True))
     assert right >= 0.999 * total > 0
+    assert contested_commands(model, 100)[0] >= 99
 
 
 def test_a_run_directory_and_a_step_directory_both_load(copy):
@@ -83,7 +84,7 @@ def test_a_manifest_without_the_newer_keys_means_what_it_did(copy):
         json.dumps(manifest | {"sha256": checkpoints._digest(manifest)})
     )
     found = checkpoints.load(copy)
-    assert (found.config, found.origin) == (mirage.preset("base"), (2, None))
+    assert (found.config, found.origin) == (checkpoints.load().config, (2, None))
 
 
 def test_the_papers_weights_ship_alone_with_their_vocabulary():
@@ -100,7 +101,7 @@ def test_a_directory_wins_over_a_shipped_name_if_it_holds_a_checkpoint(tmp_path,
     monkeypatch.chdir(tmp_path)
     (tmp_path / "base").mkdir()
     checkpoints.export(checkpoints.load("base"), "paper")
-    assert checkpoints.load("paper").config == mirage.preset("base")
+    assert checkpoints.load("paper").config == checkpoints.load("base").config
     with pytest.raises(mirage.CheckpointError, match="paper: it exists already"):
         checkpoints.export(checkpoints.load(), "paper")
 

@@ -9,6 +9,7 @@ import json
 import os
 import pickle
 import random
+import re
 import shutil
 import signal
 import socket
@@ -23,7 +24,8 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.system1.training import array_store, checkpoints, train_step, workdir
+from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.training import array_store, checkpoints, devices, train_step, workdir
 
 pytestmark = pytest.mark.slow
 
@@ -240,6 +242,10 @@ def test_a_full_disk_stops_the_run(cli, tmp_path):
 
 def assert_same_updates_on_four_devices(path, reference):
     assert workdir.read_metrics(path)[-1]["devices"] == 4
+    assert_same_updates(path, reference)
+
+
+def assert_same_updates(path, reference):
     ours, theirs = checkpoints.load(path).arrays, checkpoints.load(reference).arrays
     for name in ours:  # The optimizer's moments are among them, so the gradient's scale counts.
         np.testing.assert_allclose(ours[name], theirs[name], atol=2e-5, rtol=1e-3, err_msg=name)
@@ -255,8 +261,58 @@ def test_four_devices_make_the_updates_that_one_makes(cli, reference, unfinished
     assert_same_updates_on_four_devices(unfinished, reference)
 
 
+def test_a_gpus_form_of_the_step_makes_the_same_updates(reference, unfinished, monkeypatch):
+    """The last dispatch before a checkpoint is cut short, and so must be the data's state."""
+    monkeypatch.setattr(devices, "training_network", lambda x: Transformer(x.model, one_pass=True))
+    mirage.train(unfinished, progress=False)
+    assert_same_updates(unfinished, reference)
+
+
+@pytest.fixture(scope="module")
+def other_seed(tmp_path_factory):
+    path = tmp_path_factory.mktemp("other_seed")
+    mirage.train(path, CONFIG.replace(seed=7), progress=False)
+    return path
+
+
+def test_seeds_follow_their_runs_alone_from_any_step(run, reference, unfinished, other_seed):
+    path = unfinished.parent
+    unfinished.rename(path / "seed_0")
+    out, err = run("train", f"--workdir={path}", "--seeds=7,0")
+    assert "compiling" in err
+    assert re.findall(rf"^seed (\d), step {STEPS}: ", out, re.MULTILINE) == ["7", "0"]
+    lines = mirage.train(path, seeds=[7, 0])
+    assert list(lines) == [7, 0]
+    for seed, alone in ((0, reference), (7, other_seed)):
+        assert [line["step"] for line in lines[seed]] == LOGGED_STEPS
+        assert lines[seed] == workdir.read_metrics(path / f"seed_{seed}")
+        losses = [[x["loss"] for x in xs] for xs in (lines[seed], workdir.read_metrics(alone))]
+        assert losses[0] == pytest.approx(losses[1], rel=1e-3)
+        assert checkpoints.load(path / f"seed_{seed}").config.seed == seed
+    assert_same_updates(path / "seed_0", reference)
+    rewrite_newest(path / "seed_7", config=CONFIG.replace(seed=7, muon_rate=1e-3).as_preset())
+    with pytest.raises(mirage.CheckpointError, match=r"cannot train together.*muon_rate"):
+        mirage.train(path, CONFIG.replace(steps=60).as_preset(["steps"]), seeds=[0, 7])
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--seeds=0,x"], "write it as"),
+        (["--seeds=1,1"], "1 twice"),
+        (["--seeds="], "at least one"),
+        (["--seeds=1", "--seed=1"], "not both"),
+        (["--seeds=4294967296"], "must be between"),
+    ],
+)
+def test_bad_seeds_are_refused(run, tmp_path, flags, cause):
+    assert cause in run("train", f"--workdir={tmp_path}", *flags, status=1)[1]
+    assert not [*tmp_path.iterdir()]
+
+
 def test_two_hosts_make_those_updates_too_and_stop_together(cli, reference, unfinished, tmp_path):
     second_run, unused = shutil.copytree(unfinished, tmp_path / "second"), tmp_path / "unused"
+    shutil.copytree(unfinished, tmp_path / "seed_0")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         flags = [f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--num_processes=2"]
     rows = jax.tree.map(lambda x: np.asarray(x)[:4], mirage.MetaTask(CONFIG).held_out())
@@ -283,4 +339,6 @@ def test_two_hosts_make_those_updates_too_and_stop_together(cli, reference, unfi
         assert f"step {newest(second_run)} is saved" in report["signal"]
     assert newest(second_run) == STEPS - SAVE_EVERY - 1
     assert not unused.exists()
+    assert_same_updates(tmp_path / "seed_0", reference)
+    assert newest(tmp_path / "seed_1") == STEPS
     assert_same_updates_on_four_devices(unfinished, reference)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.system1.training import checkpoints, warm_start
+from mirage_jax.system1.training import checkpoints, warm_start, workdir
 
 
 @pytest.fixture(scope="module")
@@ -16,6 +16,17 @@ def test_a_new_run_takes_the_config_of_its_source_unless_it_has_a_preset(tmp_pat
     assert mirage.configure(tmp_path, "tiny", init_from="paper").model.width == 32
     with pytest.raises(mirage.CheckpointError, match="bsae: no such checkpoint"):
         mirage.configure(tmp_path, init_from="bsae")
+
+
+def test_a_preset_takes_the_wiring_of_an_older_network_unless_it_asks_for_another(root, tmp_path):
+    def model(**settings):
+        config = mirage.preset("base", **settings)
+        disk = workdir.Workdir(tmp_path, config, "task", str(root / "tests/release_0_1_0/base"))
+        disk.resume()
+        return disk.config.model
+
+    assert (model().grammar_layers, model().has_draft) == (0, False)
+    assert model(grammar_layers=1).grammar_layers == 1
 
 
 def test_the_weights_carry_over_and_new_tokens_start_untrained(base):
