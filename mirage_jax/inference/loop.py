@@ -108,7 +108,9 @@ class _Answers:
         """Whether the steps finish the command and, if they are checked, build the right tree."""
         if any(path.end.shape):
             return False
-        return not self._checked or self._check(start, path.rewrites).same_tree
+        if not self._checked or all(step.follows_rule for step in path.rewrites):
+            return True
+        return self._check(start, path.rewrites).same_tree
 
     def _plan(self, outline: outlines.Outline, path: Path) -> outlines.AnswerPlan | None:
         """The answer to all of the outline's commands, if they share one."""

@@ -4,6 +4,7 @@ Commands that reach the same shape go on from there together, so the network is 
 shape once. Nothing is kept from one call to the next.
 """
 
+import collections
 import dataclasses
 import functools
 import itertools
@@ -25,16 +26,21 @@ class Rewrite:
       after: the shape that they leave.
     """
 
+    __slots__ = ("_before", "_follows_rule", "_named", "after", "matches")
+
     def __init__(
         self, grammar: Grammar, before: Shape, named: tuple[int, ...], fault: str | None
     ) -> None:
-        self._before, self._named = before, list(named)
+        self._before, self._named = before, named
+        self._follows_rule: bool | None = None
         self.matches, self.after = decisions.named_matches(grammar, before, named, fault)
 
-    @functools.cached_property
+    @property
     def follows_rule(self) -> bool:
         """Whether the stepper would name the same keywords. Only the answer check asks."""
-        return self._named == stepper.settled(self._before)
+        if self._follows_rule is None:
+            self._follows_rule = self._named == tuple(stepper.settled(self._before))
+        return self._follows_rule
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -87,8 +93,9 @@ class ShapeGraph:
     def __init__(self, network: decisions.Network, grammar: Grammar, max_steps: int | None) -> None:
         self._network, self._grammar, self._max_steps = network, grammar, max_steps
         self._slots = functools.cache(anonymize.Anonymizer(grammar, network.config).slots)
-        self._rewrite = functools.cache(functools.partial(Rewrite, grammar))
-        self._nodes: dict[tuple[int, Shape], Node] = {}
+        rewrite = functools.partial(Rewrite, grammar)
+        self._rewrite = rewrite if network.merge else functools.cache(rewrite)
+        self._nodes: dict[int, dict[Shape, Node]] = collections.defaultdict(dict)
         self._waiting: list[Node] = []
 
     def add(self, shape: Shape) -> Node:
@@ -123,7 +130,7 @@ class ShapeGraph:
     def _node(self, slots: anonymize.Slots, shape: Shape) -> Node:
         """Without merging, every command has nodes of its own, and the network decodes them all."""
         new = Node(slots, shape)
-        node = self._nodes.setdefault((id(slots), shape), new) if self._network.merge else new
+        node = self._nodes[id(slots)].setdefault(shape, new) if self._network.merge else new
         if node is new and any(shape):
             self._waiting.append(node)
         return node
