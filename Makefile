@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: scan test lint wheel-check benchmark from-scratch estimates results
+.PHONY: scan test test-device lint wheel-check benchmark accuracy from-scratch estimates results
 
 scan: .venv/.installed
 	$(BIN)/mirage evaluate --compare
 
 test: .venv/.installed
 	$(BIN)/python -m pytest -q -n 2 --dist=loadfile --no-loadscope-reorder
+
+test-device: .venv/.installed
+	$(BIN)/python -m pytest -q --confcutdir=tests/device tests/device/on_device.py
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -19,6 +22,9 @@ wheel-check:
 
 benchmark: .venv/.peers
 	@$(BIN)/python -m benchmarks.run
+
+accuracy: .venv/.installed
+	@$(BIN)/python -m benchmarks.accuracy
 
 from-scratch: .venv/.installed
 	@$(BIN)/python -m benchmarks.from_scratch
@@ -39,8 +45,10 @@ results: .venv/.installed
 	touch $@
 
 # These compilers get an environment of their own, since JAX would look for their devices.
+# One that cannot be installed is skipped.
 .venv/compilers/.installed: .venv/.installed
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --editable . jax==0.10.2 "libtpu==0.0.42.*"
-	$(@D)/bin/python -m pip install --quiet --no-deps jax-cuda13-pjrt==0.10.2 jax-cuda13-plugin==0.10.2
+	$(@D)/bin/python -m pip install --quiet --editable . jax==0.10.2
+	-$(@D)/bin/python -m pip install --quiet --no-deps "libtpu==0.0.42.*"
+	-$(@D)/bin/python -m pip install --quiet --no-deps jax-cuda13-pjrt==0.10.2 jax-cuda13-plugin==0.10.2
 	touch $@

@@ -11,7 +11,7 @@ import tempfile
 import time
 from typing import Any
 
-from benchmarks.workloads import ROOT
+from benchmarks.languages import ROOT
 from mirage_jax.system1.training import workdir
 
 _MIRAGE = (sys.executable, "-m", "launch.cli")

@@ -4,7 +4,6 @@ import functools
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -12,60 +11,73 @@ import jax.numpy as jnp
 import numpy as np
 
 import mirage_jax as mirage
-from benchmarks import workloads
+from benchmarks import languages, workloads
 from benchmarks.workloads import SCAN_GRAMMAR, Case
 from mirage_jax.data import scan
+from mirage_jax.experiments.throughput import Training
 from mirage_jax.inference import anonymize
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch
 from mirage_jax.system1.data.tasks import MetaTask
 from mirage_jax.system1.network.decoder import Decoded
-from mirage_jax.system1.training import devices, train_step
+from mirage_jax.system1.network.initializers import init_params
+from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.training import devices, placements, train_step
+
+backend = jax.default_backend
 
 
 def _useful_flops(config: mirage.TrainConfig, rows: Batch) -> float:
     """The multiply-adds that an example needs, forward and back, times two.
 
-    Not counted: padding, masked attention, one-hot products, the optimizer, and what the last
-    layer would compute for the grammar beyond its keys and values.
+    Not counted: padding, masked attention, one-hot products and the optimizer. Only the first layer
+    sees the grammar, which therefore needs only that layer's keys and values.
     """
     model, example_GN = config.model, np.asarray(rows.inputs.example)
     slots_G = np.asarray(rows.grammar != vocab.PAD).any(-1).sum(-1)
-    tokens_G = (example_GN >= 0).sum(-1)
     offset_NN = np.arange(example_GN.shape[1]) - np.arange(example_GN.shape[1])[:, None]
     same_GNN = (example_GN[:, :, None] == example_GN[:, None]) & (example_GN[:, None] >= 0)
-    near_GNN = same_GNN & (abs(offset_NN) <= model.window)
-    pairs = 2 * near_GNN.sum() + (near_GNN & (offset_NN <= 0)).sum() + 2 * slots_G @ tokens_G
+    near_GNN, written = (
+        same_GNN & (abs(offset_NN) <= model.window),
+        np.s_[:, : config.output_tokens],
+    )
+    tokens_G = (example_GN >= 0).sum(-1) + (example_GN >= 0)[written].sum(-1)
+    pairs = near_GNN.sum() + near_GNN[written].sum() + (near_GNN & (offset_NN <= 0))[written].sum()
     square = model.width**2
-    products = 2 * tokens_G.sum() * (12 * square * model.layers + model.width * model.vocab_size)
-    products += slots_G.sum() * square * (12 * (model.layers - 1) + 2)
-    products += 2 * model.width * (pairs * model.layers + slots_G @ slots_G * (model.layers - 1))
+    products = tokens_G.sum() * (12 * square * model.layers + model.width * model.vocab_size)
+    products += 2 * square * slots_G.sum()
+    products += 2 * model.width * (pairs * model.layers + slots_G @ tokens_G)
     return float(6 * products / (len(slots_G) * config.sampler.inputs_per_grammar))
 
 
-def _training(config: mirage.TrainConfig, describe: bool = False) -> Case:
-    task = MetaTask(config)
-    start = train_step.init_state(config, task)
-    facts: dict[str, Any] = {"parameters": sum(x.size for x in jax.tree.leaves(start.params))}
-    state, rows = train_step.replicate(start), train_step.local_rows(config)
-    dispatch = train_step.make_dispatch(devices.training_network(config), config, task)
-    if describe:
-        sample = task.held_out()
-        facts["flops_per_example"] = _useful_flops(config, sample)
-        examples = len(sample.grammar) * config.sampler.inputs_per_grammar
-        facts["tokens_per_input"] = round(int((sample.inputs.example >= 0).sum()) / examples, 2)
+def _training(config: mirage.TrainConfig, **facts: Any) -> Case:
+    dispatch, weights = Training(config), jax.tree.leaves(init_params(config.model, 0))
 
     def run() -> float:
-        nonlocal state
-        state, losses = dispatch(state, rows, np.int32(config.steps))
-        assert np.isfinite(losses).all()
+        assert np.isfinite(dispatch()).all()
         return config.steps_per_dispatch * config.batch_size * config.sampler.inputs_per_grammar
 
-    return Case(run, facts)
+    return Case(run, facts | {"parameters": sum(x.size for x in weights)})
 
 
 def train() -> Case:
-    return _training(workloads.sized(workloads.WIDE), describe=True)
+    config = workloads.sized(workloads.WIDE)
+    sample = MetaTask(config).held_out()
+    examples = len(sample.grammar) * config.sampler.inputs_per_grammar
+    length = round(int((sample.inputs.example >= 0).sum()) / examples, 2)
+    flops = _useful_flops(config, sample)
+    return _training(config, flops_per_example=flops, tokens_per_input=length)
+
+
+def train_base() -> Case:
+    """Its fact `loss` is that of the shipped weights on the first batch, with its targets moved."""
+    config = workloads.sized(workloads.BASE)
+    batch = workloads.moved_targets(next(mirage.sample_batches(config)))
+    loss = jax.jit(train_step.summed_loss, static_argnums=(0, 4))
+    weighted = batch, MetaTask(config).weights(batch), config.output_tokens
+    return _training(
+        config, loss=float(loss(Transformer(config.model), _model().params, *weighted))
+    )
 
 
 def train_flat() -> Case:
@@ -87,7 +99,7 @@ def sampling() -> Case:
         return jax.lax.scan(one, task.init(), jnp.arange(steps))[1]
 
     def run() -> float:
-        make(train_step.local_rows(config)).block_until_ready()
+        make(placements.local_rows(config)).block_until_ready()
         return steps * config.batch_size * config.sampler.inputs_per_grammar
 
     return Case(run)
@@ -147,8 +159,9 @@ def decode_chains(states: int, length: int) -> Case:
     return Case(lambda: len(_model().decoder(grammar_ST, *inputs).tokens))
 
 
-def _loop(grammar: mirage.Grammar, pairs: Sequence[mirage.Pair], merge: bool = True) -> Case:
+def loop(language: str, merge: bool = True) -> Case:
     """The whole loop with its check on. `host_share` is its share of time outside decoding."""
+    grammar, pairs = languages.load(language)
     model = mirage.Model(_model().config, _model().params)
     decoder, decoding, facts = model.decoder, [], {}
 
@@ -169,14 +182,9 @@ def _loop(grammar: mirage.Grammar, pairs: Sequence[mirage.Pair], merge: bool = T
     return Case(workloads.answering(pairs, solve).run, facts)
 
 
-def loop(merge: bool) -> Case:
-    return _loop(SCAN_GRAMMAR, scan.all_pairs(), merge)
-
-
-def loop_pcfg_set() -> Case:
-    commands, targets = (workloads.PCFG_SET / f"pcfgset/test.{side}.gz" for side in ("src", "tgt"))
-    pairs = mirage.read_pairs(commands, targets=targets)
-    return _loop(mirage.read_grammar(workloads.GRAMMARS / "pcfg_set.grammar"), pairs)
+def stepper(language: str) -> Case:
+    grammar, pairs = languages.load(language)
+    return workloads.answering(pairs, lambda texts: [mirage.interpret(grammar, x) for x in texts])
 
 
 def probe(distinct: bool) -> Case:
@@ -202,14 +210,14 @@ def _process(*arguments: str) -> Case:
 
     def run() -> float:
         command = [sys.executable, *arguments]
-        subprocess.run(command, cwd=workloads.ROOT, check=True, capture_output=True)
+        subprocess.run(command, cwd=languages.ROOT, check=True, capture_output=True)
         return 1
 
     return Case(run)
 
 
 def start_solve() -> Case:
-    grammar = workloads.GRAMMARS / "scan.grammar"
+    grammar = languages.GRAMMARS / "scan.grammar"
     return _process("-m", "launch.cli", "solve", f"--grammar={grammar}", "jump around right twice")
 
 

@@ -10,10 +10,12 @@ import jax
 import numpy as np
 import torch
 
-from benchmarks import peer_models, peer_sampler, workloads
+import mirage_jax as mirage
+from benchmarks import peer_base, peer_models, peer_sampler, workloads
 from benchmarks.workloads import Case
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.tasks import MetaTask
+from mirage_jax.system1.network.initializers import init_params
 from mirage_jax.system1.training import checkpoints
 
 Groups = list[tuple[np.ndarray, np.ndarray]]
@@ -26,6 +28,11 @@ _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _DECODE_BATCHES = (256, 1024) if _DEVICE == "cpu" else (4096, 32768)
 
 torch._dynamo.config.recompile_limit = 64  # Past the limit, it would fall back to eager.
+
+
+def backend() -> str:
+    """The kind of device that the peer runs on, by JAX's name for it."""
+    return "gpu" if _DEVICE == "cuda" else "cpu"
 
 
 def _rate(run: Callable[[], float]) -> float:
@@ -122,18 +129,59 @@ def train_flat() -> Case:
     return _training(itertools.repeat(groups), {})
 
 
+def train_base() -> Case:
+    """Our own algorithm, on our own batches. They are drawn beforehand, and cost it nothing."""
+    config = workloads.sized(workloads.BASE)
+    task, batches = MetaTask(config), mirage.sample_batches(config)
+
+    def tensors(batch: mirage.Batch) -> list[torch.Tensor]:
+        arrays = (batch.grammar, *batch.inputs, batch.targets.tokens)
+        weights = torch.tensor(np.asarray(task.weights(batch)), device=_DEVICE)
+        return [*(torch.tensor(x, device=_DEVICE).long() for x in arrays), weights]
+
+    drawn = list(itertools.islice(batches, config.steps_per_dispatch))
+    shipped = peer_base.Base(config.model, checkpoints.load().params()).to(_DEVICE)
+    loss = shipped.loss(tensors(workloads.moved_targets(drawn[0])), config.output_tokens).item()
+    rounds = list(map(tensors, drawn))
+    model = peer_base.Base(config.model, init_params(config.model, 0)).to(_DEVICE)
+    rest = [model.embedding, model.parts, model.gain, model.tables]
+    optimizers = (
+        torch.optim.Muon(model.blocks.parameters(), config.muon_rate, config.weight_decay),
+        torch.optim.Adam(rest, config.adam_rate, (0.9, 0.99), fused=True),
+    )
+
+    def steps(summed_loss: Callable[..., Any], half: bool, trial: bool) -> float:
+        for rows in rounds:
+            with torch.autocast(_DEVICE, torch.bfloat16, enabled=half):
+                total = summed_loss(rows, config.output_tokens)
+            (total / rows[-1].sum()).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            for optimizer in optimizers:
+                optimizer.step()
+                optimizer.zero_grad()
+        assert torch.isfinite(total)  # This also waits for the device.
+        return len(rounds) * config.batch_size * config.sampler.inputs_per_grammar
+
+    ways = {
+        f"{mode}, {precision}": functools.partial(steps, summed_loss, half)
+        for mode, summed_loss in (("eager", model.loss), ("compiled", torch.compile(model.loss)))
+        for precision, half in _precisions().items()
+    }
+    return _fastest(ways, {"loss": loss, "parameters": sum(p.numel() for p in model.parameters())})
+
+
 def decode() -> Case:
     checkpoint = checkpoints.load()
-    model = peer_models.PortedBase(checkpoint.config.model, checkpoint.params()).to(_DEVICE)
+    model = peer_base.Base(checkpoint.config.model, checkpoint.params()).to(_DEVICE)
     grammar_ST, tokens, sizes = workloads.scan_states()
-    grammar = torch.tensor(grammar_ST[grammar_ST.any(axis=1)], device=_DEVICE).long()
+    grammar = torch.tensor(grammar_ST[grammar_ST.any(axis=1)], device=_DEVICE).long()[None]
     starts, outputs = np.cumsum(sizes) - sizes, np.empty_like(tokens)
     facts: dict[str, Any] = {}
 
     def run(select: Callable[[], None], half: bool, batch: int, trial: bool) -> float:
         select()
         share = 4 if trial else 1
-        with torch.autocast(_DEVICE, torch.bfloat16, enabled=half):
+        with torch.autocast(_DEVICE, torch.bfloat16, enabled=half), torch.inference_mode():
             prefix = model.read_grammar(grammar)
             for size in np.unique(sizes[::share]):  # Equal lengths go together, with no padding.
                 place = starts[::share][sizes[::share] == size, None] + np.arange(size)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from benchmarks import workloads
+from benchmarks import languages
 from benchmarks.workers import Worker
 from mirage_jax.experiments.reproduce import environment
 from mirage_jax.views.text import table
@@ -33,20 +33,24 @@ _MODULES = {
     "probe": "our_cases",
     "parser": "peer_parser",
 }
-_PCFG_SET = [Entry("loop, PCFG SET", "decode", "commands", 1, ("loop_pcfg_set",))]
+_SOLVERS = (("loop", "decode", "loop"), ("Lark", "parser", "loop"), ("stepper", "probe", "stepper"))
 ENTRIES = (
     Entry("train", "train", "examples", 4, ("train",)),
     Entry("train, peer", "peer", "examples", 4, ("train",)),
+    Entry("base", "other", "examples", 4, ("train_base",)),
+    Entry("base, peer", "peer", "examples", 4, ("train_base",)),
     Entry("matmuls", "other", "FLOP", 4, ("matmuls",)),
     Entry("sampling", "other", "examples", 2, ("sampling",)),
     Entry("flat", "other", "examples", 4, ("train_flat",)),
     Entry("flat, peer", "peer", "examples", 4, ("train_flat",)),
     Entry("decode", "decode", "states", 4, ("decode",)),
     Entry("decode, peer", "peer", "states", 4, ("decode",)),
-    Entry("loop", "decode", "commands", 4, ("loop", True)),
-    Entry("loop, Lark", "parser", "commands", 4, ("loop",)),
-    Entry("loop, unmerged", "decode", "commands", 1, ("loop", False)),
-    *(_PCFG_SET if workloads.PCFG_SET.is_dir() else ()),
+    *(
+        Entry(f"{language}, {name}", process, "commands", 3, (builder, language))
+        for language in languages.AVAILABLE
+        for name, process, builder in _SOLVERS
+    ),
+    Entry("scan, unmerged", "decode", "commands", 1, ("loop", "scan", False)),
     Entry("one command", "decode", "commands", 2, ("one_command",)),
     Entry("probe SCAN's states", "probe", "states", 2, ("probe", False)),
     Entry("probe distinct states", "probe", "states", 2, ("probe", True)),
@@ -71,6 +75,12 @@ def measure() -> dict[str, list[Facts]]:
             print(f"warmed up: {entry.name}", file=sys.stderr)
 
     try:
+        ours, theirs = (workers[process].backend() for process in ("train", "peer"))
+        if ours != theirs:
+            sys.exit(
+                f"JAX runs on the {ours} and PyTorch on the {theirs}, so a ratio would mean "
+                "nothing. Install both for one device, or run mirage benchmark, which has no peer."
+            )
         # Compiling takes half of the run, and one compiler leaves a core idle.
         with concurrent.futures.ThreadPoolExecutor(2) as pool:
             list(pool.map(warm_up, workers))
@@ -90,8 +100,13 @@ def measure() -> dict[str, list[Facts]]:
 def check_fairness(facts: dict[str, Facts]) -> None:
     if facts["decode"]["answers"] != facts["decode, peer"]["answers"]:
         sys.exit("the two decoders give different answers")
-    for fact, tolerance in (("parameters", 0.01), ("tokens_per_input", 0.03)):
-        ours, theirs = facts["train"][fact], facts["train, peer"][fact]
+    for case, fact, tolerance in (
+        ("train", "parameters", 0.01),
+        ("train", "tokens_per_input", 0.03),
+        ("base", "parameters", 0),
+        ("base", "loss", 0.01),
+    ):
+        ours, theirs = facts[case][fact], facts[f"{case}, peer"][fact]
         if abs(ours / theirs - 1) > tolerance:
             sys.exit(f"the sides differ in {fact}: {ours} against {theirs}")
 
@@ -121,10 +136,10 @@ def main() -> None:
 
     flops = facts["train"]["flops_per_example"]
     summary = {
-        "train_vs_pytorch": ratio("train", "train, peer"),
+        "train_vs_papers_recipe_in_pytorch": ratio("train", "train, peer"),
+        "train_vs_our_algorithm_in_pytorch": ratio("base", "base, peer"),
         "flat_vs_pytorch": ratio("flat", "flat, peer"),
         "decode_vs_pytorch": ratio("decode", "decode, peer"),
-        "loop_vs_lark": ratio("loop", "loop, Lark"),
         "solve_vs_jax_start": ratio("start JAX alone", "start mirage solve"),
         "matmul_fraction": flops * ratio("train", "matmuls"),
         "sampling_fraction": ratio("train", "sampling"),
@@ -135,9 +150,11 @@ def main() -> None:
         "peer_train_peak_mb": facts["train, peer"]["peak_mb"],
         "seconds": round(time.monotonic() - started),
     }
-    for key, name in (("unmerged", "loop, unmerged"), ("pcfg_set", "loop, PCFG SET")):
-        if name in timed:
-            summary[f"host_share_{key}"] = statistics.median(x["host_share"] for x in timed[name])
+    for language in languages.AVAILABLE:
+        loop = f"{language}, loop"
+        summary[f"loop_vs_lark_{language}"] = ratio(loop, f"{language}, Lark")
+        summary[f"loop_vs_stepper_{language}"] = ratio(loop, f"{language}, stepper")
+        summary[f"host_share_{language}"] = statistics.median(x["host_share"] for x in timed[loop])
     summary = {key: round(value, 3) for key, value in summary.items()}
     print(json.dumps({**summary, "backend": jax.default_backend(), **environment()}))
 

@@ -23,6 +23,9 @@ def _serve(pipe: Connection, module: str) -> None:
     cases = {}
     while request := pipe.recv():
         action, name, *builder = request
+        if action == "backend":
+            pipe.send({"backend": builders.backend()})
+            continue
         started = time.perf_counter()
         if action == "build":
             cases[name] = getattr(builders, builder[0])(*builder[1:])
@@ -45,6 +48,10 @@ class Worker:
     def _ask(self, *request: Any) -> dict[str, Any]:
         self._pipe.send(request)
         return self._pipe.recv()
+
+    def backend(self) -> str:
+        """The kind of device that its cases run on: cpu, gpu or tpu."""
+        return self._ask("backend", None)["backend"]
 
     def build(self, name: str, builder: str, *arguments: Any) -> None:
         """Makes a case and warms it up, which compiles it."""

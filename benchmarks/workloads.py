@@ -2,23 +2,21 @@
 
 import dataclasses
 import hashlib
-import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 
 import mirage_jax as mirage
+from benchmarks import languages
 from mirage_jax.data import scan
 from mirage_jax.grammar import stepper
 from mirage_jax.inference import anonymize
 from mirage_jax.system1 import backend
 from mirage_jax.system1.training import devices
 
-ROOT = Path(__file__).parents[1]
-GRAMMARS = ROOT / "tests/grammars"
-PCFG_SET = Path(os.environ.get("MIRAGE_TEST_DATA", ROOT.parent / "shared/data")) / "pcfg_set"
+BASE = mirage.preset("base", curriculum=0.0)
 
 WIDE = mirage.preset(
     "base", width=128, layers=6, reads_patterns=False, batch_size=32, curriculum=0.0,
@@ -32,7 +30,7 @@ FLAT = mirage.preset(
 )  # fmt: skip
 """The peer's own layout: a flat grammar in front of each example, and absolute positions."""
 
-SCAN_GRAMMAR = mirage.read_grammar(GRAMMARS / "scan.grammar")
+SCAN_GRAMMAR = mirage.read_grammar(languages.GRAMMARS / "scan.grammar")
 SCAN_SLOTS = anonymize.assign_slots(SCAN_GRAMMAR.lexicon.keywords)
 
 
@@ -67,6 +65,12 @@ def sized(config: mirage.TrainConfig) -> mirage.TrainConfig:
         return config
     config = config.replace(batch_size=mirage.preset("accelerator").batch_size)
     return config.replace(**devices.hardware_settings(config))
+
+
+def moved_targets(batch: mirage.Batch) -> mirage.Batch:
+    """Wrong targets give a trained network a large loss, in which two sides can be compared."""
+    moved = jnp.roll(batch.targets.tokens, 1, axis=1)
+    return batch._replace(targets=batch.targets._replace(tokens=moved))
 
 
 def scan_states() -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@
   sample      write new pairs from a grammar
   train       meta-train System 1, or resume
   reproduce   run the paper's experiments
+  benchmark   time training and solving on this machine
 
 `mirage COMMAND --help` lists a command's flags."""
 
@@ -14,7 +15,7 @@ import sys
 
 import mirage_jax
 
-COMMANDS = ("induce", "solve", "evaluate", "sample", "train", "reproduce")
+COMMANDS = ("induce", "solve", "evaluate", "sample", "train", "reproduce", "benchmark")
 
 
 def main() -> int:

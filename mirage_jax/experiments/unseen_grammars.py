@@ -6,14 +6,15 @@ import random
 from collections.abc import Iterator, Sequence
 
 from mirage_jax.data import languages, pattern_languages
-from mirage_jax.data.commands import random_command, random_shape
+from mirage_jax.data.commands import Grower, random_command, random_shape
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments.ablations import random_priorities
-from mirage_jax.grammar import stepper
+from mirage_jax.grammar import Grammar, Schema, stepper
 from mirage_jax.inference import anonymize, decisions
 from mirage_jax.inference.model import Model
 from mirage_jax.inference.scoring import evaluate
 from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.tasks import UNSEEN_SEED
 from mirage_jax.system1.network.weights import Params
 from mirage_jax.system1.training import comparison
@@ -66,6 +67,28 @@ def pattern_steps(
                 tally[0] += right
                 tally[1] += 1
     return {"by_length": by_length, "by_schemas": by_keywords}
+
+
+def contested_commands(model: Model, count: int, seed: int = UNSEEN_SEED) -> list[int]:
+    """Counts [right, total] whole commands of the hardest kind that the network can read.
+
+    Each has two to eight keywords. A grammar has a keyword on each of the 16 levels, with two
+    arguments on each side. The answers show their brackets, so that no wrong tree can pass.
+    """
+    rng, right, total = random.Random(seed), 0, 0
+    while total < count:
+        levels = rng.sample(range(vocab.NUM_PRIORITIES), vocab.NUM_PRIORITIES)
+        schemas = [
+            Schema(f"m{i}", 2, 2, ("(", 0, 1, f"M{i}", 2, 3, ")"), level, rng.random() < 0.5)
+            for i, level in enumerate(levels)
+        ]
+        grammar = Grammar({"a": ("A",)}, tuple(schemas))
+        size = min(_DEEP_COMMANDS_PER_GRAMMAR, count - total)
+        shapes = [random_shape(rng, grammar, 1 + 4 * rng.randint(2, 8)) for _ in range(size)]
+        commands = map(Grower(rng, grammar).words, shapes)
+        score = evaluate(model, grammar, [Pair(x, stepper.interpret(grammar, x)) for x in commands])
+        right, total = right + score.correct, total + score.total
+    return [right, total]
 
 
 def own_steps(config: TrainConfig, params: Params, grammars: int) -> list[int]:
