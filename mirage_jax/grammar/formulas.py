@@ -74,6 +74,14 @@ _ALLOWED = (
 )
 
 
+def _text(node: ast.expr) -> str:
+    return ast.unparse(node).replace("_", "$")
+
+
+def _refusal(node: ast.expr) -> InputError:
+    return InputError(f"{_text(node)!r:.40} cannot stand here; {_ALLOWED}")
+
+
 def _bound(node: ast.expr | None) -> int | None:
     match node:
         case None:
@@ -114,8 +122,10 @@ def _actions(node: ast.expr) -> Callable[[Scope], Any]:
         case ast.Call(func=ast.Name(id="repeat"), args=[what, times]):
             actions, count = _actions(what), _integer(times)
             return lambda scope: _repeat(scope, actions(scope), count(scope))
+        case ast.Call(func=ast.Name(id="repeat")):
+            raise InputError("repeat takes what to repeat and how often, as in repeat($1, $2)")
     if _is_list(node):
-        raise InputError(f"{_ALLOWED}; repeat takes what to repeat, and how often")
+        raise _refusal(node)
     integer = _integer(node)
     return lambda scope: scope.literal(str(integer(scope)))
 
@@ -138,7 +148,9 @@ def _integer(node: ast.expr) -> Callable[[Scope], int]:
         case ast.Call(func=ast.Name(id=name), args=[_, *_], keywords=[]) if name in AGGREGATES:
             lists = list(map(_actions, node.args))
             return lambda scope: _aggregate(name, [x for f in lists for x in scope.read(f(scope))])
-    raise InputError(_ALLOWED)
+        case ast.BinOp(op=ast.Div()):
+            raise InputError("a formula has only integers, so divide with //, which rounds down")
+    raise _refusal(node)
 
 
 def _only(actions: Words) -> int:
@@ -172,7 +184,7 @@ def _compiled(text: str) -> tuple[str, Callable[[Scope], Any]]:
         raise InputError(f"it is not well formed; {_ALLOWED}") from None
     lone = isinstance(tree, ast.Name | ast.Subscript)  # In arithmetic, it must be one integer.
     function = _actions(ast.BinOp(tree, ast.Add(), ast.Constant(0)) if lone else tree)
-    return ast.unparse(tree).replace("_", "$"), function
+    return _text(tree), function
 
 
 @dataclasses.dataclass(frozen=True)

@@ -111,6 +111,22 @@ def test_anything_but_arithmetic_is_refused_when_it_is_read(text):
 
 
 @pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1 + $1 / 2", "divide with //"),
+        ("1 + $1 ** 2", "'$1 ** 2' cannot stand here"),
+        ("1 + abs($1)", "'abs($1)' cannot stand here"),
+        ("1 + n", "'n' cannot stand here"),
+        ("repeat($1)", "as in repeat($1, $2)"),
+    ],
+)
+def test_a_refusal_names_the_part_that_is_at_fault(text, cause):
+    with pytest.raises(mirage.InputError) as refusal:
+        Formula(text)
+    assert cause in str(refusal.value)
+
+
+@pytest.mark.parametrize(
     ("template", "values", "output"),
     [
         ("$($1 * 100 + $2)", ("3", "007"), "307"),
