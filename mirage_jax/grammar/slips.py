@@ -1,11 +1,15 @@
 """Finds the typing errors in a valid grammar that would silently select another case."""
 
+import re
 from collections.abc import Iterator
 
 from mirage_jax.grammar import hints
 from mirage_jax.grammar.formulas import INTEGER
+from mirage_jax.grammar.rules import pattern_text
 from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.types import Grammar
+
+_SPACED_VALUE = re.compile(r"(?<=\$[0-9]) = ?[^\s$=]\S*")
 
 
 def unwritten_values(grammar: Grammar) -> Iterator[tuple[Schema, str]]:
@@ -20,6 +24,19 @@ def unwritten_values(grammar: Grammar) -> Iterator[tuple[Schema, str]]:
             note = (
                 f"no rule writes the action {value!r:.40}, so this case never applies; "
                 "a test has one = and one action, without quotes, as in $1=T"
+            )
+            yield schema, note
+
+
+def spaced_values(grammar: Grammar) -> Iterator[tuple[Schema, str]]:
+    """The schemas like `not $1 = T` beside `not $1`: a test was meant, and is read as words."""
+    patterns = {pattern_text(schema.rule.pattern) for schema in grammar.schemas}
+    for schema in grammar.schemas:
+        text = pattern_text(schema.rule.pattern)
+        if (bare := _SPACED_VALUE.sub("", text)) != text and bare in patterns:
+            note = (
+                f"the = in '{text:.60}' is read as a word of the command; "
+                "a test of a value has no spaces, as in $1=T"
             )
             yield schema, note
 

@@ -82,7 +82,8 @@ def _grammar(
         at = sorted({line_of[x.phrase if isinstance(x, Primitive) else id(x)] for x in culprits})
         with files.located(source, at[-1]):
             raise InputError(error.cause + f"; see line {at[0]}" * (len(at) > 1)) from None
-    notes = [(line_of[id(schema)], note) for schema, note in slips.unwritten_values(grammar)]
+    in_schemas = *slips.unwritten_values(grammar), *slips.spaced_values(grammar)
+    notes = [(line_of[id(schema)], note) for schema, note in in_schemas]
     return grammar, notes + [(line_of[x], note) for x, note in slips.misspelled_classes(grammar)]
 
 
