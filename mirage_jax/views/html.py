@@ -35,7 +35,8 @@ _STYLE = """<style>
   width: max-content }
 .mirage li { display: flex; flex-direction: column; align-items: center; position: relative;
   padding: 14px 5px 0; margin: 0 }
-.mirage > ul, .mirage > ul > li { padding-top: 0 }
+.mirage > ul { max-width: 100%; overflow-x: auto; padding: 0 0 .5em }
+.mirage > ul > li { flex: none; padding-top: 0 }
 .mirage li li::before, .mirage li li::after, .mirage li ul::before {
   content: ""; position: absolute; top: 0; height: 14px; width: 50%; border: solid #888 }
 .mirage li li::before { left: 0; border-width: 1px 1px 0 0; box-sizing: border-box }
