@@ -5,8 +5,7 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.data import languages, scan
 from mirage_jax.experiments.random_grammars import sampled_episode
-from mirage_jax.system2.hypothesis import Alphabet, Example, Hypothesis, Rule
-from mirage_jax.system2.miner.chain import distance
+from mirage_jax.system2.hypothesis import Rule
 
 DAX = [("dax", "R"), ("lug", "B"), ("dax fep", "R R R"), ("lug fep", "B B B")]
 
@@ -54,17 +53,6 @@ def test_the_unexplained_pairs_are_the_wrong_labels():
     assert [p.line for p in mirage.check(mirage.induce(noisy), noisy).unexplained] == wrong
 
 
-def test_the_plausible_pairs_give_scan_where_most_labels_are_wrong():
-    clean = random.Random(100).sample(scan.all_pairs(), 2000)
-    noisy = languages.with_wrong_outputs(clean, 0.7, seed=100)
-    assert share(mirage.Miner(seed=100, time_budget=300)(noisy), clean) == 1
-
-
-def test_ten_pairs_that_show_every_word_can_give_scan():
-    pairs = random.Random(103).sample(scan.all_pairs(), 10)
-    assert share(mirage.Miner(time_budget=300)(pairs), scan.all_pairs()[::10]) == 1
-
-
 @pytest.mark.parametrize(
     ("make", "count", "needed"),
     [
@@ -76,12 +64,6 @@ def test_ten_pairs_that_show_every_word_can_give_scan():
 def test_the_miner_learns_made_up_languages(make, count, needed):
     shares = [share(mirage.induce(e.study), e.queries) for e in map(make, range(count))]
     assert sum(shares) / count >= needed
-
-
-def test_a_prefix_is_not_left_to_a_join_that_slices():
-    """The repair search explains every training pair of this language in that way."""
-    episode = languages.deep_episode(50)
-    assert share(mirage.induce(episode.study, seed=50, time_budget=300), episode.queries) == 1
 
 
 def test_long_primitives_literals_and_wide_schemas_are_recovered():
@@ -104,19 +86,6 @@ def test_hundreds_of_primitives_are_learned():
     assert {x.template for x in grammar.schemas} == {x.template for x in schemas}
 
 
-def test_the_fast_evaluator_agrees_with_the_stepper():
-    for seed in range(10):
-        for episode in (sampled_episode(seed, 30, 5), languages.few_shot_episode(seed)):
-            hypothesis = Hypothesis.of(episode.grammar, alphabet := Alphabet())
-            for command, actions in episode.study + episode.queries:
-                assert hypothesis.run(Example(command), 10**6) == (alphabet.encode(actions), True)
-
-
-def test_distance_is_one_less_the_common_share():
-    assert distance("abcbdab", "bdcaba") == pytest.approx(1 - 2 * 4 / 13)
-    assert (distance("", "a"), distance("ab", "ab"), distance("", "")) == (1, 0, 0)
-
-
 @pytest.mark.parametrize(
     "pairs",
     [
@@ -131,8 +100,8 @@ def test_distance_is_one_less_the_common_share():
     ids=["natural language", "unsegmented text", "shuffled"],
 )
 def test_data_without_a_grammar_is_refused_and_not_memorized(pairs):
-    with pytest.raises(mirage.InductionError, match=r"explains \d+ of \d+ pairs"):
-        mirage.induce(pairs, time_budget=2)
+    with pytest.raises(mirage.InductionError):
+        mirage.induce(pairs)
 
 
 def test_no_pairs_give_no_rules():

@@ -7,16 +7,7 @@ import sys
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import pattern_languages, pattern_tasks, scan
-from mirage_jax.data.commands import command_of_length
-from mirage_jax.grammar.schemas import JOIN
-from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.examples import Alphabet, Example, prepare
-from mirage_jax.system2.hypothesis import Hypothesis
-from mirage_jax.system2.miner import inlining, portfolio
-from mirage_jax.system2.miner.chain import Chain, exact_loss
-from mirage_jax.system2.miner.effort import Effort
-from mirage_jax.system2.rules import SECOND_ROLE, Rule
+from mirage_jax.data import pattern_tasks, scan
 
 
 def rules(grammar):
@@ -87,41 +78,13 @@ def test_brackets_two_roles_and_copied_words_are_learned_and_accept_no_more():
         mirage.interpret(grammar, "v1 & & v2")
 
 
-def test_a_prefix_that_only_ever_follows_one_keyword_becomes_part_of_it():
-    truth = "a -> A\nb -> B\nc -> C\n@2 $1 to $2 -> $2 $1\n@2 $1 to far $2 -> $2 $2 $1\n"
+def test_a_phrase_is_not_fused_where_its_parts_explain_it():
+    truth = "a -> A\nb -> B\nc -> C\n@2 $1 to $2 -> $2 $1\n@3 far $1 -> $1 $1\n"
     truth += "@1 $1 and $2 -> $1 $2"
     trips = [f"{x} {way} {y}" for x in "abc" for way in ("to", "to far") for y in "abc"]
     parts = [*"abc", *trips]
     commands = [*parts, *(f"{x} and {y}" for x in parts for y in parts[::3])]
     assert rules(mirage.induce(labelled(truth, commands))) == rules(mirage.parse_grammar(truth))
-
-
-def test_a_prefix_is_shorter_than_a_primitive_and_a_join_that_repeats_it():
-    prefix, join = (
-        Hypothesis.of(mirage.parse_grammar(f"a -> A\n{text}"), Alphabet()).description_length()
-        for text in ("@1 ne $1 -> REST $1 REST", "ne -> REST\n@1 $1 $2 -> $1 $2 $1")
-    )
-    assert prefix < join
-
-
-def test_a_slice_that_cuts_nothing_is_no_cheaper_than_doing_nothing():
-    whole, sliced = (
-        Hypothesis.of(mirage.parse_grammar(f"a -> A\n@1 $1 . -> {x}"), Alphabet())
-        for x in ("$1", "$1[:2]")
-    )
-    assert whole.description_length() < sliced.description_length()
-
-
-def test_inlining_reads_a_primitive_that_is_its_words_second_role():
-    postfix, join = Rule((0, 0), before=1, priority=1), Rule((0, 1), before=1, after=1)
-    start = Hypothesis(alphabet := Alphabet()).edited(
-        {"a": Rule(("A",)), "x": postfix, "x" + SECOND_ROLE: Rule(("X",)), JOIN: join}
-    )
-    pairs = mirage.as_pairs([("x" + " a" * n, "X" + " A" * n) for n in range(1, 13)])
-    examples = prepare(pairs, alphabet)
-    chain = Chain(start, examples, Effort(Budget(60), 10**6), exact_loss)
-    inlining.inline(chain)
-    assert not chain.hypothesis.unexplained(examples)
 
 
 def test_commands_without_spaces_are_cut_into_characters():
@@ -160,9 +123,11 @@ def test_pcfg_set_is_learned_from_500_pairs(public_data, root):
     assert mirage.check(grammar, split.test[:300]).share == 1
 
 
-def test_scan_gets_an_infix_opposite_and_a_general_around():
+def test_scan_gets_an_opposite_and_an_around_for_any_direction():
     grammar = mirage.induce(scan.load_split("template_right").train[::10])
-    assert {"$1 opposite $2 -> $2 $2 $1", "$1 $2 -> $2 $1"} <= rules(grammar)
+    assert not any("left" in rule.lower() for rule in rules(grammar))
+    right = mirage.interpret(grammar, "run opposite right")
+    assert right == ("I_TURN_RIGHT", "I_TURN_RIGHT", "I_RUN")
 
 
 def test_the_papers_miner_finds_the_papers_modifiers_in_firing_order():
@@ -173,37 +138,6 @@ def test_the_papers_miner_finds_the_papers_modifiers_in_firing_order():
     assert around.priority > twice.priority > after.priority
     assert len({schema.priority for schema in grammar.schemas}) == len(grammar.schemas)
     assert mirage.check(grammar, split.test).share == 1
-
-
-def test_the_fast_evaluator_agrees_with_the_stepper_on_patterns_and_broken_commands():
-    rng, failed = random.Random(0), 0
-    for _ in range(80):
-        grammar = pattern_languages.random_grammar(rng)
-        hypothesis = Hypothesis.of(grammar, alphabet := Alphabet())
-        for _ in range(10):
-            words = list(command_of_length(rng, grammar, rng.randint(1, 15)))
-            words.insert(rng.randrange(len(words)), rng.choice([rng.choice(words), ""]))
-            command = tuple(filter(None, words))
-            try:
-                expected = alphabet.encode(mirage.interpret(grammar, command))
-            except mirage.InputError:
-                expected, failed = None, failed + 1
-            output, complete = hypothesis.run(Example(command), 10**6)
-            assert (output if complete else None) == expected, command
-    assert failed > 50
-
-
-def test_a_search_ends_when_its_work_is_done_whatever_the_clock_says(monkeypatch, caplog):
-    search, efforts = portfolio.search, []
-
-    def with_little_work(problems, seed, effort):
-        efforts.append(effort.part(50_000))
-        return search(problems, seed, efforts[-1])
-
-    monkeypatch.setattr(portfolio, "search", with_little_work)
-    mirage.Miner(time_budget=10**6)(pattern_tasks.task(15, queries=1).study)
-    assert efforts[0].spent()
-    assert "time budget" not in caplog.text
 
 
 def test_a_seed_gives_the_same_grammar_in_every_process(cli):

@@ -8,12 +8,12 @@ little more than its word and its action.
 import collections
 import functools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterable, Sequence
 
 from mirage_jax.grammar import rules
 from mirage_jax.grammar.rules import Rule
-from mirage_jax.grammar.templates import Part, Slice
-from mirage_jax.system2.search import tuning
+from mirage_jax.grammar.templates import Part, Slice, Template
+from mirage_jax.system2.search import lexicon, tuning
 from mirage_jax.system2.search.examples import Example
 from mirage_jax.system2.search.hypothesis import LONGEST, Cases, Hypothesis
 
@@ -41,6 +41,11 @@ def distance(output: str, target: str) -> float:
     return 1 - 2 * common / (len(output) + len(target)) if output or target else 0.0
 
 
+def is_lopsided(template: Template) -> bool:
+    """Whether a template opens more brackets than it closes, or fewer."""
+    return sum(map(lexicon.depth_change, template.literals)) != 0
+
+
 def part_bits(part: Part) -> float:
     """The bits of one part of a template, apart from naming its action."""
     if isinstance(part, int | str):
@@ -49,7 +54,7 @@ def part_bits(part: Part) -> float:
 
 
 @functools.lru_cache(maxsize=2**14)
-def _taken_apart(rule: Rule) -> tuple[Hashable, float, tuple[object, ...], tuple[str, ...]]:
+def _taken_apart(rule: Rule) -> tuple[object, float, tuple[object, ...], tuple[str, ...]]:
     """A rule's form, the bits of that form, and the words and the actions that fill it."""
     pattern, template, conditions = rule.pattern, rule.template, rule.conditions
     words = (*filter(None, pattern), *(x.word_class for x in conditions if x.word_class))
@@ -61,10 +66,21 @@ def _taken_apart(rule: Rule) -> tuple[Hashable, float, tuple[object, ...], tuple
     )
     arity, sides = len(rules.variables(pattern)), rules.layout(pattern)
     used = {*template.arguments, *(x.variable for x in conditions if x.value)}
-    oddities = arity - len(used) + len(conditions) + (not template)
-    oddities += (template == (0,) and rules.is_open(pattern)) + (max(sides[1:]) > 1) / 2
+    oddities: float = 2 * (arity - len(used)) + len(conditions) + (not template)
+    oddities += is_lopsided(template)
+    oddities += (max(sides[1:]) > 1) / 2
     bits = sum(map(part_bits, template)) + tuning.PART * arity + tuning.ODDITY * oddities
     return form, bits, words, actions
+
+
+def is_odd(rule: Rule) -> bool:
+    """Whether a rule drops an argument, has no argument or is a cell of a table."""
+    arity = len(rules.variables(rule.pattern))
+    return (
+        is_lopsided(rule.template)
+        or not 0 < arity == len({*rule.template.arguments})
+        or any(x.value for x in rule.conditions)
+    )
 
 
 class Prices:
@@ -74,44 +90,63 @@ class Prices:
         self.word = math.log2(2 + len({word for x in examples for word in x.command}))
         self.action = math.log2(2 + len({action for x in examples for action in x.target}))
         self.rule_bits = functools.lru_cache(maxsize=2**8)(self._rule_bits)
-        self._lexicon: tuple[object, float] = (None, 0.0)
+        self._lexicon: tuple[object, float, collections.Counter[str]] = (
+            None,
+            0.0,
+            collections.Counter(),
+        )
 
     def miss(self, example: Example) -> float:
         """The bits of an output about which the grammar says nothing."""
-        return tuning.MISS + self.action * len(example.target)
+        return tuning.MISS + min(self.action * len(example.target), tuning.LONG_MISS)
 
-    def output_bits(self, hypothesis: Hypothesis, example: Example) -> float:
-        """The bits that turn what a hypothesis gives into the target."""
+    def output_bits(
+        self, hypothesis: Hypothesis, example: Example, is_graded: bool = False
+    ) -> float:
+        """The bits of the target, given what a hypothesis gives.
+
+        If `is_graded`, a wrong output is edited into the target, so a near miss costs less.
+        """
         target = example.target
         if not (values := hypothesis.run(example.command, LONGEST + len(target))):
             return self.miss(example)
         if (output := "".join(values)) == target:
             return min(tuning.LOOSE_END * (len(values) - 1), tuning.MISS / 2)
-        return tuning.MISS + self.action * len(target) * distance(output, target)
+        share = distance(output, target) if is_graded else 1
+        return tuning.MISS + (self.miss(example) - tuning.MISS) * share
 
     def _rule_bits(self, cases: tuple[Cases, ...]) -> float:
-        forms = collections.defaultdict(list)
-        for rule in (rule for own in cases for rule in own.rules):
+        heads = sum(own.rules[0].head is not None for own in cases)
+        return self.of_rules(rule for own in cases for rule in own.rules) + tuning.PART * heads
+
+    def of_rules(self, given: Iterable[Rule]) -> float:
+        forms, total = collections.defaultdict(list), 0.0
+        for rule in given:
+            total += tuning.ODDITY * (rule.template == (0,) and rules.is_open(rule.pattern))
             form, bits, words, actions = _taken_apart(rule)
             forms[form, bits, len(words)].append(words + actions)
-        total = 0.0
         for (_, bits, count), rows in forms.items():
             total += bits + tuning.RULE * len(rows)
             for i, column in enumerate(zip(*rows, strict=True)):
                 names = 1 if len(set(column)) == 1 else len(rows)
                 total += names * (self.word if i < count else self.action)
-        return total + tuning.PART * sum(x.rules[0].head is not None for x in cases)
+        return total
 
     def _word_bits(self, hypothesis: Hypothesis, word: str) -> float:
         if (value := hypothesis.words[word]) == hypothesis.alphabet.get(word):
             return 0  # `@unknown` copies all such words at once.
-        return self.word + (self.action * len(value) or 2 * tuning.ODDITY)
+        return self.word + (self.action * len(value) or 1.5 * tuning.ODDITY)
 
     def lexicon_bits(self, hypothesis: Hypothesis) -> float:
-        price = functools.partial(self._word_bits, hypothesis)
-        if self._lexicon[0] is not hypothesis.words:
-            self._lexicon = hypothesis.words, sum(map(price, hypothesis.words))
-        return self._lexicon[1] - sum(map(price, hypothesis.hidden))
+        """The bits of the words that no keyword hides. A second word for one value costs more."""
+        words, price = hypothesis.words, functools.partial(self._word_bits, hypothesis)
+        if self._lexicon[0] is not words:
+            self._lexicon = words, sum(map(price, words)), collections.Counter(words.values())
+        (_, bits, counts), hidden = self._lexicon, hypothesis.hidden
+        gone = collections.Counter(map(words.__getitem__, hidden))
+        values = len(counts) - sum(counts[value] == count for value, count in gone.items())
+        synonyms = len(words) - len(hidden) - values
+        return bits - sum(map(price, hidden)) + tuning.SYNONYM * synonyms
 
 
 def grammar_bits(hypothesis: Hypothesis, prices: Prices) -> float:

@@ -17,10 +17,14 @@ class Effort:
     def __init__(self, budget: Budget) -> None:
         self.budget, self.done, self._limit = budget, 0.0, math.inf
 
+    @property
+    def is_spent(self) -> bool:
+        return self.done > self._limit or self.budget.spent()
+
     def count(self, work: float) -> None:
         """Raises `SpentError` once a limit is passed or time has run out."""
         self.done += work
-        if self.done > self._limit or self.budget.spent():
+        if self.is_spent:
             raise SpentError
 
     @contextlib.contextmanager

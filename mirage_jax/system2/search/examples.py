@@ -20,6 +20,9 @@ class Alphabet(dict[str, str]):
     def __init__(self) -> None:
         self.actions: dict[str, str] = {}
 
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    __eq__ = object.__eq__
+
     def __missing__(self, action: str) -> str:
         if _FIRST_CHARACTER + len(self) > sys.maxunicode:
             raise LimitError(f"a search cannot tell more than {len(self):,} actions apart")

@@ -3,6 +3,8 @@
 import copy
 import functools
 import itertools
+import math
+import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -19,9 +21,11 @@ from mirage_jax.system2.search.parser import Level
 HOLE, HOLE_VALUE = "\n", "<?>"
 """A word that stands for an unknown part of a command. A slice would break up its value."""
 
+LOOSEST = -math.inf  # The priority of a final mark. No other rule is placed beside it or below.
 LONGEST = 2**12  # A search gives up on a value with more actions, unless the target has as many.
 
 
+@functools.lru_cache(maxsize=2**12)
 def function(template: Template, alphabet: Alphabet) -> Callable[..., str]:
     """A template as a function of its variables' values. A formula may raise `InputError`."""
     literal, read = alphabet.__getitem__, alphabet.decode
@@ -158,7 +162,14 @@ class Hypothesis:
         return word in items or (ClassWord(name) in items if name else word in self.words)
 
     def keyword_class(self, word: Any) -> str | None:
-        return self.language and self.language.classes.get(word)
+        return self.language.classes.get(word) if self.language else None
+
+    @property
+    def has_class_cases(self) -> bool:
+        return len(self.classes) > len(self.keywords)
+
+    def new_class_name(self) -> str:
+        return next(name for i in itertools.count() if (name := f"class{i}") not in self.classes)
 
     def ties(self, pattern: Pattern) -> tuple[Pattern, ...]:
         """The patterns that must have the level of an open one, itself included."""
@@ -220,6 +231,13 @@ class Hypothesis:
         vars(edited).pop("_parser", None)
         return edited
 
+    def with_other_heads(self, pattern: Pattern) -> Iterator["Hypothesis"]:
+        """Makes each other argument of a pattern its head, if any case asks about head words."""
+        own, usual = self.cases[pattern].rules, rules.default_head(pattern)
+        for at, item in enumerate(rules.variables(pattern) if self.has_class_cases else ()):
+            if item is rules.ARGUMENT and (head := None if at == usual else at) != own[0].head:
+                yield self.with_rules(rule._replace(head=head) for rule in own)
+
     def with_class(self, name: str, words: Iterable[str], is_keyword: bool) -> "Hypothesis":
         """Makes these words a class. They leave any other keyword class if it is one itself."""
         members = frozenset(words)
@@ -231,9 +249,18 @@ class Hypothesis:
         new = self._changed(classes=classes, keywords=tuple(keywords))
         return new._read_again() if is_keyword or name in self.keywords else new
 
+    def without_idle_classes(self, kept: Iterable[str]) -> "Hypothesis":
+        """Drops the classes that are no keywords and that no case tests."""
+        used = {
+            *kept,
+            *self.keywords,
+            *(x.word_class for own in self.cases.values() for x in own.tests),
+        }
+        return self._changed(classes={x: y for x, y in self.classes.items() if x in used})
+
     def places(self) -> list[Level]:
         """Every level, and the new ones below, between and above them, from loose to tight."""
-        levels = sorted(set(self.levels.values()))
+        levels = sorted({level for level in self.levels.values() if level[0] != LOOSEST})
         if not levels:
             return [(0, False), (0, True)]
         ends = [levels[0][0] - 2, *(priority for priority, _ in levels), levels[-1][0] + 2]
@@ -242,10 +269,10 @@ class Hypothesis:
 
     @functools.cached_property
     def _parser(self) -> parser.Parser | None:
-        return self.language and parser.Parser(self.language, self.levels)
+        return parser.Parser(self.language, self.levels) if self.language else None
 
     def program(self, command: Words) -> parser.Program | None:
-        return self._parser and self._parser.program(command)
+        return self._parser.program(command) if self._parser else None
 
     def trees(self, command: Words, longest: int = LONGEST) -> list[Node]:
         """The parse of a command, or nothing if it fails. Several trees stand side by side."""
@@ -281,9 +308,20 @@ class Hypothesis:
             return []
         return stack
 
+    def around(self, tree: Node, part: Node) -> Node:
+        """A tree with a hole for one of its nodes. It fails as `Cases.apply` does."""
+        if tree is part or not tree.rule:
+            return part._replace(value=HOLE_VALUE) if tree is part else tree
+        children = [self.around(child, part) for child in tree.children]
+        return self.cases[tree.rule.pattern].apply(children, self.classes)
+
     def explains(self, example: Example) -> bool:
         values = self.run(example.command, LONGEST + len(example.target))
         return bool(values) and "".join(values) == example.target
 
     def unexplained(self, examples: Iterable[Example]) -> list[Example]:
         return [example for example in examples if not self.explains(example)]
+
+
+Proposer = Callable[[Hypothesis, Example, random.Random], Iterable[Hypothesis]]
+"""Gives the hypotheses to try, for an example that the present one usually gets wrong."""

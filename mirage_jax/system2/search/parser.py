@@ -36,8 +36,8 @@ class Language:
         members = ((tuple(w.split()), ClassWord(name), w) for name, own in classes for w in own)
         self._reader = Reader(self.syntax, members_of(members))
         self._tokens: dict[Words, list[_Token] | None] = {}
-        self._atoms = {
-            " ".join(map(str, phrase)): (roles[False, False],)
+        self._atoms: dict[str, Program] = {
+            " ".join(map(str, phrase)): (phrase,)
             for phrase, roles in self.syntax.readings.items()
             if (False, False) in roles
         }

@@ -8,9 +8,10 @@ a span, with one it wraps a span, and with more it splices spans.
 
 import collections
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from mirage_jax import limits
+from mirage_jax.grammar import rules
 from mirage_jax.grammar.rules import ARGUMENT, JOIN_PATTERN, ClassWord, Pattern
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search import tuning
@@ -38,13 +39,27 @@ def share(values: Iterable[str], target: str) -> str | None:
     return text if text is not None and output.replace(HOLE_VALUE, text) == target else None
 
 
+def _with_hole_in_classes(old: Hypothesis) -> Iterator[Hypothesis]:
+    """The hole's head word is unknown, so it is tried in each class that a case asks about."""
+    tests = ((pattern, x) for pattern, cases in old.cases.items() for x in cases.tests)
+    names = (
+        x.word_class for pattern, x in tests if rules.variables(pattern)[x.variable] is ARGUMENT
+    )
+    return (
+        old.with_class(x, {HOLE, *old.classes.get(x, ())}, False) for x in dict.fromkeys(names) if x
+    )
+
+
 class _Source:
     """One example, and what a hypothesis makes of its spans."""
 
-    def __init__(self, hypothesis: Hypothesis, example: Example, effort: Effort) -> None:
-        self.hypothesis, self.effort = hypothesis, effort
+    def __init__(
+        self, hypothesis: Hypothesis, example: Example, effort: Effort, nouns: Container[str]
+    ) -> None:
+        self.hypothesis, self.effort, self.nouns = hypothesis, effort, nouns
         self.words, self.target = example.command, example.target
         self.unknown = [i for i, word in enumerate(self.words) if not hypothesis.knows(word)]
+        self.with_holes = [hypothesis, *_with_hole_in_classes(hypothesis)]
         self.tree = functools.cache(self._tree)
         self.rest = functools.cache(self._rest)
 
@@ -64,9 +79,14 @@ class _Source:
         words = self.words
         for start in range(min(self.unknown, default=len(words) - 1) + 1):
             for stop in range(max(self.unknown, default=start) + 1, len(words) + 1):
-                trees = self._trees((*words[:start], HOLE, *words[stop:]))
-                if len(trees) == 1 and (text := share([trees[0].value], self.target)) is not None:
-                    yield start, stop, text
+                for hypothesis in self.with_holes:
+                    self.effort.count(5 + start + len(words) - stop)
+                    values = hypothesis.run((*words[:start], HOLE, *words[stop:]))
+                    if len(values) == 1 and (text := share(values, self.target)) is not None:
+                        yield start, stop, text
+                    elif values:
+                        continue
+                    break
 
     def _arguments(self, start: int, stop: int, most: int) -> Iterator[tuple[Node, ...]]:
         """The ways to read a span as up to `most` arguments, which is one or two."""
@@ -88,6 +108,8 @@ class _Source:
         for at in range(start, min([stop - 1, *(i for i in self.unknown if i >= start)]) + 1):
             word = self.words[at]
             name = self.hypothesis.keyword_class(word)
+            if word in self.nouns:
+                continue
             item = ClassWord(name) if name else word
             own = (Node(self.hypothesis.words.get(word, ""), word),) if name else ()
             for before in self._arguments(start, at, 1 + is_first):
@@ -112,12 +134,12 @@ class _Source:
 
 
 def observe(
-    hypothesis: Hypothesis, examples: Iterable[Example], effort: Effort
+    hypothesis: Hypothesis, examples: Iterable[Example], effort: Effort, nouns: Container[str] = ()
 ) -> dict[Pattern, list[Observation]]:
     """Each pattern that could repair some of the examples, with what it would have to give."""
     found = collections.defaultdict(list)
     for example in (x for x in examples if len(x.command) <= tuning.LONGEST_SOURCE):
-        source = _Source(hypothesis, example, effort)
+        source = _Source(hypothesis, example, effort, nouns)
         for start, stop, text in source.shares():
             for pattern, trees in source.readings(start, stop):
                 values, heads = tuple(x.value for x in trees), tuple(x.head for x in trees)

@@ -6,9 +6,11 @@ One observation seldom shows a slice: the last action of `a b` is also the liter
 import functools
 import heapq
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from mirage_jax.errors import InputError
+from mirage_jax.grammar.formulas import Formula
 from mirage_jax.grammar.templates import Part, Slice, Template
 from mirage_jax.system2.search import cost, tuning
 from mirage_jax.system2.search.effort import Effort
@@ -35,13 +37,22 @@ class Observation(NamedTuple):
     heads: tuple[str, ...] = ()
 
 
-def _parts(observations: Sequence[Observation]) -> Iterator[tuple[float, Part, tuple[str, ...]]]:
+def _parts(
+    observations: Sequence[Observation], alphabet: Alphabet, slices: bool
+) -> Iterator[tuple[float, Part, tuple[str, ...]]]:
     """The bits of each argument and slice, and its values. Those that add nothing are left out."""
-    for i, values in enumerate(zip(*(x.arguments for x in observations), strict=True)):
+    columns = list(zip(*(x.arguments for x in observations), strict=True))
+    for i, values in enumerate(columns):
+        counts = [alphabet.actions.get(value, "") for value in values]
+        if all(x.isdecimal() and len(x) < 3 for x in counts):
+            for j in (j for j in range(len(columns)) if j != i):
+                repeated = Formula(f"repeat(${j + 1}, ${i + 1})")
+                pieces = tuple(x * int(n) for x, n in zip(columns[j], counts, strict=True))
+                yield cost.part_bits(repeated), repeated, pieces
         seen = {("",) * len(values), values}
         if any(values):
             yield tuning.PART, i, values
-        for part in _slices(i) if max(map(len, values)) > 1 else ():
+        for part in _slices(i) if slices and max(map(len, values)) > 1 else ():
             if (pieces := tuple([value[part.chosen] for value in values])) not in seen:
                 seen.add(pieces)
                 if len(set(pieces)) > 1 or part.step == -1:  # What never varies is written out.
@@ -54,11 +65,17 @@ def _slices(argument: int) -> list[Slice]:
 
 
 def cheapest(
-    observations: Sequence[Observation], alphabet: Alphabet, effort: Effort, most: float = 1e9
+    observations: Sequence[Observation],
+    alphabet: Alphabet,
+    effort: Effort,
+    slices: bool = True,
+    most: float = 1e9,
 ) -> tuple[float, Template] | None:
     """The bits and the parts of the best template, by a shortest path through all the texts."""
     texts = tuple(x.text for x in observations)
-    parts = [x for x in _parts(observations) if all(map(str.__contains__, texts, x[2]))]
+    parts = [
+        x for x in _parts(observations, alphabet, slices) if all(map(str.__contains__, texts, x[2]))
+    ]
     effort.count(4 * len(observations[0].arguments) + 2)
     queue: list[tuple[float, int, tuple[str, ...], tuple[Part, ...]]] = [(0, 0, texts, ())]
     done, order = set(), itertools.count(1)
@@ -79,47 +96,68 @@ def cheapest(
     return None
 
 
+def fitted(
+    template: Template, observations: Iterable[Observation], alphabet: Alphabet
+) -> Iterator[Observation]:
+    """The observations for which a template gives the right text."""
+    gives = function(template, alphabet)
+    for observation in observations:
+        try:
+            if gives(*observation.arguments) == observation.text:
+                yield observation
+        except InputError:
+            pass
+
+
 def _widened(
-    seed: Observation, others: Sequence[Observation], alphabet: Alphabet, effort: Effort
+    seed: Observation,
+    others: Sequence[Observation],
+    alphabet: Alphabet,
+    effort: Effort,
+    slices: bool,
 ) -> Iterator[Template]:
     """The template of one observation, and then what it becomes to fit as many others as it can."""
     basis, failures = [seed], 0
-    if not (found := cheapest(basis, alphabet, effort)):
+    if not (found := cheapest(basis, alphabet, effort, slices)):
         return
     yield found[1]
-    gives = function(found[1], alphabet)
     for other in others if seed.arguments else ():
-        if failures < _FAILURES and gives(*other.arguments) != other.text:
-            if wider := cheapest([*basis, other], alphabet, effort, found[0] + 3 * tuning.ODDITY):
-                basis, found, gives = [*basis, other], wider, function(wider[1], alphabet)
+        if failures < _FAILURES and not any(fitted(found[1], [other], alphabet)):
+            if wider := cheapest(
+                [*basis, other], alphabet, effort, slices, found[0] + 3 * tuning.ODDITY
+            ):
+                basis, found = [*basis, other], wider
             else:
                 failures += 1
     yield found[1]
 
 
-def _doubt(observation: Observation) -> tuple[int, int, int]:
-    """A misreading has actions that no argument explains. Varied arguments tell the most."""
-    given = set("".join(observation.arguments))
-    return len(set(observation.text) - given), -len(set(observation.arguments)), -len(given)
+def _doubt(observation: Observation, slices: bool) -> tuple[int, int, int, int]:
+    """A misreading breaks up an argument, or has other actions. Varied arguments tell the most."""
+    arguments, text = observation[:2]
+    given, broken = set("".join(arguments)), 0 if slices else sum(x not in text for x in arguments)
+    return broken, len(set(text) - given), -len(set(arguments)), -len(given)
 
 
 def fitting(
-    observations: Sequence[Observation], alphabet: Alphabet, effort: Effort
+    observations: Sequence[Observation], alphabet: Alphabet, effort: Effort, slices: bool = True
 ) -> dict[Template, list[Observation]]:
     """A few templates, each with the observations that it fits. Some of those are misreadings."""
     fits: dict[Template, list[Observation]] = {}
 
     def add(seed: Observation, others: Sequence[Observation]) -> set[Example]:
-        fitted: list[Observation] = []
-        for template in _widened(seed, others, alphabet, effort):
+        last: list[Observation] = []
+        for template in _widened(seed, others, alphabet, effort, slices):
             if template not in fits:
                 effort.count(len(observations) / 4)
-                gives = function(template, alphabet)
-                fits[template] = [x for x in observations if gives(*x.arguments) == x.text]
-            fitted = fits[template]
-        return {x.source for x in fitted}
+                fits[template] = list(fitted(template, observations, alphabet))
+            last = fits[template]
+        return {x.source for x in last}
 
-    left = sorted(observations, key=_doubt)
+    left = sorted(observations, key=lambda x: _doubt(x, slices))
+    # A short share is a small span, which is seldom a misreading.
+    for seed in sorted(observations, key=lambda x: (_doubt(x, slices)[:3], len(x.text)))[:_SEEDS]:
+        add(seed, ())
     add(min(left, key=lambda x: len(x.source.command)), ())
     for _ in range(_SEEDS):
         if left:

@@ -2,15 +2,18 @@
 
 # Bits. Words and actions cost the logarithm of how many there are, which needs no tuning.
 MISS = 16  # Marks a pair as an exception: enough that one pair can teach a word's rule.
+LONG_MISS = 24  # The most that its output adds, so that a wrong label does not pay for a rule.
 RULE = 3  # Starts a rule.
 PART = 2  # Says that an argument comes next, and which.
 ODDITY = 8  # What people seldom write: a slice, a dropped argument, a word that does nothing.
+SYNONYM = 12  # People give each meaning one word, so a second one is likelier to be a rule.
 LEVEL = 2  # A priority level, so that levels merge unless a pair tells them apart.
 CLASS = 40  # A class must save several rules, or `left` and `right` would become one.
 LOOSE_END = 2  # Each further value that a command leaves side by side, with no rule to join them.
 
 # How much is looked at. More is slower, and was no better.
 WORKING_SET = 200  # The pairs on which a move is judged.
+ALIKE = 6  # Of those, the short ones that differ only by words of one cluster.
 CHECKED = 1500  # The pairs on which starts are compared, beside a few for each word.
 COUNTEREXAMPLES = 100  # The most that join the working set in one round.
 SOURCES = 24  # The failing pairs that rules are read off at a time.
@@ -21,17 +24,23 @@ PATTERNS = 40  # The patterns for which templates are sought, of those seen most
 CANDIDATES = 12  # The rules that are tried on the working set, once one of them gains.
 LONGEST_TEMPLATE = 32  # Parts. SCAN needs 8, and COGS 17.
 USES = 40  # The pairs from which a word's value is guessed.
+OPEN_VOCABULARY = 20  # With this many copied words, unknown words are copied too.
 
 # Shares.
 LINKED = 0.6  # A word owns an action that it explains this often, compared with the best word.
-ALIKE = 0.6  # Two words are in one cluster if their neighbours overlap this much on each side.
+NEARLY_ALL = 0.9  # Leaves room for a few wrong labels, and for slices that cut a value.
 CLOSE = 0.5  # A grammar that explains this share is worth rebuilding in parts.
 
 # Annealing, in bits.
 HOT, COLD = 8.0, 0.5
 STEPS = 100  # For each word.
+SECOND_CHANGE = 0.3  # The chance that a mutation changes a second rule.
+REPEATS = 4  # The most times that a mutation repeats the arguments.
 
 # Work, in the units of `Effort`. A million takes about three seconds.
 WHOLE = 8e6  # A search that finds nothing gives up by itself within the default time budget.
+SLICE = 2e5  # Enough for a good start to reach most grammars.
+PROGRESS = 0.7  # A start whose cost falls to this share in one slice goes on at once.
+SLACK = 1.5  # A grammar may grow to this multiple of the best cost before it is given up.
 START = 1.5e6  # One start cannot use up what the others need.
 PATIENCE = 6  # The restarts in a row that may find nothing cheaper.

@@ -29,7 +29,7 @@ def restored(learned: Grammar, start: Grammar) -> Grammar:
     key = learned.lexicon.key
 
     def pattern(schema: Schema) -> tuple[object, ...]:
-        return schema.before, schema.after, *(key(x.modifier) for x in schema.keywords)
+        return tuple(key(x) if isinstance(x, str) else x for x in schema.rule.pattern)
 
     given = {pattern(schema): schema for schema in start.schemas}
     ranked = [schema for schema in learned.schemas if not schema.closed]
@@ -42,4 +42,7 @@ def restored(learned: Grammar, start: Grammar) -> Grammar:
     ]
     defined = set(map(key, start.primitives))
     primitives = {x: actions for x, actions in learned.primitives.items() if key(x) not in defined}
-    return Grammar({**start.primitives, **primitives}, (*start.schemas, *schemas), learned.settings)
+    primitives = {**start.primitives, **primitives}
+    spelled = {key(word): word for word in primitives}
+    classes = {name: (*(spelled[key(x)] for x in own),) for name, own in learned.classes.items()}
+    return Grammar(primitives, (*start.schemas, *schemas), learned.settings, classes)

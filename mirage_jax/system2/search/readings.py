@@ -15,7 +15,8 @@ class Reading:
     """Some settings, applied to the words of the pairs.
 
     Attributes:
-      vocabulary: how many distinct words the commands then have.
+      vocabulary: how many distinct words the commands then have, apart from actions and numerals.
+      respelled: the words that some command spells otherwise, so that a copy would differ.
     """
 
     def __init__(self, settings: Settings, words: Words, actions: set[str]) -> None:
@@ -23,12 +24,13 @@ class Reading:
         pieces = tuple(dict.fromkeys(settings.part(words)))
         keys = settings.comparable(pieces)
         spellings = collections.Counter(keys)
-        self.vocabulary = len(spellings)
         # A word that is copied to the output must keep its spelling.
         self._kept = {
             k: x for k, x in zip(keys, pieces, strict=True) if x in actions and spellings[k] == 1
         }
+        self.vocabulary = sum(not (key in self._kept or key.isdecimal()) for key in spellings)
         self._words = {word: self._apply((word,)) for word in words}
+        self.respelled = {k for k, x in zip(keys, pieces, strict=True) if x != self._kept.get(k, k)}
 
     def _apply(self, words: Words) -> Words:
         keys = self.settings.comparable(self.settings.part(words))
@@ -47,11 +49,8 @@ class Reading:
 def _options(name: str, chosen: str | None, start: Settings) -> Sequence[str]:
     if chosen is not None:
         return [chosen]
-    return (
-        SETTING_VALUES[name]
-        if (kept := getattr(start, name)) == SETTING_VALUES[name][0]
-        else [kept]
-    )
+    kept, options = getattr(start, name), SETTING_VALUES[name]
+    return options if kept == options[0] else [kept]
 
 
 def readings(
@@ -59,8 +58,9 @@ def readings(
 ) -> list[Reading]:
     """The readings worth a search, by the size of their vocabulary.
 
-    A setting that was neither chosen nor in `start` is worth one only if it makes the vocabulary
-    smaller than a plainer setting does. Characters are tried only if most commands have no space.
+    A setting that was neither chosen nor in `start` is worth one only if it leaves fewer words to
+    be learned than a plainer setting does. Characters are tried only if most commands have no
+    space.
     """
     words = tuple(dict.fromkeys(word for pair in pairs for word in pair.command))
     actions = {action for pair in pairs for action in pair.actions}
@@ -69,7 +69,7 @@ def readings(
         splits = splits[:-1]
     found: list[Reading] = []
     for values in itertools.product(splits, _options("case", case, start.settings)):
-        settings = Settings(*values, start.settings.unknown)
+        settings = dataclasses.replace(start.settings, split=values[0], case=values[1])
         try:
             dataclasses.replace(start, settings=settings)
         except InputError:  # Two of the given rules would then have one phrase.

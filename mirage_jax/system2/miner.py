@@ -1,0 +1,82 @@
+"""The rule miner: a search for the simplest grammar that explains the pairs."""
+
+import dataclasses
+from collections.abc import Collection, Iterator, Sequence
+
+from mirage_jax.data.pairs import Pair
+from mirage_jax.errors import InputError
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.system2.budget import DEFAULT_SECONDS, Budget
+from mirage_jax.system2.hypothesis import Proposer, adapted
+from mirage_jax.system2.paper import greedy
+from mirage_jax.system2.search import finish
+from mirage_jax.system2.search.effort import Effort
+from mirage_jax.system2.search.loop import SWITCHES, Search
+from mirage_jax.system2.search.problem import Problem
+from mirage_jax.system2.search.readings import readings
+
+STRATEGIES = ("anneal", "greedy")
+
+
+@dataclasses.dataclass(frozen=True)
+class Miner:
+    """An extractor. Its result depends only on the seed and the set of pairs, unless time runs out.
+
+    Attributes:
+      seed: the seed of the search.
+      time_budget: seconds after which it returns the best grammar so far.
+      strategy: "anneal" for the default search, or "greedy" for the paper's repair test.
+      proposer: replaces the strategy's own source of edits.
+      progress: whether to show progress on standard error.
+      start_from: a grammar whose rules, classes and settings are kept, while the rest is learned.
+      split: the setting `@split`. By default the miner chooses.
+      case: the setting `@case`, likewise.
+      without: the names of moves to switch off, for an ablation.
+    """
+
+    seed: int = 0
+    time_budget: float = DEFAULT_SECONDS
+    strategy: str = "anneal"
+    proposer: Proposer | None = None
+    progress: bool = False
+    start_from: Grammar | None = None
+    split: str | None = None
+    case: str | None = None
+    without: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.strategy not in STRATEGIES:
+            raise InputError(f"unknown strategy {self.strategy!r}; choose {', '.join(STRATEGIES)}")
+        if self.start_from and not self._is_default:
+            raise InputError("only the default miner can start from a grammar")
+        if not set(self.without) <= set(SWITCHES):
+            raise InputError(f"without is {self.without!r:.60}; list some of {', '.join(SWITCHES)}")
+
+    @property
+    def _is_default(self) -> bool:
+        return self.strategy == "anneal" and not self.proposer
+
+    def __call__(self, pairs: Sequence[Pair]) -> Grammar:
+        return self.with_counts(pairs)[0]
+
+    def with_counts(self, pairs: Sequence[Pair]) -> tuple[Grammar, dict[str, int]]:
+        """The grammar, and how often each move lowered the cost."""
+        start, proposer = self.start_from or Grammar({}), self.proposer and adapted(self.proposer)
+        with Budget(self.time_budget, self.progress) as budget:
+            search = Search(Effort(budget), self.without)
+            problems = self._problems(pairs, start, search.effort)
+            with search.effort.limited():
+                if self.strategy == "greedy" and (problem := next(problems, None)):
+                    known = problem.given, problem.examples
+                    found = greedy.search(*known, proposer, self.seed, search.effort)
+                    return found.grammar(problem.settings), {}
+                if result := search.run(problems, proposer):
+                    return finish.grammar(result.hypothesis, result.problem, start), search.counts
+        return start, {}
+
+    def _problems(self, pairs: Sequence[Pair], start: Grammar, effort: Effort) -> Iterator[Problem]:
+        split, case = self.split, self.case
+        if not self._is_default:  # Only the default search compares several readings.
+            split, case = split or start.settings.split, case or start.settings.case
+        for reading in readings(pairs, start, split, case) if pairs else ():
+            yield Problem(pairs, reading, start, effort, self.seed)

@@ -1,0 +1,128 @@
+"""Guesses word classes: two words are in one if either can stand for the other in some pair."""
+
+import collections
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from mirage_jax.grammar.words import Words
+from mirage_jax.system2.search import tuning
+from mirage_jax.system2.search.examples import Example
+
+_Frame = tuple[Words, str]
+"""A command with each word replaced by its cluster's name, and its output in terms of places."""
+
+
+def _linked(example: Example, values: Mapping[str, str]) -> str | None:
+    """The output with each word's place for its value and all other actions alike.
+
+    It is None if two words have one value.
+    """
+    own = [(values[word], i) for i, word in enumerate(example.command) if values.get(word)]
+    output = example.target
+    for value, i in sorted(own, key=lambda x: -len(x[0])):
+        output = output.replace(value, chr(i))
+    places = "".join(min(x, chr(len(example.command))) for x in output)
+    return places if len(dict(own)) == len(own) else None
+
+
+def _merged(frames: set[_Frame], values: Mapping[str, str]) -> dict[str, str]:
+    """A new name for each cluster that differs from another by nothing in some frame."""
+    names: dict[str, str] = {}
+
+    def name(word: str) -> str:
+        while word in names:
+            word = names[word]
+        return word
+
+    seen: dict[object, str] = {}
+    for words, output in frames:
+        for i, word in enumerate(words):
+            if word in values and chr(i) in output:
+                other = seen.setdefault((words[:i], words[i + 1 :], output), word)
+                if len(pair := sorted({name(word), name(other)})) == 2:
+                    names[pair[1]] = pair[0]
+    return {word: name(word) for word in names}
+
+
+def _replaced(frames: Sequence[Words], word: str, span: Words) -> Iterator[Words]:
+    for frame in frames:
+        at = frame.index(word)
+        yield (*frame[:at], *span, *frame[at + 1 :])
+
+
+def _is_name(word: str, noun: str, frames: Sequence[Words]) -> bool:
+    """Whether a word stands where the shortest noun phrase does, and does not lean on a noun."""
+    own = [frame for frame in frames if word in frame][: tuning.SOURCES]
+    for step in (-1, 1):
+        neighbours = [(*frame, "")[frame.index(word) + step] for frame in own]
+        if sum(x in (word, noun) for x in neighbours) >= tuning.NEARLY_ALL * len(own):
+            return False
+    with_noun = [frame for frame in frames if noun in frame]
+    others = {x for frame in with_noun if len(frame) == len(with_noun[0]) for x in frame}
+    spans = [(noun,), *((x, noun) for x in others), *((noun, x) for x in others)]
+    return any(_stands_for(word, span, frames) for span in spans)
+
+
+def _stands_for(word: str, span: Words, frames: Sequence[Words]) -> bool:
+    """Whether most of a word's shortest frames are also seen with a span in its place."""
+    shortest = [frame for frame in frames if word in frame][: tuning.CANDIDATES // 2]
+    hits = len(set(frames).intersection(_replaced(shortest, word, span)))
+    return hits > tuning.CLOSE * len(shortest)
+
+
+def _determiners(noun: str, side: int, frames: Sequence[Words]) -> list[str]:
+    """The clusters of which one is always on this side of a noun, if they stand for one another.
+
+    A word that may be left out, as an adjective may, is passed over.
+    """
+    is_optional = functools.cache(lambda word: _stands_for(word, (), frames))
+    found = collections.Counter[str]()
+    for words in ((*frame[::side], "") for frame in frames[: tuning.WORKING_SET]):
+        for at in (at for at, word in enumerate(words[:-1]) if word == noun):
+            found[next(x for x in words[at + 1 :] if not (x and is_optional(x)))] += 1
+    first, *others = [x for x, _ in found.most_common()] or [""]
+    is_alike = {"", noun}.isdisjoint(found) and all(
+        _stands_for(x, (first,), frames) for x in others
+    )
+    return [first, *others] * is_alike
+
+
+class Clusters(NamedTuple):
+    """What `clusters` finds.
+
+    Attributes:
+      nouns: the words that are arguments: the cluster with the most words, and the names.
+      others: the other clusters of words with values.
+      determiners: the words of which one stands beside every noun.
+      side: 1 if they follow their noun, and -1 if they come before it.
+    """
+
+    nouns: list[str]
+    others: list[list[str]]
+    determiners: list[str]
+    side: int
+
+
+def clusters(examples: Sequence[Example], values: Mapping[str, str]) -> Clusters:
+    short = (x for x in examples if len(x.command) <= tuning.LONGEST_SOURCE)
+    frames = {(x.command, output) for x in short if (output := _linked(x, values))}
+    members = {word: [word] for word in values}
+    while names := _merged(frames, values):
+        for old, new in names.items():
+            members[new] += members.pop(old)
+        frames = {(tuple([names.get(x, x) for x in words]), output) for words, output in frames}
+    commands = sorted({words for words, _ in frames}, key=lambda words: (len(words), words))
+    noun = max(members, key=lambda name: len(members[name]), default="")
+    counts = collections.Counter(word for words in commands for word in words)
+    found = [name for name in members if counts[name] and members[name][1:]]
+    nominal = [name for name in found if name == noun or _is_name(name, noun, commands)]
+    arguments = [word for name in nominal for word in sorted(members[name])]
+    others = [sorted(members[name]) for name in found if name not in nominal]
+    for side in (-1, 1):
+        marks = [
+            x for name in _determiners(noun, side, commands) for x in members.get(name, [name])
+        ]
+        if marks[1:] and len(members[noun]) >= tuning.CANDIDATES // 2:
+            return Clusters(arguments, others, marks, side)
+    return Clusters(arguments, others, [], 1)

@@ -1,0 +1,246 @@
+"""The search: from each start, it applies the moves until none lowers the cost."""
+
+import collections
+import functools
+import itertools
+import math
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from mirage_jax.system2.search import priorities, starts, tuning
+from mirage_jax.system2.search.effort import Effort
+from mirage_jax.system2.search.examples import Example
+from mirage_jax.system2.search.hypothesis import Hypothesis, Proposer
+from mirage_jax.system2.search.moves import abstraction, cutting, mutation, restarts, rules, words
+from mirage_jax.system2.search.problem import Problem
+from mirage_jax.system2.search.state import TOLERANCE, State
+
+Move = Callable[[State], bool]
+
+MOVES: dict[str, Move] = {
+    "remove": rules.remove,
+    "enrol": words.enrol,
+    "reorder": rules.reorder,
+    "merge": words.merge,
+    "cut": cutting.cut,
+    "abstract": abstraction.abstract,
+}
+"""The moves that only ever lower the cost, in the order in which a round tries them."""
+
+SWITCHES = (*MOVES, "rebuild", "anneal", "settle")
+
+
+class Result(NamedTuple):
+    """A state with its cost on the checked examples, and those of them that it gets wrong."""
+
+    cost: float
+    wrong: list[Example]
+    hypothesis: Hypothesis
+    problem: Problem
+    working_set: Sequence[Example]
+
+    @property
+    def explained(self) -> float:
+        return 1 - len(self.wrong) / max(1, len(self.problem.checked))
+
+    @property
+    def signature(self) -> object:
+        """What two results share if they are as good as each other."""
+        return self.wrong or round(self.cost)
+
+    def state(self, more: Iterable[Example] = ()) -> State:
+        return State(self.problem, self.hypothesis, dict.fromkeys([*self.working_set, *more]))
+
+
+def _goes_well(state: State, before: float) -> bool:
+    """Whether a state has far fewer misses than before, or is close and has fewer at all."""
+    is_close = len(state.wrong) < (1 - tuning.CLOSE) * len(state.examples)
+    is_close |= starts.is_rich(state.hypothesis)
+    return len(state.wrong) < before * (1 if is_close else tuning.PROGRESS)
+
+
+class Search:
+    """One run of the miner.
+
+    Attributes:
+      counts: how often each move lowered the cost.
+    """
+
+    def __init__(self, effort: Effort, without: Collection[str] = ()) -> None:
+        self.effort, self.without = effort, without
+        self.counts = collections.Counter[str]()
+        self.results: list[Result] = []
+
+    @property
+    def best(self) -> Result:
+        return min(self.results, key=lambda result: result.cost)
+
+    def _moved(self, name: str, move: Move, state: State) -> bool:
+        has_moved = name not in self.without and move(state)
+        self.counts[name] += has_moved
+        return has_moved
+
+    def _descend(self, state: State, work: float, most_bits: float = math.inf) -> bool:
+        """Applies the moves until none helps, and says whether that point was reached.
+
+        It gives up after some work, or once the grammar alone has too many bits.
+        """
+        with self.effort.limited(work):
+            while sum([self._moved(name, move, state) for name, move in MOVES.items()]):
+                self.effort.budget.report(1 - len(state.wrong) / len(state.examples))
+                if state.size > most_bits:
+                    return False
+            self._moved("remove", lambda x: rules.remove(x, even_untried=True), state)
+            while self._moved("merge", lambda x: words.merge(x, even_untried=True), state):
+                pass
+            self._moved("remove", words.forget, state)
+            return True
+        return False
+
+    def _judged(self, state: State) -> Result:
+        """Keeps a state as a result. Its work is done even if time has run out."""
+        problem, hypothesis = state.problem, state.hypothesis
+        losses = [
+            problem.prices.output_bits(hypothesis, x, problem.has_few) for x in problem.checked
+        ]
+        wrong = [x for x, loss in zip(problem.checked, losses, strict=True) if loss >= tuning.MISS]
+        self.effort.done += sum(4 + len(example.command) for example in problem.checked)
+        cost = state.size + sum(losses)
+        self.results.append(Result(cost, wrong, hypothesis, problem, state.examples))
+        return self.results[-1]
+
+    def _widened(self, result: Result) -> Result:
+        """Adds counterexamples to the working set for as long as that gives a better result."""
+        problem = result.problem
+        while result.explained >= tuning.CLOSE / 2:
+            if not (unseen := [x for x in result.wrong if x not in result.working_set]):
+                break
+            state = result.state(problem.sample(unseen, tuning.COUNTEREXAMPLES))
+            state.force(restarts.with_guesses(state))
+            before = len(state.wrong)
+            self._descend(state, tuning.START / 2)
+            if len(state.wrong) >= before or self._judged(state).cost >= result.cost:
+                break
+            result = self.results[-1]
+        return result
+
+    def _rebuild(self, state: State) -> bool:
+        """Tears out a part and grows it again, until that has failed several times in a row."""
+        before, failures, tried = state.hypothesis, 0, set[object]()
+        with self.effort.limited(tuning.START):
+            while failures < tuning.PATIENCE and (other := restarts.torn(state, tried)):
+                self._descend(other, tuning.SLICE, tuning.SLACK * state.cost)
+                failures += 1
+                if other.cost < state.cost - TOLERANCE:
+                    vars(state).update(vars(other), barred=frozenset())
+                    failures = 0
+        return state.hypothesis is not before
+
+    def _improve(self, state: State) -> Result:
+        """The best that counterexamples and rebuilding make of a state."""
+        is_solved = self.results and not self.best.wrong
+        result = self._widened(self._judged(state))
+        is_worth_it = result.explained >= tuning.CLOSE and (result is self.best or not is_solved)
+        if is_worth_it and self._moved("rebuild", self._rebuild, state := result.state()):
+            result = min(result, self._widened(self._judged(state)), key=lambda x: x.cost)
+        return result
+
+    def _anneal(self, problem: Problem, proposer: Proposer | None) -> None:
+        """Anneals, in turn from a random start and from the best result, until that stops helping.
+
+        It is worth more rounds where the pairs are few, or where some are not explained.
+        """
+        stale = 0
+        for turn in itertools.count():
+            best = self.best
+            if stale >= tuning.PATIENCE * (problem.has_few + bool(best.wrong)):
+                return
+            mutations = mutation.Mutations(problem, trusts_guesses=turn % 3 != 1)
+            is_fresh = stale % 2 and not proposer
+            start = mutations.start() if is_fresh else best.hypothesis
+            examples = problem.few(best.wrong)
+            move = functools.partial(mutation.anneal, propose=proposer or mutations)
+            if self._moved(
+                "anneal", move, state := State(problem, start, examples, is_graded=True)
+            ):
+                state = State(
+                    problem, state.hypothesis, dict.fromkeys([*examples, *best.working_set])
+                )
+                if not proposer and len(state.wrong) < (1 - tuning.CLOSE / 2) * len(state.examples):
+                    self._descend(state, tuning.SLICE)
+                if self._judged(state) is self.best and not proposer:
+                    self._widened(self.best)
+            stale = 0 if self.best.cost < best.cost - TOLERANCE else stale + 1
+
+    def _explore(self, problem: Problem) -> bool:
+        """Races the starts: each gets a little work, and then the better half gets more.
+
+        It says whether the result is final. So it is if it has no flaw, or if two starts end on
+        the same misses among many pairs, which are then taken for wrong labels.
+        """
+        examples, work, ends = problem.working_set(), tuning.SLICE, list[object]()
+        states: Iterable[State] = (State(problem, x, examples) for x in starts.starts(problem))
+        while states:
+            unfinished = []
+            for state in states:
+                most_bits = tuning.SLACK * self.best.cost if self.results else math.inf
+                before, has_ended = math.inf, False
+                while not has_ended and _goes_well(state, before):
+                    before = len(state.wrong)
+                    has_ended = self._descend(state, work, most_bits)
+                if not has_ended and work < tuning.START and not self.effort.is_spent:
+                    unfinished += [state] * (state.size <= most_bits)
+                    continue
+                result = self._improve(state)
+                ends.append(result.signature)
+                self.effort.count(0)
+                is_repeated = (
+                    ends.count(self.best.signature) > 1 and result.explained > tuning.CLOSE
+                )
+                is_flawless = not self.best.wrong and not restarts.flawed(self.best.hypothesis)
+                is_flawless |= (
+                    bool(self.best.hypothesis.keywords) and self.best.explained > tuning.NEARLY_ALL
+                )
+                if not problem.has_few and (is_repeated or is_flawless):
+                    return True
+            unfinished.sort(key=lambda state: state.cost)
+            states, work = unfinished[: (len(unfinished) + 1) // 2], 3 * work
+            if self.results and not self.best.wrong:
+                states = [x for x in states if x.cost < tuning.SLACK * self.best.cost]
+        return False
+
+    def run(self, problems: Iterable[Problem], proposer: Proposer | None = None) -> Result | None:
+        """The cheapest result, or None if time ran out before there was one."""
+        with self.effort.limited(tuning.WHOLE):
+            is_final = False
+            for problem in problems:
+                if proposer:
+                    self._judged(State(problem, starts.plain(problem), problem.working_set()))
+                    break
+                with self.effort.limited(tuning.WHOLE * 2 / 3):
+                    is_final = self._explore(problem)
+                is_close = self.results and self.best.explained > tuning.CLOSE
+                if is_close and self.best.hypothesis.cases:
+                    break
+            if self.results and not is_final and (proposer or mutation.suits(self.best.hypothesis)):
+                self._anneal(self.best.problem, proposer)
+        return self._finished(proposer is None) if self.results else None
+
+    def _finished(self, may_mend: bool) -> Result:
+        """Mends what only the unchecked examples show, and settles the open priorities."""
+        result = self.best
+        problem, checked = result.problem, set(result.problem.checked)
+        with self.effort.limited():
+            state = result.state()
+            others = (x for x in problem.examples if x not in checked and may_mend)
+            wrong = (x for x in others if state.loss(result.hypothesis, x) >= tuning.MISS)
+            more = list(itertools.islice(wrong, tuning.WORKING_SET))
+            if 0 < len(more) < tuning.WORKING_SET:
+                problem.checked += more
+                result = self._widened(self._judged(state))
+            state = State(problem, result.hypothesis, problem.checked)
+            while self._moved("merge", lambda x: words.merge(x, True, even_used=True), state):
+                pass
+            self._moved("settle", priorities.settle, state)
+            result = result._replace(hypothesis=state.hypothesis)
+        return result

@@ -1,0 +1,93 @@
+"""Guesses the rules of words that mark a phrase: a final stop, and the determiners of nouns.
+
+No pair shows such a rule alone, since every command has these words.
+"""
+
+import collections
+import itertools
+from collections.abc import Iterator, Sequence
+
+from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Condition, Rule
+from mirage_jax.grammar.templates import Part, Template
+from mirage_jax.system2.search import tuning
+from mirage_jax.system2.search.examples import Example
+from mirage_jax.system2.search.hypothesis import LOOSEST, Hypothesis
+from mirage_jax.system2.search.problem import Problem
+
+
+def final_marks(problem: Problem) -> Iterator[Rule]:
+    """A rule for each word that ends most commands and occurs nowhere else.
+
+    It gives the actions that stand at one end of all their outputs, and nowhere else in them.
+    """
+    for word, uses in problem.uses.items():
+        if uses[2:] and all(0 < x.command.index(word) == len(x.command) - 1 for x in uses):
+            ends = []
+            for end in (0, -1):
+                action = uses[0].target[end:][:1]
+                own = [x for x in uses if x.target[end:][:1] == action]
+                hits = sum(x.target.count(action) == 1 for x in own)
+                is_own = action and hits >= tuning.NEARLY_ALL * len(uses)
+                ends.append(problem.alphabet.decode(action if is_own else ""))
+            if problem.counts[word] >= tuning.NEARLY_ALL * len(problem.examples) or not any(ends):
+                parts: list[Part] = [*ends[0], 0, *ends[1]] if ends[0] != ends[1] else [0]
+                yield Rule((ARGUMENT, word), Template(parts), priority=LOOSEST)
+
+
+def _readings(
+    word: str, step: int, start: Hypothesis, examples: Sequence[Example], nouns: set[str]
+) -> Iterator[tuple[str, Template]]:
+    """Each noun beside a determiner, with the actions around it that only that word brings."""
+    own = [x for x in examples if word in x.command]
+    counts, here = (
+        collections.Counter(a for x in y for a in set(x.target)) for y in (examples, own)
+    )
+    brought = {a for a in here if here[a] >= tuning.NEARLY_ALL * counts[a] and here[a] > 2}
+    for example in own:
+        words = example.command[::step]
+        noun = words[words.index(word) - 1]
+        if noun in nouns and example.target.count(start.words[noun]) == 1:
+            before, after = example.target.split(start.words[noun])
+            left, right = (
+                "".join(itertools.takewhile(brought.__contains__, x)) for x in (before[::-1], after)
+            )
+            place = int(step < 0 and bool(start.keyword_class(word)))
+            sides: list[Sequence[Part]] = [start.alphabet.decode(x) for x in (left[::-1], right)]
+            if start.keyword_class(word):
+                sides = [[1 - place] * bool(x) for x in sides]
+            yield noun, Template([*sides[0], place, *sides[1]])
+
+
+def with_determiners(start: Hypothesis, problem: Problem) -> Hypothesis:
+    """Adds a rule for each determiner, with a case for each class of nouns that it tells apart."""
+    found, nouns = problem.clusters, set(problem.clusters.nouns) & start.words.keys()
+    level = start.places()[-2]
+    for word in found.determiners:
+        name = start.keyword_class(word)
+        pattern = (ARGUMENT, ClassWord(name) if name else word)[:: found.side]
+        if pattern in start.cases or problem.given.knows(word):
+            continue
+        votes = collections.Counter(_readings(word, found.side, start, problem.checked, nouns))
+        chosen = dict(sorted(votes, key=votes.__getitem__))
+        groups = [
+            frozenset(x for x in chosen if chosen[x] == y) for y in dict.fromkeys(chosen.values())
+        ]
+        new = start if name else start.with_words({word: None})
+        rules: list[Rule] = []
+        for members in sorted(groups, key=len, reverse=True):
+            rule = Rule(pattern, chosen[min(members)], *level)
+            if rules and members.isdisjoint(
+                itertools.chain(*(start.classes[x] for x in start.keywords))
+            ):
+                like = (
+                    x for x, own in new.classes.items() if 2 * len(own & members) > len(members)
+                )
+                own = next(like, new.new_class_name())
+                new = new.with_class(own, members | new.classes.get(own, members), False)
+                rule = rule._replace(
+                    conditions=(Condition(int(found.side < 0 and bool(name)), own),)
+                )
+            rules.append(rule)
+        if rules and (new := new.with_rules(rules)).language:
+            start = new
+    return start

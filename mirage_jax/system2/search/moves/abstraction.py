@@ -1,0 +1,206 @@
+"""The move that adds rules."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from mirage_jax.grammar import rules
+from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Condition, Pattern, Rule
+from mirage_jax.grammar.templates import Template, arguments_of
+from mirage_jax.system2.search import spans, templates, tuning, values
+from mirage_jax.system2.search.examples import Example
+from mirage_jax.system2.search.hypothesis import LOOSEST, Hypothesis
+from mirage_jax.system2.search.state import State, Trial
+from mirage_jax.system2.search.templates import Observation
+
+
+class Candidate(NamedTuple):
+    """The rules of a pattern, still without a priority, and the observations that they fit.
+
+    `members` are the name of a class that they test, and words that must join it.
+    """
+
+    rules: Sequence[Rule]
+    seen: Sequence[Observation]
+    members: tuple[str, frozenset[str]] | None = None
+
+    @property
+    def sources(self) -> list[Example]:
+        return list(dict.fromkeys(x.source for x in self.seen))
+
+    def added_to(self, hypothesis: Hypothesis) -> Hypothesis:
+        if self.members:
+            name, words = self.members
+            hypothesis = hypothesis.with_class(
+                name, words | hypothesis.classes.get(name, words), False
+            )
+        pattern, template = self.rules[0][:2]
+        keywords = hypothesis.language.keywords if hypothesis.language else ()
+        if len(pattern) == 1 and isinstance(word := pattern[0], str) and word not in keywords:
+            return hypothesis.with_words({word: hypothesis.alphabet.encode(template.literals)})
+        return hypothesis.with_rules(self.rules)
+
+
+def placed(
+    state: State, new: Hypothesis, pattern: Pattern, sources: Sequence[Example]
+) -> Hypothesis:
+    """A hypothesis with one pattern on the level where it does best."""
+    if not new.language or pattern not in new.levels:
+        return new
+    is_tied = any(x in state.hypothesis.levels for x in new.ties(pattern))
+    # A level of its own comes first, so that a later rule can still go between any two.
+    taken = set(state.hypothesis.levels.values())
+    words = state.problem.clusters.determiners
+    items = {*words, *(ClassWord(x) for x in map(new.keyword_class, words) if x)}
+    # Little binds more tightly than a determiner.
+    top = min(
+        (x[0] for own, x in new.levels.items() if items & {*own} and own != pattern),
+        default=math.inf,
+    )
+    places = sorted(state.hypothesis.places(), key=lambda x: (x in taken, x[0] > top, x[1], -x[0]))
+    is_infix = pattern[0] is pattern[-1]
+    rivals = [new.with_levels({pattern: x}) for x in places if is_infix or x in taken or not x[1]]
+    rivals = [new] * is_tied + rivals
+    rivals += [x for rival in rivals for x in rival.with_other_heads(pattern)]
+    return state.likeliest(rivals, sources[: tuning.CANDIDATES // 4])
+
+
+def _class_cases(
+    hypothesis: Hypothesis, own: Sequence[Rule], template: Template, seen: Sequence[Observation]
+) -> Iterator[Candidate]:
+    """A second template for a pattern, which the head word of one variable selects."""
+    classes = {x: y for x, y in hypothesis.classes.items() if x not in hypothesis.keywords}
+    for i in range(len(seen[0].heads)):
+        heads = frozenset(x.heads[i] for x in seen)
+        if not heads <= hypothesis.words.keys():
+            continue
+        for name in [*(x for x in classes if heads & classes[x]), hypothesis.new_class_name()]:
+            case = own[0]._replace(template=template, conditions=(Condition(i, name),))
+            yield Candidate(
+                [*(x for x in own if x.conditions != case.conditions), case], seen, (name, heads)
+            )
+        for name in (x for x in classes if not heads & classes[x] and not own[1:]):
+            case = own[0]._replace(conditions=(Condition(i, name),))
+            yield Candidate([own[0]._replace(template=template), case], seen)
+
+
+def _present_uses(state: State, pattern: Pattern) -> Iterator[Observation]:
+    """What a pattern gives in some examples that are explained, which a new rule should keep."""
+    using = state.using(pattern, state.hypothesis)
+    right = [x for x in state.examples if x in using and state.losses[x] < tuning.MISS]
+    for example in right[: tuning.SOURCES]:
+        state.effort.count(4 + len(example.command))
+        for node in (x for tree in state.hypothesis.trees(example.command) for x in tree.walk()):
+            if node.rule and node.rule.pattern == pattern:
+                yield Observation(tuple(x.value for x in node.children), node.value, example)
+
+
+def _once(rule: Rule) -> Rule:
+    """What looks like `$1 / $2 / $3` is a rule `$1 / $2` that was used twice."""
+    word = next(filter(None, rule.pattern), None)
+    if not isinstance(word, str) or rule.pattern != (ARGUMENT, word, ARGUMENT, word, ARGUMENT):
+        return rule
+    parts = (
+        part for part, _ in itertools.groupby(x for x in rule.template if 1 not in arguments_of(x))
+    )
+    return Rule(rule.pattern[:3], Template(parts).renumbered({2: 1}))
+
+
+def _candidates(state: State, pattern: Pattern, seen: Sequence[Observation]) -> Iterator[Candidate]:
+    hypothesis, problem = state.hypothesis, state.problem
+    own = hypothesis.cases[pattern].rules if pattern in hypothesis.cases else ()
+    is_table = any(x.value for rule in own for x in rule.conditions)
+    # Beside word classes, a slice is nearly always a patch on a wrong parse.
+    slices = hypothesis.keywords == problem.given.keywords
+    seen = [*seen, *_present_uses(state, pattern)] if own else seen
+    fits = templates.fitting(seen, hypothesis.alphabet, state.effort, slices)
+    for template, fitted in fits.items():
+        if not (fitted := [x for x in fitted if state.losses[x.source] >= tuning.MISS]):
+            continue
+        yield Candidate([_once(Rule(pattern, template))], fitted)
+        if own and not is_table and all(template != rule.template for rule in own):
+            yield from _class_cases(hypothesis, own, template, fitted)
+    for template, fitted in values.formulas(seen, problem):
+        yield Candidate([Rule(pattern, template)], fitted)
+    for table in values.tables(seen, problem):
+        old = {rule.conditions: rule for rule in own if is_table}
+        cells = {test: Rule(pattern, x, conditions=test) for test, x in table}
+        fitted = [x for (test, _), own in table.items() if test not in old for x in own]
+        if fitted and (old or len({x.template for x in cells.values()}) > 1):
+            yield Candidate([*(cells | old).values()], fitted)
+        for (test, template), fitted in table.items():
+            if test in old and template != old[test].template:
+                yield Candidate([*(old | {test: cells[test]}).values()], fitted)
+
+
+def _promising(state: State, sources: Iterable[Example]) -> list[Candidate]:
+    """The candidates that some failing examples suggest, by what they would gain on those."""
+    hypothesis, prices = state.hypothesis, state.problem.prices
+    marks = {str(x[-1]) for x, level in hypothesis.levels.items() if level[0] == LOOSEST}
+    determiners = state.problem.clusters.determiners
+    settled = {x for x in state.trusted if x in determiners or not hypothesis.keyword_class(x)}
+    observed = spans.observe(hypothesis, sources, state.effort, settled | marks)
+
+    def rarity(pattern: Pattern) -> tuple[int, int]:
+        return -len({x.source for x in observed[pattern]}), len(pattern)
+
+    def loss(candidate: Candidate) -> float:
+        old = hypothesis.cases.get(candidate.rules[0].pattern)
+        bits = prices.of_rules(candidate.rules) - prices.of_rules(old.rules if old else ())
+        return max(bits, 0) - sum(state.losses[x] for x in candidate.sources)
+
+    patterns = sorted(observed, key=rarity)[: tuning.PATTERNS]
+    found = (x for pattern in patterns for x in _candidates(state, pattern, observed[pattern]))
+    return sorted((x for x in found if state.barred.isdisjoint(x.rules)), key=loss)
+
+
+def _trial(state: State, candidate: Candidate, least_gain: float) -> Trial | None:
+    new = candidate.added_to(state.hypothesis)
+    return state.trial(
+        placed(state, new, candidate.rules[0].pattern, candidate.sources), -least_gain
+    )
+
+
+def _take_best(state: State, candidates: Sequence[Candidate]) -> bool:
+    """Takes the candidate that gains most, and then the runners-up that still gain as much."""
+    gains: list[tuple[Trial, Candidate]] = []
+    least = 0.0
+    for tried, candidate in enumerate(candidates[: 3 * tuning.CANDIDATES]):
+        if gains and tried >= tuning.CANDIDATES:
+            break
+        if trial := _trial(state, candidate, least):
+            gains.append((trial, candidate))
+            least = max(least, trial.gain / 3)
+    gains.sort(key=lambda x: -x[0].gain / (tuning.MISS + max(0, x[0].size - state.size)))
+    taken: set[rules.Item] = set()
+    for trial, candidate in gains:
+        items = {*candidate.rules[0].pattern} - {ARGUMENT} or {ARGUMENT}
+        if trial.gain < least:
+            continue
+        if not taken:
+            state.take(trial)
+        elif taken.isdisjoint(items) and (
+            again := _trial(state, candidate, tuning.NEARLY_ALL * trial.gain)
+        ):
+            state.take(again)
+        taken |= items
+    return bool(gains)
+
+
+def abstract(state: State) -> bool:
+    """Reads rules off the easiest examples that fail, and takes those that gain most.
+
+    With `walk -> W`, the pair `walk twice -> W W` suggests `$1 twice -> $1 $1`, and also
+    `walk twice -> W W`, which gains less. A rule may be a template, a formula, a table, or a
+    further case of a pattern that the grammar has.
+    """
+    hypothesis, rng = state.hypothesis, state.problem.rng
+
+    def difficulty(example: Example) -> float:
+        unknown = sum(not hypothesis.knows(word) for word in example.command)
+        return (len(example.command) + unknown) * (1 + rng.random() / 2)
+
+    wrong = sorted(state.wrong, key=difficulty)
+    batches = (wrong[i * tuning.SOURCES :][: tuning.SOURCES] for i in range(tuning.BATCHES))
+    return any(_take_best(state, _promising(state, batch)) for batch in batches if batch)

@@ -1,0 +1,100 @@
+"""Ways out of a grammar that no single move improves."""
+
+import collections
+import copy
+import itertools
+from collections.abc import Iterator
+
+from mirage_jax.grammar.rules import ARGUMENT, Item, Pattern, Rule, layout, variables
+from mirage_jax.grammar.templates import Template
+from mirage_jax.system2.search import cost, tuning
+from mirage_jax.system2.search.hypothesis import Hypothesis
+from mirage_jax.system2.search.state import State
+
+
+def with_guesses(state: State) -> Hypothesis:
+    """The hypothesis with the guessed value of each word that it does not know."""
+    old, guessed = state.hypothesis, state.problem.lexicon.narrow
+    return old.with_words({word: x for word, x in guessed.items() if not old.knows(word)})
+
+
+def _idle_rules(state: State, word: str) -> Iterator[Rule]:
+    """The rules that do nothing which a word could have, by where it stands."""
+    commands = [example.command for example in state.problem.uses[word]]
+    for other in dict.fromkeys(commands[0]):
+        steps = ([(x == word) - (x == other) for x in command] for command in commands)
+        depths = [list(itertools.accumulate(own)) for own in steps]
+        is_nested = any(max(x) > 1 for x in depths)
+        if is_nested and all(min(x) == 0 == x[-1] for x in depths):
+            yield Rule((word, ARGUMENT, other), Template([0]))
+    is_first, is_last = (any(x[end] == word for x in commands) for end in (0, -1))
+    if not (is_first or is_last):
+        yield Rule((ARGUMENT, word, ARGUMENT), Template([0, 1]), priority=1000)
+    elif not (is_first and is_last):
+        yield Rule((word, ARGUMENT) if is_first else (ARGUMENT, word), Template([0]), priority=1000)
+
+
+def _words(pattern: Pattern) -> Pattern:
+    """The words and class words of a pattern. The join goes by its argument."""
+    return tuple(dict.fromkeys(filter(None, pattern))) or (ARGUMENT,)
+
+
+def flawed(old: Hypothesis) -> set[Item]:
+    """The keywords that several patterns share, or whose rule people would seldom write."""
+    counts = collections.Counter(
+        item for pattern in old.cases for item in set(pattern) if isinstance(item, str)
+    )
+    odd = (x.pattern for x in old.rules if cost.is_odd(x))
+    shared = [x for x in counts if counts[x] > 1 or (x in old.words and x not in old.hidden)]
+    shared = [] if old.keywords else shared  # Frames share their function words.
+    return {*shared, *itertools.chain(*map(_words, odd))}
+
+
+def _tears(state: State) -> Iterator[tuple[list[Pattern], Rule | None]]:
+    """The keywords whose rules may be wrong, the likeliest first, each with a rule to assume."""
+    old = state.hypothesis
+    phrases = [x for x in old.cases if len(x) > 1 and not variables(x)]
+    if len(phrases := phrases + [x for x in old.cases if max(layout(x)[1:]) > 1]) > 1:
+        yield phrases, None  # Together they may stand in for a join, which they rule out.
+    blame = collections.Counter[Item]()
+    for pattern, cases in old.cases.items():
+        for item in _words(pattern):
+            blame[item] += state.problem.prices.of_rules(cases.rules)  # type: ignore[assignment]
+    misses = collections.Counter(word for x in state.wrong for word in dict.fromkeys(x.command))
+    usual = len(state.wrong) / len(state.examples)
+    excess: dict[Item, float] = {x: n - usual * len(state.uses[x]) for x, n in misses.items()}
+    blame.update({word: int(tuning.MISS * max(0, x)) for word, x in excess.items()})
+    is_close = len(state.wrong) < (1 - tuning.NEARLY_ALL) * len(state.examples)
+    suspects = flawed(old) if is_close and not state.problem.has_few else blame.keys()
+    for item, bits in (
+        x for x in blame.most_common() if x[0] in suspects or excess.get(x[0], 0) > 1
+    ):
+        own = [x for x in old.cases if item in _words(x)]
+        for rule in _idle_rules(state, item) if isinstance(item, str) and bits else ():
+            yield [x for x in old.cases if {*x} & {*rule.pattern} - {ARGUMENT}], rule
+        if own:
+            yield own, None
+
+
+def torn(state: State, tried: set[object]) -> State | None:
+    """A copy without the rules of one keyword, and perhaps with an idle rule in their place.
+
+    Brackets are never outermost, so no example suggests `( $1 ) -> $1`. It has to be assumed.
+    """
+    old = state.hypothesis
+    for gone, idle in _tears(state):
+        if (key := (idle, *gone)) in tried or (idle and gone == [idle.pattern]):
+            continue
+        tried.add(key)
+        other = copy.copy(state)
+        if other.force(
+            old.with_rules([idle] if idle else (), gone).without_idle_classes(
+                state.problem.given.classes
+            )
+        ):
+            other.force(with_guesses(other))
+            other.barred = frozenset(
+                x for pattern in gone for x in old.cases[pattern].rules if not gone[1:]
+            )
+            return other
+    return None

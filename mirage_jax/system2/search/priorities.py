@@ -1,0 +1,79 @@
+"""Settles the priorities that the pairs leave open, as the paper does: by a topological sort."""
+
+import collections
+import functools
+from collections.abc import Iterator
+
+from mirage_jax.grammar.rules import ARGUMENT, Pattern
+from mirage_jax.system2.search.hypothesis import LOOSEST, Hypothesis
+from mirage_jax.system2.search.parser import Level
+from mirage_jax.system2.search.state import State
+
+
+def _around(state: State) -> dict[Pattern, set[Pattern]]:
+    """For each open pattern, those that some parse has around it, however far out, and itself."""
+    hypothesis = state.hypothesis
+    around = {pattern: set(hypothesis.ties(pattern)) for pattern in hypothesis.levels}
+    wrong = set(state.wrong)
+    trees = (x for e in state.examples if e not in wrong for x in hypothesis.trees(e.command))
+    for node in (node for tree in trees for node in tree.walk()):
+        if node.rule and (outer := node.rule.pattern) in around:
+            for end in (end for end in (0, -1) if outer[end] is ARGUMENT):
+                if (inner := node.children[end].rule) and inner.pattern in around:
+                    around[inner.pattern].add(outer)
+    for middle, further in around.items():
+        for own in around.values():
+            own |= further if middle in own else set()
+    return around
+
+
+def _by_nesting(state: State) -> Iterator[Hypothesis]:
+    """Each pattern as loose as its nesting allows: first with few levels, and then with more."""
+    old, around = state.hypothesis, _around(state)
+
+    @functools.cache
+    def depth(pattern: Pattern) -> int:
+        outside = [x for x in around[pattern] if pattern not in around[x]]
+        return 1 + max(map(depth, outside), default=0)
+
+    def rank(pattern: Pattern) -> int:
+        peers = {old.levels[x] for x in around[pattern] if pattern in around[x]}
+        return sorted(peers).index(old.levels[pattern])
+
+    for finer in (rank, old.levels.__getitem__):
+        levels = collections.defaultdict(list)
+        for pattern in around:
+            levels[depth(pattern), finer(pattern)].append(pattern)
+        new: dict[Pattern, Level] = {}
+        for priority, (_, own) in enumerate(sorted(levels.items())):
+            new |= dict.fromkeys(own, (priority, any(old.levels[x][1] for x in own)))
+        yield old.with_levels(new)
+
+
+def settle(state: State) -> bool:
+    """What is seen inside another pattern and never around it binds tighter. Ties group left.
+
+    With `on` and `ate` tied, `emma ate cake on plate` may fit, yet `emma on chair ate` would fail.
+    """
+
+    def offer(new: Hypothesis) -> bool:
+        trial = state.trial(new, allowance=state.size)
+        if trial and sum(x - state.losses[e] for e, x in trial.losses.items()) <= 0:
+            state.take(trial)
+            return True
+        return False
+
+    before = state.hypothesis
+    for rule in before.rules:  # A rule that does nothing says nothing about what is inside it.
+        if rule.template == (0,) and before.levels.get(rule.pattern, (LOOSEST,))[0] != LOOSEST:
+            offer(state.hypothesis.with_levels({rule.pattern: state.hypothesis.places()[-2]}))
+    for tighter in sorted({x for x in state.hypothesis.levels.values() if x[0] != LOOSEST})[1:]:
+        old = state.hypothesis
+        looser = max(level for level in old.levels.values() if level < tighter)
+        own = [pattern for pattern, level in old.levels.items() if level in (looser, tighter)]
+        any(offer(old.with_levels(dict.fromkeys(own, (looser[0], x)))) for x in (False, True))
+    any(map(offer, _by_nesting(state)))
+    for level in sorted({level for level in state.hypothesis.levels.values() if level[1]}):
+        own = [pattern for pattern, x in state.hypothesis.levels.items() if x == level]
+        offer(state.hypothesis.with_levels(dict.fromkeys(own, (level[0], False))))
+    return state.hypothesis is not before

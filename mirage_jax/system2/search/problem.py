@@ -1,0 +1,113 @@
+"""What the search works on: the examples under one reading, and the rules that were given."""
+
+import collections
+import functools
+import itertools
+import random
+from collections.abc import Sequence
+
+from mirage_jax.data.pairs import Pair
+from mirage_jax.grammar.types import Grammar
+from mirage_jax.system2.search import clusters, tuning
+from mirage_jax.system2.search.cost import Prices
+from mirage_jax.system2.search.effort import Effort
+from mirage_jax.system2.search.examples import Alphabet, Example, prepare, spread
+from mirage_jax.system2.search.hypothesis import Hypothesis
+from mirage_jax.system2.search.lexicon import Lexicon
+from mirage_jax.system2.search.readings import Reading
+
+
+class Problem:
+    """The pairs, prepared for a search.
+
+    Attributes:
+      examples: the distinct pairs, from short to long, without dictionary forms.
+      uses: a few examples of each word, shortest first.
+      checked: the examples on which results are compared.
+      given: the rules to start from, which no move may change.
+    """
+
+    def __init__(
+        self, pairs: Sequence[Pair], reading: Reading, start: Grammar, effort: Effort, seed: int
+    ) -> None:
+        self.settings, self.effort, self.rng = reading.settings, effort, random.Random(seed)
+        self.alphabet, self.respelled = Alphabet(), reading.respelled
+        self.given = Hypothesis.of(start, self.alphabet, reading.phrase)
+        examples = prepare(reading.pairs(pairs), self.alphabet)
+        self.counts = collections.Counter(itertools.chain(*(x.command for x in examples)))
+        uses = collections.defaultdict(list)
+        for example in examples:
+            effort.count(1)
+            for word in dict.fromkeys(example.command):
+                uses[word].append(example)
+        few = tuning.USES // 4
+        self.uses = {x: [*own[:few], *spread(own[few:], 3 * few)] for x, own in uses.items()}
+        self.lexicon = Lexicon(self.uses, self.alphabet, effort)
+        cited = {(word,) for words in self.lexicon.citations.values() for word in words}
+        self.examples = [example for example in examples if example.command not in cited]
+        rare = (x for own in self.uses.values() for x in own[:2] if x.command not in cited)
+        self.checked = list(dict.fromkeys([*self.sample(self.examples, tuning.CHECKED), *rare]))
+        self.has_few = len(self.examples) < tuning.WORKING_SET / 4
+        self._room: dict[str, tuple[int, int]] = {}
+        self.prices = Prices(self.checked)
+
+    def sample(self, examples: Sequence[Example], count: int) -> list[Example]:
+        return self.rng.sample(examples, min(count, len(examples)))
+
+    def working_set(self) -> list[Example]:
+        """Short examples above all, as many of each length, and some of any length.
+
+        Few of the short ones differ only by words of one cluster.
+        """
+        names = {
+            word: own[0] for own in (self.clusters.nouns, *self.clusters.others) for word in own
+        }
+        shapes = collections.defaultdict(list)
+        for example in spread(self.examples, 4 * tuning.CHECKED):
+            shapes[tuple(map(names.get, example.command, example.command))].append(example)
+        varied = (x for own in shapes.values() for x in self.sample(own, tuning.ALIKE))
+        by_length = itertools.groupby(varied, key=lambda example: len(example.command))
+        groups = (self.sample(list(own), tuning.WORKING_SET // 5) for _, own in by_length)
+        short = itertools.islice(itertools.chain.from_iterable(groups), tuning.WORKING_SET * 2 // 3)
+        chosen = dict.fromkeys([*short, *self.sample(self.examples, tuning.WORKING_SET)])
+        return list(chosen)[: tuning.WORKING_SET]
+
+    def few(self, wrong: Sequence[Example]) -> list[Example]:
+        """The working set of annealing: some short examples of each word, and some wrong ones."""
+        if self.has_few:
+            return self.examples
+        words = (word for word, _ in self.counts.most_common(tuning.OPEN_VOCABULARY))
+        short = (x for word in words for x in self.sample(self.uses[word][: tuning.USES // 3], 2))
+        return list(dict.fromkeys([*short, *self.sample(wrong, 5), *self.sample(self.checked, 5)]))
+
+    @functools.cached_property
+    def numerals(self) -> dict[str, int]:
+        """The number that each action of the outputs stands for, if it is a numeral."""
+        actions = {x: self.alphabet.actions[x] for e in self.checked for x in e.target}
+        return {x: int(text) for x, text in actions.items() if text.isdecimal() and len(text) < 19}
+
+    @functools.cached_property
+    def clusters(self) -> clusters.Clusters:
+        examples = spread(self.examples, 4 * tuning.CHECKED)
+        self.effort.count(4 * len(examples))
+        return clusters.clusters(examples, self.lexicon.sure_values)
+
+    def room(self, word: str) -> tuple[int, int]:
+        """How many other words always stand before a word, and how many after it."""
+        if word not in self._room:
+            places = [(x.command.index(word), x.command[::-1].index(word)) for x in self.uses[word]]
+            self._room[word] = min(x for x, _ in places), min(x for _, x in places)
+        return self._room[word]
+
+    def keeps_given(self, new: Hypothesis) -> bool:
+        given = self.given
+        return (
+            given.words.items() <= new.words.items()
+            and given.levels.items() <= new.levels.items()
+            and all(
+                x in new.cases and new.cases[x].rules == y.rules for x, y in given.cases.items()
+            )
+            and all(words <= new.classes.get(x, frozenset()) for x, words in given.classes.items())
+            and all((x in given.keywords) == (x in new.keywords) for x in given.classes)
+            and (len(given.words) == 1 or given.words.keys().isdisjoint(new.hidden - given.hidden))
+        )

@@ -1,0 +1,83 @@
+"""The hypotheses from which the search starts."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+
+from mirage_jax.grammar.rules import JOIN_PATTERN, Rule
+from mirage_jax.grammar.templates import Template
+from mirage_jax.system2.search import markers, tuning
+from mirage_jax.system2.search.hypothesis import Hypothesis
+from mirage_jax.system2.search.problem import Problem
+
+
+def _start(problem: Problem, values: Mapping[str, str], has_join: bool) -> Hypothesis:
+    """The given rules with guessed words, final marks, and perhaps a join."""
+    start = problem.given
+    if problem.settings.unknown != "refuse":
+        copied = filter(problem.settings.copies, problem.uses)
+        values = {**values, **{word: problem.alphabet[word] for word in copied}}
+    marks = [rule for rule in markers.final_marks(problem) if not start.knows(str(rule.pattern[1]))]
+    start = start.with_words({x: y for x, y in values.items() if not start.knows(x)})
+    join = [Rule(JOIN_PATTERN, Template([0, 1]))] * has_join
+    for rule in marks + join:
+        if rule.pattern not in start.cases and (new := start.with_rules([rule])).language:
+            start = new
+    return start
+
+
+def _with_classes(problem: Problem, nouns: list[str], others: list[list[str]]) -> Hypothesis:
+    """A start in which each cluster that is no noun is a keyword class."""
+    values, clustered = problem.lexicon.sure_values, {*nouns, *itertools.chain(*others)}
+    # A common word that is like no other is a keyword, whatever action comes with it.
+    kept = {x: y for x, y in values.items() if x in clustered or problem.counts[x] < tuning.USES}
+    start = _start(problem, kept, has_join=False)
+    for words in others:
+        free = [word for word in words if not problem.given.knows(word)]
+        if len({values[word] for word in free}) > 1:
+            start = start.with_class(start.new_class_name(), free, is_keyword=True)
+    return start
+
+
+def _concatenates(problem: Problem) -> bool:
+    """Whether many commands have two words side by side whose values are so in the output."""
+    values, examples = problem.lexicon.wide, problem.checked[: tuning.WORKING_SET]
+    hits = 0
+    for example in examples:
+        own = [values.get(word) for word in example.command]
+        hits += any(a and b and a + b in example.target for a, b in itertools.pairwise(own))
+    return hits >= tuning.CLOSE / 2 * len(examples)
+
+
+def plain(problem: Problem) -> Hypothesis:
+    """The start of a search with a user's proposer: the guessed words, and no join."""
+    return _start(problem, problem.lexicon.narrow, has_join=False)
+
+
+def is_rich(hypothesis: Hypothesis) -> bool:
+    """Whether its keyword classes have too many words to be an accident."""
+    return sum(len(hypothesis.classes[x]) for x in hypothesis.keywords) >= tuning.CANDIDATES // 2
+
+
+def _all_starts(problem: Problem) -> Iterator[Hypothesis]:
+    lexicon, has_join = problem.lexicon, _concatenates(problem)
+    nouns, others = problem.clusters[:2]
+    with_classes = markers.with_determiners(_with_classes(problem, nouns, others), problem)
+    if is_rich(with_classes):
+        yield with_classes
+    alone = {x: y for x, y in lexicon.wide.items() if len(problem.uses[x][0].command) == 1}
+    yield _start(problem, {x: lexicon.wide[x] for x in lexicon.sure_values}, has_join)
+    if nouns or alone:
+        start = _start(problem, alone | {x: lexicon.wide[x] for x in nouns}, has_join=False)
+        yield markers.with_determiners(start, problem)
+    yield _start(problem, lexicon.sure_values, has_join)
+    yield _start(problem, lexicon.wide, not has_join)
+    yield with_classes
+
+
+def starts(problem: Problem) -> Iterator[Hypothesis]:
+    """The distinct starts, the likeliest first."""
+    seen = []
+    for start in _all_starts(problem):
+        if (key := (start.words, start.cases.keys(), start.classes)) not in seen:
+            seen.append(key)
+            yield start
