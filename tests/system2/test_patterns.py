@@ -51,7 +51,7 @@ def test_sentences_give_phrases_and_settings_though_nothing_stands_alone(kitchen
 
 @pytest.mark.parametrize(("case", "chosen"), [(None, "ignore"), ("keep", "keep")])
 def test_a_setting_can_be_fixed(case, chosen):
-    pairs = [("a", "A"), ("A", "A"), ("b", "B"), ("a x", "A A"), ("b x", "B B")]
+    pairs = [("a", "C"), ("A", "C"), ("b", "B"), ("a x", "C C"), ("b x", "B B")]
     assert mirage.induce(pairs, case=case).settings.case == chosen
 
 
