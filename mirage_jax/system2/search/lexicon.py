@@ -92,6 +92,26 @@ def _has_twin(word: str, uses: Uses) -> bool:
     return bool(own[2:]) and any(x != word and uses[x] == own for x in own[0].command)
 
 
+def by_substitution(examples: Sequence[Example]) -> dict[str, str]:
+    """The value of each word that can stand wherever a whole command with that value stands.
+
+    No output need show it. If `b next -> C`, and `c next` gives what `b next next` gives, `c` is `C`.
+    """
+    known = {x.command: x.target for x in examples if len(x.command) <= tuning.ALIKE}
+    outputs: dict[object, dict[str, str]] = collections.defaultdict(dict)
+    for command, target in known.items():
+        for i, j in itertools.combinations(range(len(command) + 1), 2):
+            if command[i:j] in known and j - i < len(command):
+                outputs[command[:i], command[j:]][known[command[i:j]]] = target
+    votes = collections.defaultdict(list)
+    for command, target in known.items():
+        for i, word in enumerate(command):
+            for value, output in outputs.get((command[:i], command[i + 1 :]), {}).items():
+                votes[word, value].append(output == target)
+    sure = (x for x, own in votes.items() if sum(own) > max(2, tuning.NEARLY_ALL * len(own)))
+    return dict(sorted(sure, key=lambda x: sum(votes[x])))
+
+
 class Lexicon:
     """The guesses for some examples.
 

@@ -29,7 +29,8 @@ def final_marks(problem: Problem) -> Iterator[Rule]:
                 hits = sum(x.target.count(action) == 1 for x in own)
                 is_own = action and hits >= tuning.NEARLY_ALL * len(uses)
                 ends.append(problem.alphabet.decode(action if is_own else ""))
-            if problem.counts[word] >= tuning.NEARLY_ALL * len(problem.examples) or not any(ends):
+            is_silent = not any(ends) and word not in problem.lexicon.sure_values
+            if is_silent or problem.counts[word] >= tuning.NEARLY_ALL * len(problem.examples):
                 parts: list[Part] = [*ends[0], 0, *ends[1]] if ends[0] != ends[1] else [0]
                 yield Rule((ARGUMENT, word), Template(parts), priority=LOOSEST)
 

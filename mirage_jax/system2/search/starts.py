@@ -7,6 +7,7 @@ from mirage_jax.grammar.rules import JOIN_PATTERN, Rule
 from mirage_jax.grammar.templates import Template
 from mirage_jax.system2.search import markers, tuning
 from mirage_jax.system2.search.hypothesis import Hypothesis
+from mirage_jax.system2.search.lexicon import by_substitution
 from mirage_jax.system2.search.problem import Problem
 
 
@@ -66,6 +67,8 @@ def _all_starts(problem: Problem) -> Iterator[Hypothesis]:
         yield with_classes
     alone = {x: y for x, y in lexicon.wide.items() if len(problem.uses[x][0].command) == 1}
     yield _start(problem, {x: lexicon.wide[x] for x in lexicon.sure_values}, has_join)
+    if not alone and (values := by_substitution(problem.examples[: tuning.CHECKED])):
+        yield _start(problem, values, has_join=False)
     if nouns or alone:
         start = _start(problem, alone | {x: lexicon.wide[x] for x in nouns}, has_join=False)
         yield markers.with_determiners(start, problem)
