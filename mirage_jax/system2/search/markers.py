@@ -5,7 +5,7 @@ No pair shows such a rule alone, since every command has these words.
 
 import collections
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Condition, Rule
 from mirage_jax.grammar.templates import Part, Template
@@ -15,8 +15,8 @@ from mirage_jax.system2.search.hypothesis import LOOSEST, Hypothesis
 from mirage_jax.system2.search.problem import Problem
 
 
-def final_marks(problem: Problem) -> Iterator[Rule]:
-    """A rule for each word that ends most commands and occurs nowhere else.
+def final_marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
+    """A rule for each word that only ends commands: nearly all, or some if it has no value.
 
     It gives the actions that stand at one end of all their outputs, and nowhere else in them.
     """
@@ -29,7 +29,7 @@ def final_marks(problem: Problem) -> Iterator[Rule]:
                 hits = sum(x.target.count(action) == 1 for x in own)
                 is_own = action and hits >= tuning.NEARLY_ALL * len(uses)
                 ends.append(problem.alphabet.decode(action if is_own else ""))
-            is_silent = not any(ends) and word not in problem.lexicon.sure_values
+            is_silent = not any(ends) and word not in values
             if is_silent or problem.counts[word] >= tuning.NEARLY_ALL * len(problem.examples):
                 parts: list[Part] = [*ends[0], 0, *ends[1]] if ends[0] != ends[1] else [0]
                 yield Rule((ARGUMENT, word), Template(parts), priority=LOOSEST)

@@ -17,7 +17,7 @@ def _start(problem: Problem, values: Mapping[str, str], has_join: bool) -> Hypot
     if problem.settings.unknown != "refuse":
         copied = filter(problem.settings.copies, problem.uses)
         values = {**values, **{word: problem.alphabet[word] for word in copied}}
-    marks = [rule for rule in markers.final_marks(problem) if not start.knows(str(rule.pattern[1]))]
+    marks = [x for x in markers.final_marks(problem, values) if not start.knows(str(x.pattern[1]))]
     start = start.with_words({x: y for x, y in values.items() if not start.knows(x)})
     join = [Rule(JOIN_PATTERN, Template([0, 1]))] * has_join
     for rule in marks + join:
