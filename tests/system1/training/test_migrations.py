@@ -24,6 +24,7 @@ FLAGS = {
     [
         (FIRST / "base", 6000, 64),
         (RUN, 596, 24),
+        (SECOND / "base", 12000, 64),
         (SECOND / "run", 1, 16),
         (SECOND / "exported", 2, 16),
     ],
@@ -35,10 +36,13 @@ def test_every_layout_loads_and_can_be_exported(path, step, width, tmp_path):
     assert checkpoints.load(checkpoints.export(found, tmp_path / "new")).config == found.config
 
 
-def test_the_weights_that_the_first_release_shipped_give_its_answers():
-    answers = json.loads((FIRST / "answers.json").read_text("utf-8"))["induced.grammar"]
-    grammar = mirage.read_grammar(FIRST / "induced.grammar")
-    solutions = mirage.load(FIRST / "base").solve(grammar, answers, check=False)
+@pytest.mark.parametrize(
+    ("release", "name"), [(FIRST, "induced.grammar"), (SECOND, "patterns.grammar")]
+)
+def test_the_weights_that_a_release_shipped_give_its_answers(release, name):
+    answers = json.loads((release / "answers.json").read_text("utf-8"))[name]
+    grammar = mirage.read_grammar(release / name)
+    solutions = mirage.load(release / "base").solve(grammar, answers, check=False)
     assert [" ".join(solution.output) for solution in solutions] == [*answers.values()]
 
 
