@@ -1,4 +1,4 @@
-"""Our own algorithm in PyTorch: the network of `base`, its loss, and its decoder.
+"""Our own algorithm in PyTorch: the network of `base`, its loss, its optimizer and its decoder.
 
 As in ours, a row's examples share a grammar, attention works on blocks, the output pass trains on
 the start of each row, and only a step whose draft is unsure is verified.
@@ -120,3 +120,37 @@ class Base(Decoder):
                 last, new = new, (draft_GNV[unsure] + correction_GNV).argmax(-1)
             outputs_GN[unsure] = new
         return outputs_GN
+
+
+class Muon:
+    """Muon in float32, with each kind of matrix of all layers in one batch, as in ours.
+
+    PyTorch's own always multiplies in bfloat16. On a processor that lacks that type, it takes
+    twice as long as all the rest of a step.
+    """
+
+    _MOMENTUM, _ROUNDS, _COEFFICIENTS = 0.95, 5, (3.4445, -4.775, 2.0315)
+
+    def __init__(self, model: Base, rate: float, decay: float) -> None:
+        self._kinds = list(zip(*(block.parameters() for block in model.blocks), strict=True))
+        self._momenta = [torch.zeros_like(torch.stack(kind)) for kind in self._kinds]
+        self._rate, self._decay, self.zero_grad = rate, decay, model.blocks.zero_grad
+
+    def _orthogonal(self, x: Tensor) -> Tensor:
+        if x.shape[1] > x.shape[2]:
+            return self._orthogonal(x.mT).mT * (x.shape[1] / x.shape[2]) ** 0.5
+        a, b, c = self._COEFFICIENTS
+        x = x / (torch.linalg.matrix_norm(x, keepdim=True) + 1e-8)
+        for _ in range(self._ROUNDS):
+            gram = x @ x.mT
+            x = x.baddbmm(gram.baddbmm(gram, gram, beta=b, alpha=c), x, beta=a)
+        return x
+
+    @torch.no_grad()
+    def step(self) -> None:
+        for kind, momentum in zip(self._kinds, self._momenta, strict=True):
+            gradient = torch.stack([x.grad for x in kind])
+            momentum.lerp_(gradient, 1 - self._MOMENTUM)
+            updates = self._orthogonal(gradient.lerp(momentum, self._MOMENTUM))
+            for weight, update in zip(kind, updates, strict=True):
+                weight.mul_(1 - self._rate * self._decay).sub_(update, alpha=self._rate)

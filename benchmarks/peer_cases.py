@@ -146,7 +146,7 @@ def train_base() -> Case:
     model = peer_base.Base(config.model, init_params(config.model, 0)).to(_DEVICE)
     rest = [model.embedding, model.parts, model.gain, model.tables]
     optimizers = (
-        torch.optim.Muon(model.blocks.parameters(), config.muon_rate, config.weight_decay),
+        peer_base.Muon(model, config.muon_rate, config.weight_decay),
         torch.optim.Adam(rest, config.adam_rate, (0.9, 0.99), fused=True),
     )
 
