@@ -10,4 +10,4 @@ def test_solving_caches_its_program_and_imports_no_trainer_and_no_extractor(
     imported = [line.rpartition("|")[2].strip() for line in err.splitlines()]
     assert (out, "jax" in imported) == ("I_JUMP I_JUMP\n", True)
     assert [name for name in imported if name.startswith(UNNEEDED)] == []
-    assert list(tmp_path.glob("mirage_jax/*greedy*"))
+    assert list(tmp_path.glob("mirage_jax/*draft*"))
