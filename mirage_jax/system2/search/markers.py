@@ -21,7 +21,10 @@ def final_marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
     It gives the actions that stand at one end of all their outputs, and nowhere else in them.
     """
     for word, uses in problem.uses.items():
-        if uses[2:] and all(0 < x.command.index(word) == len(x.command) - 1 for x in uses):
+        is_common = uses[2:] and problem.counts[word] * tuning.OPEN_VOCABULARY > len(
+            problem.examples
+        )
+        if is_common and all(0 < x.command.index(word) == len(x.command) - 1 for x in uses):
             ends = []
             for end in (0, -1):
                 action = uses[0].target[end:][:1]

@@ -36,8 +36,8 @@ class Problem:
         examples = prepare(reading.pairs(pairs), self.alphabet)
         self.counts = collections.Counter(itertools.chain(*(x.command for x in examples)))
         uses = collections.defaultdict(list)
+        effort.count(len(examples))
         for example in examples:
-            effort.count(1)
             for word in dict.fromkeys(example.command):
                 uses[word].append(example)
         few = tuning.USES // 4
