@@ -51,17 +51,14 @@ def _replaced(frames: Sequence[Words], word: str, span: Words) -> Iterator[Words
         yield (*frame[:at], *span, *frame[at + 1 :])
 
 
-def _is_name(word: str, noun: str, frames: Sequence[Words]) -> bool:
-    """Whether a word stands where the shortest noun phrase does, and does not lean on a noun."""
+def _is_name(word: str, noun: str, phrases: Sequence[Words], frames: Sequence[Words]) -> bool:
+    """Whether a word stands where one of the noun phrases does, and does not lean on a noun."""
     own = [frame for frame in frames if word in frame][: tuning.SOURCES]
     for step in (-1, 1):
         neighbours = [(*frame, "")[frame.index(word) + step] for frame in own]
         if sum(x in (word, noun) for x in neighbours) >= tuning.NEARLY_ALL * len(own):
             return False
-    with_noun = [frame for frame in frames if noun in frame]
-    others = {x for frame in with_noun if len(frame) == len(with_noun[0]) for x in frame}
-    spans = [(noun,), *((x, noun) for x in others), *((noun, x) for x in others)]
-    return any(_stands_for(word, span, frames) for span in spans)
+    return any(_stands_for(word, phrase, frames) for phrase in phrases)
 
 
 def _stands_for(word: str, span: Words, frames: Sequence[Words]) -> bool:
@@ -116,13 +113,13 @@ def clusters(examples: Sequence[Example], values: Mapping[str, str]) -> Clusters
     noun = max(members, key=lambda name: len(members[name]), default="")
     counts = collections.Counter(word for words in commands for word in words)
     found = [name for name in members if counts[name] and members[name][1:]]
-    nominal = [name for name in found if name == noun or _is_name(name, noun, commands)]
+    beside = {side: _determiners(noun, side, commands) for side in (-1, 1)}
+    phrases = [(noun,), *((noun, x)[::side] for side in beside for x in beside[side])]
+    nominal = [name for name in found if name == noun or _is_name(name, noun, phrases, commands)]
     arguments = [word for name in nominal for word in sorted(members[name])]
     others = [sorted(members[name]) for name in found if name not in nominal]
-    for side in (-1, 1):
-        marks = [
-            x for name in _determiners(noun, side, commands) for x in members.get(name, [name])
-        ]
+    for side, own in beside.items():
+        marks = [x for name in own for x in members.get(name, [name])]
         if marks[1:] and len(members[noun]) >= tuning.CANDIDATES // 2:
             return Clusters(arguments, others, marks, side)
     return Clusters(arguments, others, [], 1)
