@@ -97,6 +97,14 @@ class Search:
             return True
         return False
 
+    def _pursue(self, state: State, work: float, most_bits: float) -> bool:
+        """Descends for as long as each slice of work goes well, and says whether that ended."""
+        before, has_ended = math.inf, False
+        while not has_ended and _goes_well(state, before):
+            before = len(state.wrong)
+            has_ended = self._descend(state, work, most_bits)
+        return has_ended
+
     def _judged(self, state: State) -> Result:
         """Keeps a state as a result. Its work is done even if time has run out."""
         problem, hypothesis = state.problem, state.hypothesis
@@ -127,9 +135,9 @@ class Search:
     def _rebuild(self, state: State) -> bool:
         """Tears out a part and grows it again, until that has failed several times in a row."""
         before, failures, tried = state.hypothesis, 0, set[object]()
-        with self.effort.limited(tuning.START):
+        with self.effort.limited(math.inf if starts.is_rich(before) else tuning.START):
             while failures < tuning.PATIENCE and (other := restarts.torn(state, tried)):
-                self._descend(other, tuning.SLICE, tuning.SLACK * state.cost)
+                self._pursue(other, tuning.SLICE, tuning.SLACK * state.cost)
                 failures += 1
                 if other.cost < state.cost - TOLERANCE:
                     vars(state).update(vars(other), barred=frozenset())
@@ -184,10 +192,7 @@ class Search:
             unfinished = []
             for state in states:
                 most_bits = tuning.SLACK * self.best.cost if self.results else math.inf
-                before, has_ended = math.inf, False
-                while not has_ended and _goes_well(state, before):
-                    before = len(state.wrong)
-                    has_ended = self._descend(state, work, most_bits)
+                has_ended = self._pursue(state, work, most_bits)
                 if not has_ended and work < tuning.START and not self.effort.is_spent:
                     unfinished += [state] * (state.size <= most_bits)
                     continue

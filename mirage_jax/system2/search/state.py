@@ -37,7 +37,7 @@ class State:
     Attributes:
       losses: the bits of each example's output.
       size: the bits of the grammar.
-      barred: rules that no move may bring in.
+      barred: the patterns and templates of rules that no move may bring in.
       failed: the cuts that were tried, and are not worth another trial.
     """
 
@@ -58,7 +58,7 @@ class State:
         self._uses_of_any = functools.cache(self._union)
         self.losses = {example: self.loss(hypothesis, example) for example in self.examples}
         self.size = grammar_bits(hypothesis, problem.prices)
-        self.barred: frozenset[rules.Rule] = frozenset()
+        self.barred: frozenset[tuple[Pattern, object]] = frozenset()
         self.failed: frozenset[object] = frozenset()
 
     @property
@@ -112,10 +112,13 @@ class State:
             found |= self.using(pattern, new if pattern in new.cases else old)
         return [example for example in self.examples if example in found]
 
+    def bars(self, given: Iterable[rules.Rule]) -> bool:
+        return bool(self.barred) and any((x.pattern, x.template) in self.barred for x in given)
+
     def trial(self, new: Hypothesis, allowance: float = 0) -> Trial | None:
         """Tries a hypothesis. It fails unless the cost rises by less than the allowance."""
         self.effort.count(10 + len(new.cases))
-        if not new.language or not self.problem.keeps_given(new):
+        if not new.language or not self.problem.keeps_given(new) or self.bars(new.rules):
             return None
         size, touched = grammar_bits(new, self.problem.prices), self.touched(new)
         unknown = frozenset(word for word in self.uses if not new.knows(word))

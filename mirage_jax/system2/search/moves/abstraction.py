@@ -152,7 +152,7 @@ def _promising(state: State, sources: Iterable[Example]) -> list[Candidate]:
 
     patterns = sorted(observed, key=rarity)[: tuning.PATTERNS]
     found = (x for pattern in patterns for x in _candidates(state, pattern, observed[pattern]))
-    return sorted((x for x in found if state.barred.isdisjoint(x.rules)), key=loss)
+    return sorted((x for x in found if not state.bars(x.rules)), key=loss)
 
 
 def _trial(state: State, candidate: Candidate, least_gain: float) -> Trial | None:
@@ -166,7 +166,8 @@ def _take_best(state: State, candidates: Sequence[Candidate]) -> bool:
     """Takes the candidate that gains most, and then the runners-up that still gain as much."""
     gains: list[tuple[Trial, Candidate]] = []
     least = 0.0
-    for tried, candidate in enumerate(candidates[: 3 * tuning.CANDIDATES]):
+    valid = (x for x in candidates if x.added_to(state.hypothesis).language)
+    for tried, candidate in enumerate(itertools.islice(valid, 3 * tuning.CANDIDATES)):
         if gains and tried >= tuning.CANDIDATES:
             break
         if trial := _trial(state, candidate, least):

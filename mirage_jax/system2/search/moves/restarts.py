@@ -5,7 +5,7 @@ import copy
 import itertools
 from collections.abc import Iterator
 
-from mirage_jax.grammar.rules import ARGUMENT, Item, Pattern, Rule, layout, variables
+from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Item, Pattern, Rule, layout, variables
 from mirage_jax.grammar.templates import Template
 from mirage_jax.system2.search import cost, tuning
 from mirage_jax.system2.search.hypothesis import Hypothesis
@@ -70,7 +70,8 @@ def _tears(state: State) -> Iterator[tuple[list[Pattern], Rule | None]]:
         x for x in blame.most_common() if x[0] in suspects or excess.get(x[0], 0) > 1
     ):
         own = [x for x in old.cases if item in _words(x)]
-        for rule in _idle_rules(state, item) if isinstance(item, str) and bits else ():
+        may_be_idle = bits and not (old.keywords and old.knows(str(item)))
+        for rule in _idle_rules(state, item) if isinstance(item, str) and may_be_idle else ():
             yield [x for x in old.cases if {*x} & {*rule.pattern} - {ARGUMENT}], rule
         if own:
             yield own, None
@@ -93,8 +94,9 @@ def torn(state: State, tried: set[object]) -> State | None:
             )
         ):
             other.force(with_guesses(other))
-            other.barred = frozenset(
-                x for pattern in gone for x in old.cases[pattern].rules if not gone[1:]
-            )
+            # Among frames, a rule without a class word is likely to be a piece of several.
+            loose = [x for x in gone if old.keywords and not any(type(y) is ClassWord for y in x)]
+            barred = (x for own in (loose if gone[1:] else gone) for x in old.cases[own].rules)
+            other.barred = frozenset(rule[:2] for rule in barred)
             return other
     return None
