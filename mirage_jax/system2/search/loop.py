@@ -100,6 +100,7 @@ class Search:
     def _pursue(self, state: State, work: float, most_bits: float) -> bool:
         """Descends for as long as each slice of work goes well, and says whether that ended."""
         before, has_ended = math.inf, False
+        work *= 3 if starts.is_rich(state.hypothesis) else 1  # Frames take longer to read off.
         while not has_ended and _goes_well(state, before):
             before = len(state.wrong)
             has_ended = self._descend(state, work, most_bits)

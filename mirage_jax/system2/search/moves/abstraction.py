@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mirage_jax.grammar import rules
-from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Condition, Pattern, Rule
+from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Pattern, Rule
 from mirage_jax.grammar.templates import Template, arguments_of
-from mirage_jax.system2.search import spans, templates, tuning, values
+from mirage_jax.system2.search import cases, spans, templates, tuning, values
 from mirage_jax.system2.search.examples import Example
 from mirage_jax.system2.search.hypothesis import LOOSEST, Hypothesis
 from mirage_jax.system2.search.state import State, Trial
@@ -16,14 +16,11 @@ from mirage_jax.system2.search.templates import Observation
 
 
 class Candidate(NamedTuple):
-    """The rules of a pattern, still without a priority, and the observations that they fit.
-
-    `members` are the name of a class that they test, and words that must join it.
-    """
+    """The rules of a pattern, still without a priority, and the observations that they fit."""
 
     rules: Sequence[Rule]
     seen: Sequence[Observation]
-    members: tuple[str, frozenset[str]] | None = None
+    members: cases.Members | None = None
 
     @property
     def sources(self) -> list[Example]:
@@ -66,25 +63,6 @@ def placed(
     return state.likeliest(rivals, sources[: tuning.CANDIDATES // 4])
 
 
-def _class_cases(
-    hypothesis: Hypothesis, own: Sequence[Rule], template: Template, seen: Sequence[Observation]
-) -> Iterator[Candidate]:
-    """A second template for a pattern, which the head word of one variable selects."""
-    classes = {x: y for x, y in hypothesis.classes.items() if x not in hypothesis.keywords}
-    for i in range(len(seen[0].heads)):
-        heads = frozenset(x.heads[i] for x in seen)
-        if not heads <= hypothesis.words.keys():
-            continue
-        for name in [*(x for x in classes if heads & classes[x]), hypothesis.new_class_name()]:
-            case = own[0]._replace(template=template, conditions=(Condition(i, name),))
-            yield Candidate(
-                [*(x for x in own if x.conditions != case.conditions), case], seen, (name, heads)
-            )
-        for name in (x for x in classes if not heads & classes[x] and not own[1:]):
-            case = own[0]._replace(conditions=(Condition(i, name),))
-            yield Candidate([own[0]._replace(template=template), case], seen)
-
-
 def _present_uses(state: State, pattern: Pattern) -> Iterator[Observation]:
     """What a pattern gives in some examples that are explained, which a new rule should keep."""
     using = state.using(pattern, state.hypothesis)
@@ -120,7 +98,11 @@ def _candidates(state: State, pattern: Pattern, seen: Sequence[Observation]) -> 
             continue
         yield Candidate([_once(Rule(pattern, template))], fitted)
         if own and not is_table and all(template != rule.template for rule in own):
-            yield from _class_cases(hypothesis, own, template, fitted)
+            for found, members in cases.further(hypothesis, own, template, fitted):
+                yield Candidate(found, fitted, members)
+        for found in () if own else cases.by_analogy(hypothesis, Rule(pattern, template), fitted):
+            alike = (templates.fitted(x.template, seen, hypothesis.alphabet) for x in found)
+            yield Candidate(found, list(itertools.chain(*alike)))
     for template, fitted in values.formulas(seen, problem):
         yield Candidate([Rule(pattern, template)], fitted)
     for table in values.tables(seen, problem):

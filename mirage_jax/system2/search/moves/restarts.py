@@ -50,6 +50,11 @@ def flawed(old: Hypothesis) -> set[Item]:
     return {*shared, *itertools.chain(*map(_words, odd))}
 
 
+def _pieces(old: Hypothesis) -> list[Pattern]:
+    """Among frames, a pattern without a class word may be a piece of several that are missing."""
+    return [x for x in old.cases if old.keywords and ClassWord not in map(type, x)]
+
+
 def _tears(state: State) -> Iterator[tuple[list[Pattern], Rule | None]]:
     """The keywords whose rules may be wrong, the likeliest first, each with a rule to assume."""
     old = state.hypothesis
@@ -66,9 +71,9 @@ def _tears(state: State) -> Iterator[tuple[list[Pattern], Rule | None]]:
     blame.update({word: int(tuning.MISS * max(0, x)) for word, x in excess.items()})
     is_close = len(state.wrong) < (1 - tuning.NEARLY_ALL) * len(state.examples)
     suspects = flawed(old) if is_close and not state.problem.has_few else blame.keys()
-    for item, bits in (
-        x for x in blame.most_common() if x[0] in suspects or excess.get(x[0], 0) > 1
-    ):
+    items = [x for x in blame.most_common() if x[0] in suspects or excess.get(x[0], 0) > 1]
+    pieces = {x for pattern in _pieces(old) for x in pattern if excess.get(x, 0) > 1}
+    for item, bits in sorted(items, key=lambda x: x[0] not in pieces):
         own = [x for x in old.cases if item in _words(x)]
         may_be_idle = bits and not (old.keywords and old.knows(str(item)))
         for rule in _idle_rules(state, item) if isinstance(item, str) and may_be_idle else ():
@@ -94,9 +99,8 @@ def torn(state: State, tried: set[object]) -> State | None:
             )
         ):
             other.force(with_guesses(other))
-            # Among frames, a rule without a class word is likely to be a piece of several.
-            loose = [x for x in gone if old.keywords and not any(type(y) is ClassWord for y in x)]
-            barred = (x for own in (loose if gone[1:] else gone) for x in old.cases[own].rules)
+            doubtful = [x for x in gone if not gone[1:] or x in _pieces(old)]
+            barred = (rule for pattern in doubtful for rule in old.cases[pattern].rules)
             other.barred = frozenset(rule[:2] for rule in barred)
             return other
     return None

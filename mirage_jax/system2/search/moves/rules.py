@@ -51,6 +51,7 @@ def reorder(state: State) -> bool:
             [turned, *({pattern: x} for x in old.places()[::-1] if x != level)] if sources else []
         )
         rivals = [old.with_levels(move) for move in moves]
+        rivals += [x for rival in rivals for x in rival.with_other_heads(pattern)]
         rivals = [x for x in rivals if any(state.loss(x, y) < tuning.MISS for y in sources)]
         if rivals:
             state.offer(state.likeliest(rivals, sources))
