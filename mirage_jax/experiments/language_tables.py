@@ -1,6 +1,7 @@
-"""The report's tables on COGS, on languages with classes and values, and on doubts."""
+"""The report's tables on COGS, on languages with classes and values, on moves and on doubts."""
 
 import collections
+import statistics
 from collections.abc import Iterator
 
 from mirage_jax.experiments import published
@@ -46,6 +47,21 @@ def cogs_categories(records: Records) -> Table:
 def generated(records: Records, group: str, title: str) -> Table:
     found = (x["results"]["symbolic"] for x in records.values() if x["group"] == group)
     return trials_table(group, title, dict(sorted(x for kinds in found for x in kinds.items())))
+
+
+def moves(records: Records) -> Table:
+    found = {
+        x["results"]["without"]: x["results"] for x in records.values() if x["group"] == "moves"
+    }
+    uses = found.get("nothing", {}).get("uses", {})
+    families = sorted({family for x in found.values() for family in x["symbolic"]})
+    rows = [("Switched off", "Uses", *families, "Total, s")]
+    for name in sorted(found, key=lambda name: (name in uses, -uses.get(name, 0))):
+        own = [found[name]["symbolic"][family] for family in families]
+        means = (f"{statistics.mean(100 * x[0] / x[1] for x in trials):.1f}" for trials in own)
+        seconds = sum(x[2] for trials in own for x in trials)
+        rows.append((name, str(uses.get(name, "")), *means, f"{seconds:.0f}"))
+    return Table("moves", rows)
 
 
 def _doubt_rows(records: Records) -> Iterator[tuple[str, collections.Counter[str]]]:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _WITHOUT_SYSTEM_1 = {
-    "baselines", "class_languages", "cscg_alone", "doubts", "one_pass", "pattern_languages",
-    "pictures", "value_languages",
+    "baselines", "class_languages", "cscg_alone", "doubts", "moves", "one_pass",
+    "pattern_languages", "pictures", "value_languages",
 }  # fmt: skip
 _BYLINE = "`mirage reproduce` writes this page"
 
@@ -276,6 +276,16 @@ _SECTIONS = (
         "primitive alone. Their seeds were not used to develop the miner. n counts languages, "
         "and the accuracy is symbolic.",
         report_tables.pattern_languages,
+    ),
+    _Section(
+        "The miner's moves",
+        "moves",
+        "Each row switches off one [move](../docs/extractors.md#how-the-miner-works). A cell is "
+        "the mean symbolic accuracy over a few tasks, whose seeds were not used to develop the "
+        "miner. They are few, so one task moves a mean by many points. *SCAN* learns from 100 "
+        "random pairs, and the other columns are the made-up families. *Uses* counts how often "
+        "the move lowered the cost where nothing was switched off.",
+        language_tables.moves,
     ),
     _Section(
         "Renamed and mirrored",

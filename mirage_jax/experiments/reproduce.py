@@ -22,6 +22,7 @@ from mirage_jax.experiments import (
     further_runs,
     ladder,
     language_runs,
+    move_runs,
     paper_runs,
     records,
     report,
@@ -58,7 +59,8 @@ NEED_A_FOLDER = ("pcfg_set", "tasks", "harder_tasks", "cogs")
 
 GROUPS = (
     "paper", "greedy", "mirage", "ladder", "without_priorities", "one_pass", "baselines",
-    *_PLAIN_RUNS, "harder_tasks", "cogs", "class_languages", "value_languages", "doubts", "report",
+    *_PLAIN_RUNS, "harder_tasks", "cogs", "class_languages", "value_languages", "moves", "doubts",
+    "report",
 )  # fmt: skip
 _FORMER_NAMES = {"paper_preset": "paper"}
 
@@ -94,6 +96,8 @@ def _sweeps(context: RunContext) -> Iterator[Run]:
     for kind in language_runs.value_kinds(context):
         name = f"value_languages_{kind}"
         yield run(name, "value_languages", 1, language_runs.with_values, kind=kind)
+    for switch in move_runs.switches(context):
+        yield run(f"moves_without_{switch}", "moves", 3, move_runs.without, switch=switch)
     for part in doubt_runs.PARTS:
         if part not in NEED_A_FOLDER or context.beside(part):
             yield run(f"doubts_{part}", "doubts", 2, doubt_runs.doubts, part=part)

@@ -67,7 +67,7 @@ def _taken_apart(rule: Rule) -> tuple[object, float, tuple[object, ...], tuple[s
     arity, sides = len(rules.variables(pattern)), rules.layout(pattern)
     used = {*template.arguments, *(x.variable for x in conditions if x.value)}
     oddities: float = 2 * (arity - len(used)) + len(conditions) + (not template)
-    oddities += is_lopsided(template)
+    oddities += is_lopsided(template) + (pattern == rules.JOIN_PATTERN and len(template) > 2)
     oddities += (max(sides[1:]) > 1) / 2
     bits = sum(map(part_bits, template)) + tuning.PART * arity + tuning.ODDITY * oddities
     return form, bits, words, actions
@@ -138,7 +138,10 @@ class Prices:
         return self.word + (self.action * len(value) or 1.5 * tuning.ODDITY)
 
     def lexicon_bits(self, hypothesis: Hypothesis) -> float:
-        """The bits of the words that no keyword hides. A second word for one value costs more."""
+        """The bits of the words that no keyword hides.
+
+        A second word for one value costs more, and so does an empty one with no join to take it.
+        """
         words, price = hypothesis.words, functools.partial(self._word_bits, hypothesis)
         if self._lexicon[0] is not words:
             self._lexicon = words, sum(map(price, words)), collections.Counter(words.values())
@@ -146,7 +149,8 @@ class Prices:
         gone = collections.Counter(map(words.__getitem__, hidden))
         values = len(counts) - sum(counts[value] == count for value, count in gone.items())
         synonyms = len(words) - len(hidden) - values
-        return bits - sum(map(price, hidden)) + tuning.SYNONYM * synonyms
+        unjoined = (counts[""] - gone[""]) * (rules.JOIN_PATTERN not in hypothesis.cases)
+        return bits - sum(map(price, hidden)) + tuning.SYNONYM * (synonyms + unjoined)
 
 
 def grammar_bits(hypothesis: Hypothesis, prices: Prices) -> float:

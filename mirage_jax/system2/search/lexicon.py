@@ -95,7 +95,8 @@ def _has_twin(word: str, uses: Uses) -> bool:
 def by_substitution(examples: Sequence[Example]) -> dict[str, str]:
     """The value of each word that can stand wherever a whole command with that value stands.
 
-    No output need show it. If `b next -> C`, and `c next` gives what `b next next` gives, `c` is `C`.
+    No output need show it. If `b next -> C`, and `c next` gives what `b next next` gives, then `c`
+    is `C`.
     """
     known = {x.command: x.target for x in examples if len(x.command) <= tuning.ALIKE}
     outputs: dict[object, dict[str, str]] = collections.defaultdict(dict)

@@ -204,9 +204,8 @@ class Search:
                     ends.count(self.best.signature) > 1 and result.explained > tuning.CLOSE
                 )
                 is_flawless = not self.best.wrong and not restarts.flawed(self.best.hypothesis)
-                is_flawless |= (
-                    bool(self.best.hypothesis.keywords) and self.best.explained > tuning.NEARLY_ALL
-                )
+                has_frames = bool(self.best.hypothesis.keywords)
+                is_flawless |= has_frames and self.best.explained > tuning.NEARLY_ALL
                 if not problem.has_few and (is_repeated or is_flawless):
                     return True
             unfinished.sort(key=lambda state: state.cost)

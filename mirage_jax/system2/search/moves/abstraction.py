@@ -96,13 +96,15 @@ def _candidates(state: State, pattern: Pattern, seen: Sequence[Observation]) -> 
     for template, fitted in fits.items():
         if not (fitted := [x for x in fitted if state.losses[x.source] >= tuning.MISS]):
             continue
-        yield Candidate([_once(Rule(pattern, template))], fitted)
+        best = Candidate([_once(Rule(pattern, template))], fitted)
+        for found in () if own else cases.by_analogy(hypothesis, Rule(pattern, template), fitted):
+            fitting = (templates.fitted(x.template, seen, hypothesis.alphabet) for x in found)
+            if len(alike := [*itertools.chain(*fitting)]) >= len(best.seen):
+                best = Candidate(found, alike)
+        yield best
         if own and not is_table and all(template != rule.template for rule in own):
             for found, members in cases.further(hypothesis, own, template, fitted):
                 yield Candidate(found, fitted, members)
-        for found in () if own else cases.by_analogy(hypothesis, Rule(pattern, template), fitted):
-            alike = (templates.fitted(x.template, seen, hypothesis.alphabet) for x in found)
-            yield Candidate(found, list(itertools.chain(*alike)))
     for template, fitted in values.formulas(seen, problem):
         yield Candidate([Rule(pattern, template)], fitted)
     for table in values.tables(seen, problem):

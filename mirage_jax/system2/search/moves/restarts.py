@@ -82,12 +82,33 @@ def _tears(state: State) -> Iterator[tuple[list[Pattern], Rule | None]]:
             yield own, None
 
 
+def _with_shared_ends_taken(state: State) -> Iterator[Hypothesis]:
+    """Takes an action from the words that begin or end with it, and the rules that only they use.
+
+    `ball -> GRAB BALL` and `key -> GRAB KEY` leave nothing for `grab the $1` to give.
+    """
+    old = state.hypothesis
+    long = {x: y for x, y in old.words.items() if y[1:] and x in state.uses and x not in old.hidden}
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        for action, count in collections.Counter(x[end] for x in long.values()).items():
+            words = {word: x[rest] for word, x in long.items() if x[end] == action}
+            using = set().union(*(state.uses[word] for word in words))
+            gone = [x for x in old.cases if state.using(x, old) <= using]
+            if count > 1 and gone:
+                yield old.with_rules((), gone).with_words(words)
+
+
 def torn(state: State, tried: set[object]) -> State | None:
     """A copy without the rules of one keyword, and perhaps with an idle rule in their place.
 
     Brackets are never outermost, so no example suggests `( $1 ) -> $1`. It has to be assumed.
     """
     old = state.hypothesis
+    for new in () if old.keywords else _with_shared_ends_taken(state):
+        if (words := frozenset(new.words.items() - old.words.items())) not in tried:
+            tried.add(words)
+            if (other := copy.copy(state)).force(new):
+                return other
     for gone, idle in _tears(state):
         if (key := (idle, *gone)) in tried or (idle and gone == [idle.pattern]):
             continue

@@ -1,0 +1,46 @@
+"""What each move of the miner buys."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from mirage_jax.data import class_languages, languages, pattern_tasks, scan, value_languages
+from mirage_jax.data.pairs import Pair
+from mirage_jax.experiments.context import RunContext
+from mirage_jax.experiments.paper_runs import Results
+from mirage_jax.experiments.task_runs import symbolic, unseen_seeds
+from mirage_jax.system2.miner import Miner
+from mirage_jax.system2.search.loop import SWITCHES
+
+NOTHING = "nothing"
+
+
+def switches(context: RunContext) -> Sequence[str]:
+    return (NOTHING, *SWITCHES[: 1 if context.effort.smoke else None])
+
+
+def _tasks(context: RunContext, seed: int) -> Iterator[tuple[str, Sequence[Pair], Sequence[Pair]]]:
+    pairs = scan.all_pairs()
+    yield "SCAN", context.sample(pairs, 100, seed), context.sample(pairs, 1000)
+    if not context.effort.smoke:
+        episodes = {
+            "Few pairs": languages.few_shot_episode(seed),
+            "Patterns": pattern_tasks.task(seed),
+            "Classes": class_languages.task(seed),
+            "Values": value_languages.task(seed),
+        }
+        yield from ((name, x.study, x.queries) for name, x in episodes.items())
+
+
+def without(context: RunContext, switch: str) -> Results:
+    """A task of each family for each of a few seeds, and how often each move lowered the cost."""
+    trials: Results = {}
+    uses = dict.fromkeys(SWITCHES, 0)
+    for seed in unseen_seeds(max(1, context.effort.draws // 4)):
+        miner = Miner(seed, context.effort.trial_seconds, without={switch} - {NOTHING})
+        for family, train, test in _tasks(context, seed):
+            started = time.process_time()
+            grammar, counts = miner.with_counts(train)
+            seconds = round(time.process_time() - started, 1)
+            trials.setdefault(family, []).append([*symbolic(grammar, test), seconds])
+            uses = {name: count + counts.get(name, 0) for name, count in uses.items()}
+    return {"without": switch, "symbolic": trials, "uses": uses}

@@ -1,0 +1,87 @@
+"""The miner learns word classes and computed values, with no flag."""
+
+import itertools
+import random
+
+import pytest
+
+import mirage_jax as mirage
+from mirage_jax.data import class_languages, value_languages
+
+NOUNS = ["cat", "dog", "fox", "owl", "hen", "pig", "ram", "yak", "elk", "ant"]
+SENTENCES = "\n".join(
+    [
+        "@keywords intransitive transitive",
+        *(f"{word} -> {word.upper()}" for word in NOUNS),
+        *(f"{word} -> {word.upper()} @intransitive" for word in ("ran", "sat", "slept")),
+        *(f"{word} -> {word.upper()} @transitive" for word in ("saw", "fed", "met")),
+        "@3 a $1 -> $1",
+        "@3 the $1 -> * $1",
+        "@2:right $1 near $2 -> $1 ( NEAR $2 )",
+        "@1 $1 $2@intransitive -> $2 ( AGENT $1 )",
+        "@1 $1 $2@transitive $3 -> $2 ( AGENT $1 , THEME $3 )",
+    ]
+)
+
+
+def sentences(count, subject_depth, object_depth):
+    rng, truth = random.Random(0), mirage.parse_grammar(SENTENCES)
+
+    def phrase(depth):
+        own = (f"{rng.choice(['a', 'the'])} {rng.choice(NOUNS)}" for _ in range(depth + 1))
+        return " near ".join(own)
+
+    for _ in range(count):
+        verb = rng.choice(["ran", "sat", "slept", "saw", "fed", "met"])
+        rest = phrase(rng.randint(0, object_depth)) * (verb in truth.classes["transitive"])
+        command = f"{phrase(subject_depth)} {verb} {rest}"
+        yield command, mirage.interpret(truth, command)
+
+
+@pytest.fixture(scope="module")
+def learned():
+    return mirage.induce(sentences(500, 0, 2))
+
+
+def test_a_phrase_seen_only_in_objects_works_in_subjects_and_at_any_depth(learned):
+    assert mirage.check(learned, sentences(50, 2, 6)).share == 1
+    assert len(learned.schemas) == 5
+
+
+def test_a_class_is_named_after_one_of_its_words(learned):
+    truth = mirage.parse_grammar(SENTENCES).classes
+    assert sorted(map(sorted, learned.classes.values())) == sorted(map(sorted, truth.values()))
+    assert all(name in words for name, words in learned.classes.items())
+
+
+def test_a_users_classes_are_kept():
+    start = mirage.parse_grammar("@keywords verb\nsaw -> SAW @verb\nfed -> FED @verb")
+    grammar = mirage.induce(sentences(150, 0, 1), start_from=start)
+    assert {"saw", "fed"} <= set(grammar.classes["verb"])
+    assert mirage.check(grammar, sentences(50, 0, 4)).share == 1
+
+
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_random_languages_with_classes_are_learned(seed):
+    task = class_languages.task(seed, queries=50)
+    assert mirage.check(mirage.induce(task.study), task.queries).share == 1
+
+
+@pytest.mark.parametrize("kind", value_languages.KINDS)
+def test_each_kind_of_task_that_computes_is_learned(kind):
+    task = value_languages.task(0, queries=50, kind=kind)
+    assert mirage.check(mirage.induce(task.study), task.queries).share == 1
+
+
+def test_counts_are_copied_but_other_unknown_words_are_not():
+    pairs = [(f"{x} {n} times", [x.upper()] * n) for x in ("hop", "run") for n in range(2, 9)]
+    grammar = mirage.induce([("hop", "HOP"), ("run", "RUN"), *pairs])
+    assert mirage.interpret(grammar, "run 12 times") == ("RUN",) * 12
+    assert grammar.settings.unknown == "numbers"
+
+
+def test_a_table_does_not_pass_for_having_learned_random_labels():
+    rng = random.Random(0)
+    commands = itertools.product("abc", "fg", "abc", "fg", "abc")
+    with pytest.raises(mirage.InductionError):
+        mirage.induce([(command, rng.choice("ABCDE")) for command in commands])
