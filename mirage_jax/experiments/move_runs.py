@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from mirage_jax.data import class_languages, languages, pattern_tasks, scan, value_languages
+from mirage_jax.data.generated import Task
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments.context import RunContext
 from mirage_jax.experiments.paper_runs import Results
@@ -22,7 +23,7 @@ def _tasks(context: RunContext, seed: int) -> Iterator[tuple[str, Sequence[Pair]
     pairs = scan.all_pairs()
     yield "SCAN", context.sample(pairs, 100, seed), context.sample(pairs, 1000)
     if not context.effort.smoke:
-        episodes = {
+        episodes: dict[str, languages.Episode | Task] = {
             "Few pairs": languages.few_shot_episode(seed),
             "Patterns": pattern_tasks.task(seed),
             "Classes": class_languages.task(seed),

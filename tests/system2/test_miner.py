@@ -109,7 +109,7 @@ def test_no_pairs_give_no_rules():
 
 
 def test_a_spent_budget_is_reported(caplog):
-    mirage.Miner(time_budget=1e-9)(scan.all_pairs()[:99])
+    mirage.Miner(time_budget=1e-10)(scan.all_pairs()[:99])
     assert "time budget" in caplog.text
 
 

@@ -13,17 +13,17 @@ _Frame = tuple[Words, str]
 """A command with each word replaced by its cluster's name, and its output in terms of places."""
 
 
-def _linked(example: Example, values: Mapping[str, str]) -> str | None:
+def _linked(example: Example, values: Mapping[str, str]) -> str:
     """The output with each word's place for its value and all other actions alike.
 
-    It is None if two words have one value.
+    It is empty if two words have one value.
     """
     own = [(values[word], i) for i, word in enumerate(example.command) if values.get(word)]
     output = example.target
     for value, i in sorted(own, key=lambda x: -len(x[0])):
         output = output.replace(value, chr(i))
     places = "".join(min(x, chr(len(example.command))) for x in output)
-    return places if len(dict(own)) == len(own) else None
+    return places if len(dict(own)) == len(own) else ""
 
 
 def _merged(frames: set[_Frame], values: Mapping[str, str]) -> dict[str, str]:
@@ -103,7 +103,7 @@ class Clusters(NamedTuple):
 
 def clusters(examples: Sequence[Example], values: Mapping[str, str]) -> Clusters:
     short = (x for x in examples if len(x.command) <= tuning.LONGEST_SOURCE)
-    frames = {(x.command, output) for x in short if (output := _linked(x, values))}
+    frames = {(x.command, _linked(x, values)) for x in short}
     members = {word: [word] for word in values}
     while names := _merged(frames, values):
         for old, new in names.items():
