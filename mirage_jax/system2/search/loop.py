@@ -43,11 +43,6 @@ class Result(NamedTuple):
     def explained(self) -> float:
         return 1 - len(self.wrong) / max(1, len(self.problem.checked))
 
-    @property
-    def signature(self) -> object:
-        """What two results share if they are as good as each other."""
-        return self.wrong or round(self.cost)
-
     def state(self, more: Iterable[Example] = ()) -> State:
         return State(self.problem, self.hypothesis, dict.fromkeys([*self.working_set, *more]))
 
@@ -55,7 +50,7 @@ class Result(NamedTuple):
 def _goes_well(state: State, before: float) -> bool:
     """Whether a state has far fewer misses than before, or is close and has fewer at all."""
     is_close = len(state.wrong) < (1 - tuning.CLOSE) * len(state.examples)
-    is_close |= starts.is_rich(state.hypothesis)
+    is_close |= state.problem.is_rich(state.hypothesis)
     return len(state.wrong) < before * (1 if is_close else tuning.PROGRESS)
 
 
@@ -100,7 +95,7 @@ class Search:
     def _pursue(self, state: State, work: float, most_bits: float) -> bool:
         """Descends for as long as each slice of work goes well, and says whether that ended."""
         before, has_ended = math.inf, False
-        work *= 3 if starts.is_rich(state.hypothesis) else 1  # Frames take longer to read off.
+        work *= 3 if state.problem.is_rich(state.hypothesis) else 1  # Frames are slow to read off.
         while not has_ended and _goes_well(state, before):
             before = len(state.wrong)
             has_ended = self._descend(state, work, most_bits)
@@ -136,7 +131,7 @@ class Search:
     def _rebuild(self, state: State) -> bool:
         """Tears out a part and grows it again, until that has failed several times in a row."""
         before, failures, tried = state.hypothesis, 0, set[object]()
-        with self.effort.limited(math.inf if starts.is_rich(before) else tuning.START):
+        with self.effort.limited(math.inf if state.problem.is_rich(before) else tuning.START):
             while failures < tuning.PATIENCE and (other := restarts.torn(state, tried)):
                 self._pursue(other, tuning.SLICE, tuning.SLACK * state.cost)
                 failures += 1
@@ -187,7 +182,7 @@ class Search:
         It says whether the result is final. So it is if it has no flaw, or if two starts end on
         the same misses among many pairs, which are then taken for wrong labels.
         """
-        examples, work, ends = problem.working_set(), tuning.SLICE, list[object]()
+        examples, work, ends = problem.working_set(), tuning.SLICE, list[list[Example]]()
         states: Iterable[State] = (State(problem, x, examples) for x in starts.starts(problem))
         while states:
             unfinished = []
@@ -197,14 +192,11 @@ class Search:
                 if not has_ended and work < tuning.START and not self.effort.is_spent:
                     unfinished += [state] * (state.size <= most_bits)
                     continue
-                result = self._improve(state)
-                ends.append(result.signature)
+                ends.append((result := self._improve(state)).wrong)
                 self.effort.count(0)
-                is_repeated = (
-                    ends.count(self.best.signature) > 1 and result.explained > tuning.CLOSE
-                )
+                is_repeated = ends.count(self.best.wrong) > 1 and result.explained > tuning.CLOSE
                 is_flawless = not self.best.wrong and not restarts.flawed(self.best.hypothesis)
-                has_frames = bool(self.best.hypothesis.keywords)
+                has_frames = problem.is_rich(self.best.hypothesis)
                 is_flawless |= has_frames and self.best.explained > tuning.NEARLY_ALL
                 if not problem.has_few and (is_repeated or is_flawless):
                     return True

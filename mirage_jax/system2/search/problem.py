@@ -92,6 +92,11 @@ class Problem:
         self.effort.count(4 * len(examples))
         return clusters.clusters(examples, self.lexicon.sure_values)
 
+    def is_rich(self, hypothesis: Hypothesis) -> bool:
+        """Whether the nouns and the words of its keyword classes are too many to be an accident."""
+        words = sum(len(hypothesis.classes[x]) for x in hypothesis.keywords)
+        return words >= tuning.RICH / 2 and len(self.clusters.nouns) >= tuning.RICH
+
     def room(self, word: str) -> tuple[int, int]:
         """How many other words always stand before a word, and how many after it."""
         if word not in self._room:

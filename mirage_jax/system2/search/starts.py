@@ -54,16 +54,11 @@ def plain(problem: Problem) -> Hypothesis:
     return _start(problem, problem.lexicon.narrow, has_join=False)
 
 
-def is_rich(hypothesis: Hypothesis) -> bool:
-    """Whether its keyword classes have too many words to be an accident."""
-    return sum(len(hypothesis.classes[x]) for x in hypothesis.keywords) >= tuning.CANDIDATES // 2
-
-
 def _all_starts(problem: Problem) -> Iterator[Hypothesis]:
     lexicon, has_join = problem.lexicon, _concatenates(problem)
     nouns, others = problem.clusters[:2]
     with_classes = markers.with_determiners(_with_classes(problem, nouns, others), problem)
-    if is_rich(with_classes):
+    if problem.is_rich(with_classes):
         yield with_classes
     alone = {x: y for x, y in lexicon.wide.items() if len(problem.uses[x][0].command) == 1}
     yield _start(problem, {x: lexicon.wide[x] for x in lexicon.sure_values}, has_join)

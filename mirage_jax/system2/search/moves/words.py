@@ -25,13 +25,16 @@ def _suspects(state: State) -> dict[str, Example]:
 
 
 def _in_each_class(old: Hypothesis, word: str) -> Iterator[Hypothesis]:
-    """A word as it is, as a primitive, and in each keyword class that some pattern has."""
+    """A word as it is, as a primitive, and in each keyword class or a part of it that has a case."""
     yield old
     if own := old.keyword_class(word):
         yield old.with_class(own, old.classes[own] - {word}, True)
     for name in old.keywords:
         if name != own and old.language and ClassWord(name) in old.language.items:
-            yield old.with_class(name, old.classes[name] | {word}, True)
+            yield (new := old.with_class(name, old.classes[name] | {word}, True))
+            for other, words in old.classes.items():
+                if other not in old.keywords and words & old.classes[name]:
+                    yield new.with_class(other, words | {word}, False)
 
 
 def enrol(state: State) -> bool:
