@@ -44,7 +44,12 @@ def flawed(old: Hypothesis) -> set[Item]:
     counts = collections.Counter(
         item for pattern in old.cases for item in set(pattern) if isinstance(item, str)
     )
-    odd = (x.pattern for x in old.rules if cost.is_odd(x))
+    values = {old.words[word] for word in old.words.keys() - old.hidden}
+
+    def spells_out_a_word(rule: Rule) -> bool:
+        return any(old.alphabet[action] in values for action in rule.template.literals)
+
+    odd = (x.pattern for x in old.rules if cost.is_odd(x) or spells_out_a_word(x))
     shared = [x for x in counts if counts[x] > 1 or (x in old.words and x not in old.hidden)]
     shared = [] if old.keywords else shared  # Frames share their function words.
     return {*shared, *itertools.chain(*map(_words, odd))}

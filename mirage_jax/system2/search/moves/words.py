@@ -17,10 +17,11 @@ def _suspects(state: State) -> dict[str, Example]:
     shares = {word: count / len(state.uses[word]) for word, count in misses.items()}
     shares |= dict.fromkeys(state.trusted, 0)
     found: dict[str, Example] = {}
+    counts = state.problem.counts
     for example in state.wrong:
         suspects = [word for word in example.command if shares[word] >= tuning.CLOSE]
         if suspects and sum(shares[word] == 1 for word in set(suspects)) < 3:
-            found.setdefault(min(suspects, key=lambda x: (-shares[x], len(state.uses[x]))), example)
+            found.setdefault(min(suspects, key=lambda x: (-shares[x], counts[x])), example)
     return found
 
 
