@@ -20,7 +20,8 @@ def further(
         heads = frozenset(x.heads[i] for x in seen)
         if not heads <= hypothesis.words.keys():
             continue
-        for name in [*(x for x in classes if heads & classes[x]), hypothesis.new_class_name()]:
+        new = [hypothesis.new_class_name()] * (len(heads) > 1)  # One word would be a patch.
+        for name in [*(x for x in classes if heads & classes[x]), *new]:
             case = own[0]._replace(template=template, conditions=(Condition(i, name),))
             yield [*(x for x in own if x.conditions != case.conditions), case], (name, heads)
         for name in (x for x in classes if not heads & classes[x] and not own[1:]):

@@ -103,15 +103,29 @@ def _with_shared_ends_taken(state: State) -> Iterator[Hypothesis]:
                 yield old.with_rules((), gone).with_words(words)
 
 
+def _without_lone_cases(state: State) -> Iterator[Hypothesis]:
+    """Drops the case of a class that no other pattern tests. It may ask about the wrong word."""
+    old = state.hypothesis
+    for name in sorted(old.classes.keys() - {*old.keywords}) if state.wrong else ():
+        tests = [x for x in old.rules if name in (test.word_class for test in x.conditions)]
+        if len(tests) == 1:
+            others = [x for x in old.cases[tests[0].pattern].rules if x not in tests]
+            yield old.with_rules(others).without_idle_classes(state.problem.given.classes)
+
+
 def torn(state: State, tried: set[object]) -> State | None:
     """A copy without the rules of one keyword, and perhaps with an idle rule in their place.
 
     Brackets are never outermost, so no example suggests `( $1 ) -> $1`. It has to be assumed.
     """
     old = state.hypothesis
-    for new in () if old.keywords else _with_shared_ends_taken(state):
-        if (words := frozenset(new.words.items() - old.words.items())) not in tried:
-            tried.add(words)
+    for new in (_without_lone_cases if old.keywords else _with_shared_ends_taken)(state):
+        if (
+            change := frozenset(
+                {*old.words.items(), *old.classes} - {*new.words.items(), *new.classes}
+            )
+        ) not in tried:
+            tried.add(change)
             if (other := copy.copy(state)).force(new):
                 return other
     for gone, idle in _tears(state):
