@@ -79,7 +79,7 @@ _SECTIONS = (
         "",
         'The row "as the paper describes it" is the `paper` network with `greedy`, our reading '
         'of the paper\'s rule miner. "Our variant" is the `base` network with our miner, unless '
-        "the row names another extractor. Both networks start from hand-structured weights. "
+        "the row names another extractor. Only `paper` starts from hand-structured weights. "
         "[Architecture](../docs/architecture.md#system-1) says how the two "
         "networks differ. n counts independently trained networks.\n\n"
         "Full is all 20,910 commands, with a grammar that is induced from those same commands. "
@@ -140,7 +140,8 @@ _SECTIONS = (
         "held-out accuracy reaches 99%, with one evaluation every 100 training steps. Times "
         "include compilation. The last column is the score on all of SCAN, under the miner's "
         "grammar.\n\n"
-        "No later rung keeps the random initial weights. They show how much our *structured* "
+        "No later rung keeps the random initial weights, though the far longer run of `base` "
+        "starts from them. They show how much our *structured* "
         "initial weights build in, which already attend to the right positions and put the "
         "priorities in order. The structured weights depend on the layout of the grammar, so "
         "they change with it. The looped network applies one block four times, and has 56k "

@@ -103,15 +103,20 @@ def _sweeps(context: RunContext) -> Iterator[Run]:
             yield run(f"doubts_{part}", "doubts", 2, doubt_runs.doubts, part=part)
 
 
-def plan(context: RunContext, seeds: Sequence[int]) -> Iterator[Run]:
+def plan(context: RunContext, seeds: Sequence[int], only: Sequence[str] = ()) -> Iterator[Run]:
     """Every run, with the headline figures first and the baselines last."""
     effort, bind = context.effort, functools.partial
+
+    def together(group: str) -> list[int]:
+        """The seeds of a group that were asked for, which train in one compiled program."""
+        return [seed for seed in seeds if not only or {group, f"{group}_{seed}"} & {*only}]
+
     for seed in seeds:
-        work = bind(paper_runs.paper, context, seed)
+        work = bind(paper_runs.paper, context, seed, together("paper"))
         yield Run(f"paper_{seed}", "paper", seed, 15, work, context.config("paper", seed))
         work = bind(paper_runs.greedy_miner, context, seed)
         yield Run(f"greedy_{seed}", "greedy", seed, 1, work)
-        work = bind(paper_runs.mirage, context, seed)
+        work = bind(paper_runs.mirage, context, seed, together("mirage"))
         yield Run(f"mirage_{seed}", "mirage", seed, 20, work, context.config("base", seed))
     for name, (function, minutes) in _PLAIN_RUNS.items():
         if name not in NEED_A_FOLDER or context.beside(name):
@@ -229,7 +234,7 @@ def reproduce(
     context = RunContext(path, effort, Path(data_dir) if data_dir else None, seeds[0])
     if list(only) != ["report"]:
         context.split("simple")  # A wrong data_dir should fail now.
-    planned = [] if list(only) == ["report"] else list(plan(context, seeds))
+    planned = [] if list(only) == ["report"] else list(plan(context, seeds, only))
     for group in only:
         if group not in {*GROUPS, *(run.name for run in planned)}:
             raise InputError(

@@ -164,3 +164,18 @@ def test_the_smoke_budget_runs_everything_and_resumes(run, tmp_path, caplog):
     assert "[1/1] pattern_languages" in caplog.text
     with pytest.raises(InputError, match="new work directory"):
         reproduce.reproduce(tmp_path, "cpu")
+
+
+@pytest.mark.parametrize(
+    ("only", "seeds"),
+    [([], [0, 1, 2]), (["mirage"], [0, 1, 2]), (["mirage_0", "mirage_2"], [0, 2])],
+)
+def test_the_chosen_seeds_train_in_one_program(context, monkeypatch, only, seeds):
+    def stop(plan):
+        raise KeyError([(path.name, config.seed) for path, config in plan.items()])
+
+    monkeypatch.setattr("mirage_jax.system1.training.loop.train_together", stop)
+    first = next(run for run in reproduce.plan(context, [0, 1, 2], only) if run.name == "mirage_0")
+    with pytest.raises(KeyError) as planned:
+        first.work()
+    assert planned.value.args == ([(f"base_{seed}", seed) for seed in seeds],)
