@@ -36,7 +36,14 @@ class Candidate(NamedTuple):
         keywords = hypothesis.language.keywords if hypothesis.language else ()
         if len(pattern) == 1 and isinstance(word := pattern[0], str) and word not in keywords:
             return hypothesis.with_words({word: hypothesis.alphabet.encode(template.literals)})
-        return hypothesis.with_rules(self.rules)
+        new = hypothesis.with_rules(self.rules)
+        if new.language or hypothesis.keywords:
+            return new
+        # It takes the place of the patterns that are pieces of it.
+        pieces = [
+            x for x in hypothesis.cases if {*x} <= {*pattern} and x[0] == pattern[0] and any(x)
+        ]
+        return hypothesis.with_rules(self.rules, pieces)
 
 
 def placed(
