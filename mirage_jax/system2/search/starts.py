@@ -34,7 +34,9 @@ def _with_classes(problem: Problem, nouns: list[str], others: list[list[str]]) -
     start = _start(problem, kept, has_join=False)
     for words in others:
         free = [word for word in words if not problem.given.knows(word)]
-        if len({values[word] for word in free}) > 1:
+        uses = sum(problem.counts[word] for word in free)
+        is_common = uses >= min(tuning.USES, len(problem.examples) / tuning.OPEN_VOCABULARY)
+        if is_common and len({values[word] for word in free}) > 1:
             start = start.with_class(start.new_class_name(), free, is_keyword=True)
     return start
 

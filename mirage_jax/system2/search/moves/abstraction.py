@@ -15,6 +15,13 @@ from mirage_jax.system2.search.state import State, Trial
 from mirage_jax.system2.search.templates import Observation
 
 
+def _yields(old: Pattern, new: Pattern) -> bool:
+    """Whether a pattern gives way to a new one, as a piece of it or as a join in disguise."""
+    if new == rules.JOIN_PATTERN:
+        return max(rules.layout(old)[1:]) > 1
+    return {*old} <= {*new} and old[0] == new[0] and any(old)
+
+
 class Candidate(NamedTuple):
     """The rules of a pattern, still without a priority, and the observations that they fit."""
 
@@ -39,11 +46,9 @@ class Candidate(NamedTuple):
         new = hypothesis.with_rules(self.rules)
         if new.language or hypothesis.keywords:
             return new
-        # It takes the place of the patterns that are pieces of it.
-        pieces = [
-            x for x in hypothesis.cases if {*x} <= {*pattern} and x[0] == pattern[0] and any(x)
-        ]
-        return hypothesis.with_rules(self.rules, pieces)
+        return hypothesis.with_rules(
+            self.rules, [x for x in hypothesis.cases if _yields(x, pattern)]
+        )
 
 
 def placed(
