@@ -26,7 +26,7 @@ def _suspects(state: State) -> dict[str, Example]:
 
 
 def _in_each_class(old: Hypothesis, word: str) -> Iterator[Hypothesis]:
-    """A word as it is, as a primitive, and in each keyword class or a part of it that has a case."""
+    """A word as it is, as a primitive, and in each keyword class or each part with a case."""
     yield old
     if own := old.keyword_class(word):
         yield old.with_class(own, old.classes[own] - {word}, True)
