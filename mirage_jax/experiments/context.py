@@ -117,7 +117,7 @@ class RunContext:
         metrics = loop.train(self.path(name), config, task=task)
         curve = [[m["step"], round(m["loss"], 5), round(m["accuracy"], 5)] for m in metrics]
         # Runs of the first release logged only the time on the clock.
-        seconds = [round(m.get("cpu_seconds", m["seconds"])) for m in metrics]
+        seconds = [round(m["cpu_seconds" if "cpu_seconds" in m else "seconds"]) for m in metrics]
         reached = (s for s, m in zip(seconds, metrics, strict=True) if m["accuracy"] >= 0.99)
         return {"seconds": seconds[-1], "seconds_to_99": next(reached, None), "curve": curve}
 

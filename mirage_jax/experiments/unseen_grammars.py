@@ -10,14 +10,13 @@ from mirage_jax.data.commands import Grower, random_command, random_shape
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments.ablations import random_priorities
 from mirage_jax.grammar import Grammar, Schema, stepper
-from mirage_jax.inference import anonymize, decisions
+from mirage_jax.inference import anonymize, decisions, step_scores
 from mirage_jax.inference.model import Model
 from mirage_jax.inference.scoring import evaluate
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.tasks import UNSEEN_SEED
 from mirage_jax.system1.network.weights import Params
-from mirage_jax.system1.training import comparison
 
 _LENGTHS = (16, 32, 64, 128)
 _KEYWORDS = (4, 8, 12, 16)
@@ -93,7 +92,7 @@ def contested_commands(model: Model, count: int, seed: int = UNSEEN_SEED) -> lis
 
 def own_steps(config: TrainConfig, params: Params, grammars: int) -> list[int]:
     """Counts [right, total] steps on unseen grammars, drawn as the run's training data is."""
-    return list(comparison.score_steps(config.model, params, config, grammars))
+    return list(step_scores.score_steps(config.model, params, config, grammars))
 
 
 def commands_by_depth(model: Model, depths: Sequence[int], grammars: int) -> dict[str, list[int]]:

@@ -8,7 +8,7 @@ import collections
 import graphlib
 import itertools
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import rules
@@ -16,7 +16,7 @@ from mirage_jax.grammar.rules import ARGUMENT, Pattern, Rule
 from mirage_jax.system2.search import cost, spans, templates
 from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.examples import Example, spread
-from mirage_jax.system2.search.hypothesis import Hypothesis
+from mirage_jax.system2.search.hypothesis import Hypothesis, Proposer
 
 _SHORTEST, _OTHERS = 300, 100  # The pairs on which a rule is tested.
 _SOURCES, _BATCHES = 8, 5  # Rules are read off this many misses at a time, this often in vain.
@@ -25,7 +25,6 @@ _MOST_ORDERED = 3  # An example with more schemas than this has too many orders 
 _ORDERED_EXAMPLES = 40
 _CONSISTENT = 0.9  # The share of a rule's matches that must be right.
 
-Proposer = Callable[[Hypothesis, Example, random.Random], Iterable[Hypothesis]]
 """Gives the hypotheses to try, for an example that the present one gets wrong."""
 
 Firsts = collections.Counter[tuple[Pattern, Pattern]]

@@ -8,6 +8,7 @@ little more than its word and its action.
 import collections
 import functools
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 from mirage_jax.grammar import rules
@@ -50,7 +51,8 @@ def part_bits(part: Part) -> float:
     """The bits of one part of a template, apart from naming its action."""
     if isinstance(part, int | str):
         return tuning.PART
-    return tuning.ODDITY + tuning.PART * (1 if isinstance(part, Slice) else len(str(part).split()))
+    terms = 1 if isinstance(part, Slice) else len(re.findall(r"[^\s(),$]+", str(part)))
+    return tuning.ODDITY + tuning.PART * terms
 
 
 @functools.lru_cache(maxsize=2**14)

@@ -55,11 +55,12 @@ def formulas(
         return
     modulus = max(numerals.values()) + 1
     variables = ", ".join(f"${i + 1}" for i in range(len(seen[0].arguments)))
-    texts = [f"{name}({variables})" for name in AGGREGATES]
+    texts: list[str] = []
     for x in seen[:_FIRST]:
         if set(map(len, x.arguments)) == {1}:
             numbers = [int(alphabet.actions[value][:19]) for value in x.arguments]
             texts += _expressions(numbers, numerals[x.text], modulus)
+    texts += (f"{name}({variables})" for name in AGGREGATES)
     for text in dict.fromkeys(texts):
         for template in map(_template, (text, f"({text}) % {modulus}")):
             problem.effort.count(2 * _FIRST)
