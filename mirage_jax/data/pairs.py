@@ -54,6 +54,8 @@ class Pair:
 
 def _as_text(value: Any, side: str) -> str:
     """The text of a string, of UTF-8 bytes, of a whole number, or of a list of those."""
+    if isinstance(value, list | tuple) and set(map(type, value)) <= {str}:
+        return " ".join(value)  # The usual case, without a test of each word.
     parts = []
     for part in value if objects.is_list(value) else [value]:
         if isinstance(part, bytes):

@@ -54,10 +54,10 @@ def test_a_class_is_named_after_one_of_its_words(learned):
     assert all(name in words for name, words in learned.classes.items())
 
 
-def test_a_users_classes_are_kept():
+def test_a_users_class_is_kept_and_gains_the_words_that_are_like_its_own():
     start = mirage.parse_grammar("@keywords verb\nsaw -> SAW @verb\nfed -> FED @verb")
-    grammar = mirage.induce(sentences(150, 0, 1), start_from=start)
-    assert {"saw", "fed"} <= set(grammar.classes["verb"])
+    grammar = mirage.induce(sentences(150, 0, 2), start_from=start)
+    assert set(grammar.classes["verb"]) == {"saw", "fed", "met"}
     assert mirage.check(grammar, sentences(50, 0, 4)).share == 1
 
 

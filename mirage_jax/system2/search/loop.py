@@ -48,10 +48,9 @@ class Result(NamedTuple):
 
 
 def _goes_well(state: State, before: float) -> bool:
-    """Whether a state has far fewer misses than before, or is close and has fewer at all."""
-    is_close = len(state.wrong) < (1 - tuning.CLOSE) * len(state.examples)
-    is_close |= state.problem.is_rich(state.hypothesis)
-    return len(state.wrong) < before * (1 if is_close else tuning.PROGRESS)
+    """Whether a state has far fewer misses than before, or has frames and fewer misses at all."""
+    has_frames = state.problem.is_rich(state.hypothesis)
+    return len(state.wrong) < before * (1 if has_frames else tuning.PROGRESS)
 
 
 class Search:

@@ -104,6 +104,9 @@ class Problem:
             self._room[word] = min(x for x, _ in places), min(x for _, x in places)
         return self._room[word]
 
+    def is_given(self, word: str) -> bool:
+        return word in self.given.words or self.given.knows(word)
+
     def keeps_given(self, new: Hypothesis) -> bool:
         given = self.given
         return (

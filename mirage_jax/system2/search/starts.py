@@ -18,7 +18,7 @@ def _start(problem: Problem, values: Mapping[str, str], has_join: bool) -> Hypot
         copied = filter(problem.settings.copies, problem.uses)
         values = {**values, **{word: problem.alphabet[word] for word in copied}}
     marks = [x for x in markers.final_marks(problem, values) if not start.knows(str(x.pattern[1]))]
-    start = start.with_words({x: y for x, y in values.items() if not start.knows(x)})
+    start = start.with_words({x: y for x, y in values.items() if not problem.is_given(x)})
     join = [Rule(JOIN_PATTERN, Template([0, 1]))] * has_join
     for rule in marks + join:
         if rule.pattern not in start.cases and (new := start.with_rules([rule])).language:
@@ -27,16 +27,18 @@ def _start(problem: Problem, values: Mapping[str, str], has_join: bool) -> Hypot
 
 
 def _with_classes(problem: Problem, nouns: list[str], others: list[list[str]]) -> Hypothesis:
-    """A start in which each cluster that is no noun is a keyword class."""
+    """A start in which each cluster that is no noun is a keyword class, or joins a given one."""
     values, clustered = problem.lexicon.sure_values, {*nouns, *itertools.chain(*others)}
     # A common word that is like no other is a keyword, whatever action comes with it.
     kept = {x: y for x, y in values.items() if x in clustered or problem.counts[x] < tuning.USES}
     start = _start(problem, kept, has_join=False)
     for words in others:
-        free = [word for word in words if not problem.given.knows(word)]
+        free = [word for word in words if not problem.is_given(word)]
         uses = sum(problem.counts[word] for word in free)
         is_common = uses >= min(tuning.USES, len(problem.examples) / tuning.OPEN_VOCABULARY)
-        if is_common and len({values[word] for word in free}) > 1:
+        if name := next(filter(None, map(problem.given.keyword_class, words)), None):
+            start = start.with_class(name, start.classes[name].union(free), is_keyword=True)
+        elif is_common and len({values[word] for word in free}) > 1:
             start = start.with_class(start.new_class_name(), free, is_keyword=True)
     return start
 
