@@ -166,3 +166,10 @@ def test_a_search_ends_when_its_work_is_done_whatever_the_clock_says():
         Search(state.effort).run([state.problem])
         assert state.effort.is_spent
     assert not state.effort.budget.spent()
+
+
+def test_remove_makes_an_empty_word_of_an_idle_rule_beside_the_join():
+    rest = WORDS + "@1 $1 $2 -> $2 $1\n"
+    given = commands("{} {}", "turn {}")
+    grammar = after("remove", rest + "@2 turn $1 -> $1", rest + "turn ->", given)
+    assert grammar.primitives["turn"] == ()

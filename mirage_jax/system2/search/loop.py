@@ -48,9 +48,16 @@ class Result(NamedTuple):
 
 
 def _goes_well(state: State, before: float) -> bool:
-    """Whether a state has far fewer misses than before, or has frames and fewer misses at all."""
-    has_frames = state.problem.is_rich(state.hypothesis)
-    return len(state.wrong) < before * (1 if has_frames else tuning.PROGRESS)
+    """Whether a state has far fewer misses than before, or is close and has fewer at all."""
+    is_close = len(state.wrong) < (1 - tuning.CLOSE) * len(state.examples)
+    is_close |= state.problem.is_rich(state.hypothesis)
+    return len(state.wrong) < before * (1 if is_close else tuning.PROGRESS)
+
+
+def _may_anneal(result: Result) -> bool:
+    """Classes and tables rule annealing out, unless they explain too little to be believed."""
+    is_believed = result.explained > tuning.NEARLY_ALL
+    return mutation.suits(result.hypothesis if is_believed else starts.plain(result.problem))
 
 
 class Search:
@@ -94,10 +101,11 @@ class Search:
     def _pursue(self, state: State, work: float, most_bits: float) -> bool:
         """Descends for as long as each slice of work goes well, and says whether that ended."""
         before, has_ended = math.inf, False
-        work *= 3 if state.problem.is_rich(state.hypothesis) else 1  # Frames are slow to read off.
-        while not has_ended and _goes_well(state, before):
-            before = len(state.wrong)
-            has_ended = self._descend(state, work, most_bits)
+        has_frames = state.problem.is_rich(state.hypothesis)  # They are slow to read off.
+        with self.effort.limited(math.inf if has_frames else max(work, tuning.START * 2 / 3)):
+            while not has_ended and _goes_well(state, before):
+                before = len(state.wrong)
+                has_ended = self._descend(state, work * (3 if has_frames else 1), most_bits)
         return has_ended
 
     def _judged(self, state: State) -> Result:
@@ -159,7 +167,7 @@ class Search:
             if stale >= tuning.PATIENCE * (problem.has_few + bool(best.wrong)):
                 return
             mutations = mutation.Mutations(problem, trusts_guesses=turn % 3 != 1)
-            is_fresh = stale % 2 and not proposer
+            is_fresh = not proposer and (stale % 2 or not mutation.suits(best.hypothesis))
             start = mutations.start() if is_fresh else best.hypothesis
             examples = problem.few(best.wrong)
             move = functools.partial(mutation.anneal, propose=proposer or mutations)
@@ -218,7 +226,7 @@ class Search:
                 is_close = self.results and self.best.explained > tuning.CLOSE
                 if is_close and self.best.hypothesis.cases:
                     break
-            if self.results and not is_final and (proposer or mutation.suits(self.best.hypothesis)):
+            if self.results and not is_final and (proposer or _may_anneal(self.best)):
                 self._anneal(self.best.problem, proposer)
         return self._finished(proposer is None) if self.results else None
 
