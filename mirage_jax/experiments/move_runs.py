@@ -8,7 +8,7 @@ from mirage_jax.data.generated import Task
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments.context import RunContext
 from mirage_jax.experiments.paper_runs import Results
-from mirage_jax.experiments.task_runs import symbolic, unseen_seeds
+from mirage_jax.experiments.task_runs import FIRST_UNSEEN_SEED, folder_tasks, symbolic, unseen_seeds
 from mirage_jax.system2.miner import Miner
 from mirage_jax.system2.search.loop import SWITCHES
 
@@ -25,11 +25,15 @@ def _tasks(context: RunContext, seed: int) -> Iterator[tuple[str, Sequence[Pair]
     if not context.effort.smoke:
         episodes: dict[str, languages.Episode | Task] = {
             "Few pairs": languages.few_shot_episode(seed),
+            "Deep": languages.deep_episode(seed),
             "Patterns": pattern_tasks.task(seed),
             "Classes": class_languages.task(seed),
             "Values": value_languages.task(seed),
         }
         yield from ((name, x.study, x.queries) for name, x in episodes.items())
+    if seed == FIRST_UNSEEN_SEED:
+        harder = folder_tasks(context, "harder_tasks")
+        yield from (("Harder tasks", train, test) for _, train, test in harder)
 
 
 def without(context: RunContext, switch: str) -> Results:

@@ -282,10 +282,11 @@ _SECTIONS = (
         "The miner's moves",
         "moves",
         "Each row switches off one [move](../docs/extractors.md#how-the-miner-works). A cell is "
-        "the mean symbolic accuracy over a few tasks, whose seeds were not used to develop the "
-        "miner. They are few, so one task moves a mean by many points. *SCAN* learns from 100 "
-        "random pairs, and the other columns are the made-up families. *Uses* counts how often "
-        "the move lowered the cost where nothing was switched off.",
+        "the mean symbolic accuracy over a few tasks, so one task moves it by many points. *SCAN* "
+        "learns from 100 random pairs. The harder tasks have one seed each, and not all of them can "
+        "be learned. The other columns are made-up families, with seeds that were not used to "
+        "develop the miner. *Uses* counts how often the move lowered the cost where nothing was "
+        "switched off. Other moves can often do the work of one, so some buy only time.",
         language_tables.moves,
     ),
     _Section(

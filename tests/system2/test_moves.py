@@ -117,14 +117,6 @@ def test_enrol_puts_a_word_in_the_class_whose_rule_it_needs():
     assert "sat" in after("enrol", start, start + " @verb", given).classes["verb"]
 
 
-def test_merge_puts_a_class_without_rules_into_one_that_fits():
-    text = WORDS + "ran -> RUN @verb\nsat -> SIT @{0}\nate -> EAT @{0}\n@1 $1 $2@verb -> $2 $1"
-    start, truth = "@keywords verb other\n" + text.format("other"), text.format("verb")
-    given = commands("{} ran", "{} sat", "{} ate")
-    grammar = after("merge", start, "@keywords verb\n" + truth, given)
-    assert [set(words) for words in grammar.classes.values()] == [{"ran", "sat", "ate"}]
-
-
 def test_rebuilding_takes_a_shared_action_from_the_words_that_have_it():
     truth = "ball -> BALL\nkey -> KEY\n@1 grab $1 -> GRAB $1"
     start = "ball -> GRAB BALL\nkey -> GRAB KEY\n@1 grab $1 -> $1"

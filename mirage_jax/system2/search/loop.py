@@ -21,7 +21,6 @@ MOVES: dict[str, Move] = {
     "remove": rules.remove,
     "enrol": words.enrol,
     "reorder": rules.reorder,
-    "merge": words.merge,
     "cut": cutting.cut,
     "abstract": abstraction.abstract,
 }
@@ -92,8 +91,6 @@ class Search:
                 if state.size > most_bits:
                     return False
             self._moved("remove", lambda x: rules.remove(x, even_untried=True), state)
-            while self._moved("merge", lambda x: words.merge(x, even_untried=True), state):
-                pass
             self._moved("remove", words.forget, state)
             return True
         return False
@@ -243,8 +240,6 @@ class Search:
                 problem.checked += more
                 result = self._widened(self._judged(state))
             state = State(problem, result.hypothesis, problem.checked)
-            while self._moved("merge", lambda x: words.merge(x, True, even_used=True), state):
-                pass
             self._moved("settle", priorities.settle, state)
             result = result._replace(hypothesis=state.hypothesis)
         return result

@@ -4,7 +4,7 @@ import collections
 import itertools
 from collections.abc import Iterator
 
-from mirage_jax.grammar.rules import ClassWord, Condition, Rule, variables
+from mirage_jax.grammar.rules import ClassWord
 from mirage_jax.system2.search import spans, tuning
 from mirage_jax.system2.search.examples import Example
 from mirage_jax.system2.search.hypothesis import HOLE_VALUE, Hypothesis
@@ -68,60 +68,6 @@ def enrol(state: State) -> bool:
                 if state.losses[example] >= tuning.MISS > state.loss(new, example):
                     tried.add((word, name))
                     state.offer(new)
-    return state.hypothesis is not before
-
-
-def _merged(old: Hypothesis, kept: str, other: str | None) -> Hypothesis:
-    """The words of a keyword class join another, or become primitives if that is None."""
-    gone = [pattern for pattern in old.cases if ClassWord(kept) in pattern]
-    new: dict[object, Rule] = {}
-    is_tested = False
-    for rule in (rule for pattern in gone if other for rule in old.cases[pattern].rules):
-        pattern = tuple(ClassWord(str(other)) if x == ClassWord(kept) else x for x in rule.pattern)
-        rivals = old.cases[pattern].rules if pattern in old.cases else ()
-        new |= {(pattern, x.conditions): x for x in rivals}
-        conditions = rule.conditions
-        if any(x.conditions == conditions and x.template != rule.template for x in rivals):
-            at = variables(rule.pattern).index(ClassWord(kept))
-            conditions, is_tested = (*conditions, Condition(at, kept)), True
-        level = old.levels.get(rule.pattern, rule.level)
-        new[pattern, conditions] = Rule(pattern, rule.template, *level, conditions, rule.head)
-    words = old.classes[kept]
-    edited = old.with_class(kept, words if is_tested else (), False)
-    if other:
-        edited = edited.with_class(other, old.classes[other] | words, True)
-    return edited.with_rules(new.values(), gone)
-
-
-def _share_a_rule(old: Hypothesis, *names: str) -> bool:
-    def own(item: ClassWord) -> set[object]:
-        having = (rule for rule in old.rules if item in rule.pattern)
-        return {(*(x == item or x for x in rule.pattern), rule.template) for rule in having}
-
-    return bool(set.intersection(*(own(ClassWord(name)) for name in names)))
-
-
-def merge(state: State, even_untried: bool = False, even_used: bool = False) -> bool:
-    """Makes one keyword class of two, or makes a class's words primitives.
-
-    `$1 $2@ate $3` and `$1 $2@saw $3` become one rule. Where their templates differ, the smaller
-    class stays, to select a case. Two classes stay apart until one of them has a rule.
-    """
-    before = state.hypothesis
-    for name in sorted(before.keywords, key=lambda x: len(before.classes[x])):
-        old = state.hypothesis
-        size, items = len(old.classes.get(name, ())), old.language.items if old.language else ()
-        failing = sum(state.losses[x] for x in state.using((ClassWord(name),), old))
-        others = [x for x in old.keywords if x != name and ClassWord(x) in items]
-        is_used = ClassWord(name) in items
-        if is_used:
-            others = [x for x in others if even_used and _share_a_rule(old, name, x)]
-        is_rare = sum(state.problem.counts[x] for x in old.classes.get(name, ())) < tuning.USES
-        if name in old.keywords and (even_untried or (failing and is_rare and not is_used)):
-            edits = (_merged(old, name, x) for x in [None, *others])
-            least = 0 if even_untried else tuning.CLASS + size + tuning.CLOSE * failing
-            if trials := [trial for new in edits if (trial := state.trial(new, -least))]:
-                state.take(max(trials, key=lambda trial: trial.gain))
     return state.hypothesis is not before
 
 
