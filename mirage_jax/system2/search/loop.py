@@ -148,7 +148,9 @@ class Search:
         """The best that counterexamples and rebuilding make of a state."""
         is_solved = self.results and not self.best.wrong
         result = self._widened(self._judged(state))
-        is_worth_it = result.explained >= tuning.CLOSE and (result is self.best or not is_solved)
+        is_runner_up = tuning.NEARLY_ALL * result.cost < self.best.cost < result.cost - TOLERANCE
+        is_hopeful = result is self.best or is_runner_up or not is_solved
+        is_worth_it = is_hopeful and result.explained >= tuning.CLOSE
         if is_worth_it and self._moved("rebuild", self._rebuild, state := result.state()):
             result = min(result, self._widened(self._judged(state)), key=lambda x: x.cost)
         return result

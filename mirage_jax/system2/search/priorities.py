@@ -50,6 +50,17 @@ def _by_nesting(state: State) -> Iterator[Hypothesis]:
         yield old.with_levels(new)
 
 
+def _with_level_merged(old: Hypothesis, tighter: Level) -> Iterator[Hypothesis]:
+    """A level joins a looser one that has a rule with the same template, or else the next one."""
+    levels = [(old.levels[x.pattern], x.template) for x in old.rules if x.pattern in old.levels]
+    templates = {template for level, template in levels if level == tighter}
+    alike = [level for level, x in levels if x in templates and LOOSEST < level[0] < tighter[0]]
+    for looser in dict.fromkeys([*alike, max(level for level, _ in levels if level < tighter)]):
+        own = [pattern for pattern, level in old.levels.items() if level in (looser, tighter)]
+        for groups_right in sorted({False, looser[1], tighter[1]}):
+            yield old.with_levels(dict.fromkeys(own, (looser[0], groups_right)))
+
+
 def settle(state: State) -> bool:
     """What is seen inside another pattern and never around it binds tighter. Ties group left.
 
@@ -69,9 +80,7 @@ def settle(state: State) -> bool:
             offer(state.hypothesis.with_levels({rule.pattern: state.hypothesis.places()[-2]}))
     for tighter in sorted({x for x in state.hypothesis.levels.values() if x[0] != LOOSEST})[1:]:
         old = state.hypothesis
-        looser = max(level for level in old.levels.values() if level < tighter)
-        own = [pattern for pattern, level in old.levels.items() if level in (looser, tighter)]
-        any(offer(old.with_levels(dict.fromkeys(own, (looser[0], x)))) for x in (False, True))
+        any(map(offer, _with_level_merged(old, tighter)))
     any(map(offer, _by_nesting(state)))
     for level in sorted({level for level in state.hypothesis.levels.values() if level[1]}):
         own = [pattern for pattern, x in state.hypothesis.levels.items() if x == level]

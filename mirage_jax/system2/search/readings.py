@@ -16,7 +16,7 @@ class Reading:
 
     Attributes:
       vocabulary: how many distinct words the commands then have, apart from actions and numerals.
-      respelled: the words that some command spells otherwise, so that a copy would differ.
+      respelled: the actions that some command spells otherwise, so that a copy would differ.
     """
 
     def __init__(self, settings: Settings, words: Words, actions: set[str]) -> None:
@@ -30,7 +30,8 @@ class Reading:
         }
         self.vocabulary = sum(not (key in self._kept or key.isdecimal()) for key in spellings)
         self._words = {word: self._apply((word,)) for word in words}
-        self.respelled = {k for k, x in zip(keys, pieces, strict=True) if x != self._kept.get(k, k)}
+        changed = {k for k, x in zip(keys, pieces, strict=True) if x != self._kept.get(k, k)}
+        self.respelled = changed & actions
 
     def _apply(self, words: Words) -> Words:
         keys = self.settings.comparable(self.settings.part(words))

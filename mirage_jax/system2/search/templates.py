@@ -159,8 +159,9 @@ def fitting(
     for seed in sorted(observations, key=lambda x: (_doubt(x, slices)[:3], len(x.text)))[:_SEEDS]:
         add(seed, ())
     add(min(left, key=lambda x: len(x.source.command)), ())
-    if slices:  # A slice may fit every misreading, so the smallest whole span gets its turn too.
-        add(min(left, key=lambda x: (_doubt(x, slices=False)[0], len(x.text))), ())
+    if slices:  # Slices hide misreadings, so the smallest and least broken spans get a turn too.
+        seed, *others = sorted(left, key=lambda x: (_doubt(x, slices=False)[0], len(x.text)))
+        add(seed, others)
     for _ in range(_SEEDS):
         if left:
             seed, *left = left

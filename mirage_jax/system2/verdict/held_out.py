@@ -82,15 +82,16 @@ def chance_of_at_least(hits: int, trials: int, rate: float) -> float:
 def hold_out(pairs: Sequence[Pair], seed: int) -> Parts:
     """Draws a tenth of the commands and takes the longest twentieth, unless they are few.
 
-    A command is held out with all its pairs. A lone word is spared, since it is a definition, but
-    only where such words are rare.
+    A command is held out with all its pairs. A lone word is spared as a definition if a longer
+    command has it too, or if lone words are rare.
     """
     outputs: dict[Words, int] = {}
     for pair in pairs:
         outputs[pair.command] = max(len(pair.actions), outputs.get(pair.command, 0))
     commands = sorted(command for command in outputs if command[1:] or not command[0].isalnum())
     if len(commands) < (1 - _FEW_DEFINITIONS) * len(outputs):
-        commands = sorted(outputs)
+        defined = {(word,) for command in outputs if command[1:] for word in command}
+        commands = sorted(outputs.keys() - defined)
     if len(commands) < FEWEST_COMMANDS:
         return Parts(list(pairs), [], [])
     count = min(_MOST_HELD_OUT, len(commands) // _ONE_IN)
