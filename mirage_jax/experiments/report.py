@@ -283,7 +283,7 @@ _SECTIONS = (
         "moves",
         "Each row switches off one [move](../docs/extractors.md#how-the-miner-works). A cell is "
         "the mean symbolic accuracy over a few tasks, so one task moves it by many points. *SCAN* "
-        "learns from 100 random pairs. The harder tasks have one seed each, and not all of them can "
+        "learns from 100 random pairs. The harder tasks have one seed each, and some cannot "
         "be learned. The other columns are made-up families, with seeds that were not used to "
         "develop the miner. *Uses* counts how often the move lowered the cost where nothing was "
         "switched off. Other moves can often do the work of one, so some buy only time.",

@@ -12,11 +12,30 @@ from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2 import budget, extractors
 from mirage_jax.system2.budget import DEFAULT_SECONDS
 from mirage_jax.system2.extractors import DEFAULT_MIN_FIT, Extractor
+from mirage_jax.system2.miner import Miner
 from mirage_jax.system2.verdict import Verdict, held_out
+from mirage_jax.system2.verdict.evidence import Evidence
 from mirage_jax.system2.verdict.held_out import Constant
 from mirage_jax.system2.verdict.memorized import without_memorized
 
+_PROMISING = 0.5  # Below this share of explained pairs, a few more words will not mend a grammar.
+
 _log = logging.getLogger(__name__)
+
+
+def _second_search(
+    extractor: Any, estimate: held_out.Estimate, seen: Sequence[Pair], first: Evidence
+) -> Extractor | None:
+    """The search to run on all pairs, if the held-out misses look like a gap in the grammar.
+
+    Where new words are all that it lacks, the default miner keeps the grammar and adds to it.
+    """
+    are_new = held_out.misses_with_new_words(estimate, seen, first.grammar.settings)
+    lacks_words = any(are_new) and first.fit.share >= _PROMISING
+    if lacks_words and all(are_new) and isinstance(extractor, Miner) and extractor.is_default:
+        return dataclasses.replace(extractor, start_from=first.grammar)
+    is_worth_it = lacks_words or held_out.is_missed_more_often(estimate, seen, first.fit)
+    return extractor if is_worth_it else None
 
 
 def _search_with_estimate(extractor: Any, pairs: Sequence[Pair]) -> Verdict:
@@ -27,12 +46,9 @@ def _search_with_estimate(extractor: Any, pairs: Sequence[Pair]) -> Verdict:
     with budget.shared_deadline() as deadline:
         best = without_memorized(extractor(parts.seen), pairs, start_from)
         estimate = held_out.estimate(parts, best.fit, constant) if parts.drawn else None
-        if (
-            estimate
-            and not deadline.reached
-            and held_out.might_teach(estimate, parts.seen, best.fit, best.grammar.settings)
-        ):
-            second = without_memorized(extractor(pairs), pairs, start_from)
+        again = estimate and _second_search(extractor, estimate, parts.seen, best)
+        if estimate and again and not deadline.reached:
+            second = without_memorized(again(pairs), pairs, start_from)
             if second.fit.explained > best.fit.explained:
                 best, estimate = second, dataclasses.replace(estimate, of_final_grammar=False)
     return Verdict.of(best, constant, estimate, deadline.seconds if deadline.reached else None)

@@ -47,13 +47,14 @@ class Miner:
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:
             raise InputError(f"unknown strategy {self.strategy!r}; choose {', '.join(STRATEGIES)}")
-        if self.start_from and not self._is_default:
+        if self.start_from and not self.is_default:
             raise InputError("only the default miner can start from a grammar")
         if not set(self.without) <= set(SWITCHES):
             raise InputError(f"without is {self.without!r:.60}; list some of {', '.join(SWITCHES)}")
 
     @property
-    def _is_default(self) -> bool:
+    def is_default(self) -> bool:
+        """Whether it runs the default search, and neither the paper's nor a proposer."""
         return self.strategy == "anneal" and not self.proposer
 
     def __call__(self, pairs: Sequence[Pair]) -> Grammar:
@@ -76,7 +77,7 @@ class Miner:
 
     def _problems(self, pairs: Sequence[Pair], start: Grammar, effort: Effort) -> Iterator[Problem]:
         split, case = self.split, self.case
-        if not self._is_default:  # Only the default search compares several readings.
+        if not self.is_default:  # Only the default search compares several readings.
             split, case = split or start.settings.split, case or start.settings.case
         for reading in readings(pairs, start, split, case) if pairs else ():
             yield Problem(pairs, reading, start, effort, self.seed)

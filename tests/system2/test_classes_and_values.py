@@ -85,3 +85,21 @@ def test_a_table_does_not_pass_for_having_learned_random_labels():
     commands = itertools.product("abc", "fg", "abc", "fg", "abc")
     with pytest.raises(mirage.InductionError):
         mirage.induce([(command, rng.choice("ABCDE")) for command in commands])
+
+
+def test_a_word_that_only_a_held_out_pair_has_is_added_to_the_first_grammar(learned):
+    pairs = mirage.as_pairs(sentences(500, 0, 2))
+    rare = " near ".join(["a yak"] * 5), "YAK" + " ( NEAR YAK" * 4 + " )" * 4
+    pairs += mirage.as_pairs([(f"a cat bit {rare[0]}", f"BITE ( AGENT CAT , THEME {rare[1]} )")])
+    verdict = mirage.induce_with_verdict(pairs)
+    assert not verdict.estimate.of_final_grammar
+    assert len(verdict.grammar.schemas) == len(learned.schemas)
+    assert (
+        " ".join(mirage.interpret(verdict.grammar, "a dog bit the cat"))
+        == "BITE ( AGENT DOG , THEME * CAT )"
+    )
+
+
+def test_an_operator_is_written_where_an_aggregate_would_fit_too():
+    pairs = [(f"{a} plus {b}", str(a + b)) for a in range(1, 7) for b in range(2, 9)]
+    assert [x.template.text for x in mirage.induce(pairs).schemas] == ["$($1 + $2)"]

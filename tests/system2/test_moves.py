@@ -11,7 +11,7 @@ from mirage_jax.system2.search import priorities
 from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.loop import MOVES, SWITCHES, Search
-from mirage_jax.system2.search.moves import mutation, restarts
+from mirage_jax.system2.search.moves import mutation, restarts, words
 from mirage_jax.system2.search.problem import Problem
 from mirage_jax.system2.search.readings import readings
 from mirage_jax.system2.search.state import State
@@ -160,8 +160,25 @@ def test_a_search_ends_when_its_work_is_done_whatever_the_clock_says():
     assert not state.effort.budget.spent()
 
 
-def test_remove_makes_an_empty_word_of_an_idle_rule_beside_the_join():
+def test_respell_makes_an_empty_word_of_an_idle_rule_beside_the_join():
     rest = WORDS + "@1 $1 $2 -> $2 $1\n"
     given = commands("{} {}", "turn {}")
-    grammar = after("remove", rest + "@2 turn $1 -> $1", rest + "turn ->", given)
+    grammar = after("respell", rest + "@2 turn $1 -> $1", rest + "turn ->", given)
     assert grammar.primitives["turn"] == ()
+
+
+def test_respell_makes_a_keyword_of_an_empty_word_that_stands_where_no_primitive_does():
+    rest = WORDS + "@2 $1 $2 -> $1 $2\n@1 flip $1 -> $1[::-1]\n"
+    given = commands("{} {}", "copy {} {} {}", "copy flip {} {} {}")
+    state = state_of(rest + "copy ->", rest + "@1 copy $1 -> $1", given)
+    assert MOVES["respell"](state)
+    assert not MOVES["remove"](state)
+    assert "copy $1 -> $1" in rules(state.hypothesis.grammar())
+
+
+def test_a_guess_that_no_output_bears_out_gives_way_to_a_copy():
+    rest = "".join(f"x{i} -> x{i}\n" for i in range(1, 30)) + "@1 second $1 , $2 -> $2\n"
+    given = [f"second x{i} , x{i + 1}" for i in range(29)]
+    state = state_of(rest + "x0 -> x1", rest + "x0 -> x0", given)
+    assert words.copy_instead(state)
+    assert state.hypothesis.grammar().primitives["x0"] == ("x0",)

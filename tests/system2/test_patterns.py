@@ -151,3 +151,10 @@ def test_a_seed_gives_the_same_grammar_in_every_process(cli):
     )
     assert first == second
     assert b"$1" in first
+
+
+def test_a_name_that_no_output_shows_is_copied_in_its_own_spelling():
+    names = [f"N{i}" for i in range(40)]
+    pairs = [(f"{verb} {x}", f"{x} {x}") for x in names for verb in ("Echo", "echo")]
+    pairs += [(f"{x} not {y}", x) for x, y in zip(names, [*names[1:], "Rare"], strict=True)]
+    assert mirage.interpret(mirage.induce(pairs), "Echo Rare") == ("Rare", "Rare")

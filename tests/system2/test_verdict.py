@@ -79,6 +79,11 @@ def test_a_command_without_a_space_is_spared_only_as_a_rare_definition(form, cou
     assert all(pair.command[1:] for pair in drawn) == spared
 
 
+def test_many_definitions_are_spared_if_longer_commands_use_their_words():
+    pairs = mirage.as_pairs((f"w{i}{rest}", "W") for i in range(200) for rest in ("", " again"))
+    assert all(pair.command[1:] for pair in held_out.hold_out(pairs, 0).drawn)
+
+
 def test_a_search_that_misses_the_longest_commands_is_told_on(searches):
     pairs = [(f"w{i}" + " x" * n, f"w{i}" + " X" * n) for i in range(38) for n in range(1, 6)]
     pairs += [(f"w{i}" + " x" * 6, "TOO MANY") for i in range(3)]

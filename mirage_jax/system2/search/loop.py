@@ -11,7 +11,15 @@ from mirage_jax.system2.search import priorities, starts, tuning
 from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.examples import Example
 from mirage_jax.system2.search.hypothesis import Hypothesis, Proposer
-from mirage_jax.system2.search.moves import abstraction, cutting, mutation, restarts, rules, words
+from mirage_jax.system2.search.moves import (
+    abstraction,
+    cutting,
+    idle_words,
+    mutation,
+    restarts,
+    rules,
+    words,
+)
 from mirage_jax.system2.search.problem import Problem
 from mirage_jax.system2.search.state import TOLERANCE, State
 
@@ -21,10 +29,11 @@ MOVES: dict[str, Move] = {
     "remove": rules.remove,
     "enrol": words.enrol,
     "reorder": rules.reorder,
+    "respell": idle_words.respell,
     "cut": cutting.cut,
     "abstract": abstraction.abstract,
 }
-"""The moves that only ever lower the cost, in the order in which a round tries them."""
+"""The moves of a descent, in the order in which a round tries them."""
 
 SWITCHES = (*MOVES, "rebuild", "anneal", "settle")
 
@@ -242,6 +251,7 @@ class Search:
                 problem.checked += more
                 result = self._widened(self._judged(state))
             state = State(problem, result.hypothesis, problem.checked)
+            self._moved("remove", words.copy_instead, state)
             self._moved("settle", priorities.settle, state)
             result = result._replace(hypothesis=state.hypothesis)
         return result

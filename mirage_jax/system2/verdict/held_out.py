@@ -20,7 +20,6 @@ _LONGEST_ONE_IN = 20
 _MOST_LONGEST = 100
 _FEW_DEFINITIONS = 0.05  # A share of the commands whose absence hardly biases the estimate.
 _SUSPICIOUS = 0.05  # Held-out misses that are less likely than this are worth another search.
-_PROMISING = 0.5  # Below this share of explained pairs, a few more words will not mend a grammar.
 
 
 class Constant(NamedTuple):
@@ -126,20 +125,23 @@ def estimate(parts: Parts, fit: Fit, constant: Constant) -> Estimate:
     )
 
 
-def might_teach(estimate: Estimate, seen: Sequence[Pair], fit: Fit, settings: Settings) -> bool:
-    """Whether the held-out misses look like a gap in the grammar, and not like wrong labels.
-
-    They do if they are clearly more frequent than the misses among the `seen` pairs, or if they
-    have words that those lack.
-    """
-    fits = [x for x in (estimate.held_out, estimate.longest) if x and x.unexplained]
-    if not (missed := [pair for x in fits for pair in x.unexplained]):
-        return False
-    miss_rate = 1 - fit_on(seen, fit.unexplained).share
-    if any(chance_of_at_least(len(x.unexplained), x.total, miss_rate) < _SUSPICIOUS for x in fits):
-        return True
+def misses_with_new_words(
+    estimate: Estimate, seen: Sequence[Pair], settings: Settings
+) -> list[bool]:
+    """For each held-out miss, whether it has a word that the `seen` pairs lack."""
 
     def words(pairs: Iterable[Pair]) -> set[str]:
         return set(settings.comparable(settings.part((*{w for x in pairs for w in x.command},))))
 
-    return fit.share >= _PROMISING and not words(missed) <= words(seen)
+    missed = [pair for x in (estimate.held_out, estimate.longest) if x for pair in x.unexplained]
+    known = words(seen if missed else ())
+    return [not words([pair]) <= known for pair in missed]
+
+
+def is_missed_more_often(estimate: Estimate, seen: Sequence[Pair], fit: Fit) -> bool:
+    """Whether the held-out pairs are missed clearly more often than the `seen` ones."""
+    fits = [x for x in (estimate.held_out, estimate.longest) if x and x.unexplained]
+    miss_rate = 1 - fit_on(seen, fit.unexplained).share if fits else 0
+    return any(
+        chance_of_at_least(len(x.unexplained), x.total, miss_rate) < _SUSPICIOUS for x in fits
+    )

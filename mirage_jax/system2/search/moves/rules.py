@@ -1,6 +1,5 @@
 """The moves that remove and reorder rules."""
 
-from mirage_jax.grammar.rules import JOIN_PATTERN
 from mirage_jax.grammar.templates import Slice, Template
 from mirage_jax.system2.search import tuning
 from mirage_jax.system2.search.examples import spread
@@ -22,14 +21,8 @@ def remove(state: State, even_untried: bool = False) -> bool:
         is_tried = even_untried or any(state.losses[x] < tuning.MISS for x in using)
         if not is_tried or any(x in trusted for x in pattern):
             continue
-        without = state.hypothesis.with_rules((), [pattern]).without_idle_classes(given)
-        if state.offer(without):
+        if state.offer(state.hypothesis.with_rules((), [pattern]).without_idle_classes(given)):
             continue
-        if len(pattern) == 2 and before.cases[pattern].rules[0].template == (0,):
-            # Beside the join, a word without actions does the work of a rule that does nothing.
-            words = {word: "" for word in pattern if isinstance(word, str)}
-            if JOIN_PATTERN in without.cases and state.offer(without.with_words(words)):
-                continue
         for rule in before.cases[pattern].rules:
             others = [x for x in state.hypothesis.cases[pattern].rules if x != rule]
             if others and any(x.word_class for x in rule.conditions):

@@ -71,6 +71,20 @@ def enrol(state: State) -> bool:
     return state.hypothesis is not before
 
 
+def copy_instead(state: State) -> bool:
+    """Where many words are copied, so is each whose guessed value no output bears out.
+
+    If `x7` only occurs in `second x7 , b -> b`, the guess `x7 -> b` goes.
+    """
+    before, counts = state.hypothesis, state.problem.counts
+    own = {word for word, x in before.words.items() if x == before.alphabet.get(word)}
+    for word in state.uses if len(own) >= tuning.OPEN_VOCABULARY else ():
+        is_guess = word in before.words and word not in own and word not in before.hidden
+        if is_guess and len(state.uses[word]) == counts[word]:
+            state.offer(state.hypothesis.with_words({word: before.alphabet[word]}))
+    return state.hypothesis is not before
+
+
 def forget(state: State) -> bool:
     """Drops the guessed value of each word that rules have as a keyword, if it is not needed.
 
