@@ -62,6 +62,12 @@ def _goes_well(state: State, before: float) -> bool:
     return len(state.wrong) < before * (1 if is_close else tuning.PROGRESS)
 
 
+def _looks_patched(hypothesis: Hypothesis) -> bool:
+    """Whether a keyword has a flaw, or slices stand beside classes, as they seldom do by right."""
+    has_slices = any(rule.template.has_slices for rule in hypothesis.rules)
+    return bool(restarts.flawed(hypothesis) or (has_slices and hypothesis.classes))
+
+
 def _may_anneal(result: Result) -> bool:
     """Classes and tables rule annealing out, unless they explain too little to be believed."""
     is_believed = result.explained > tuning.NEARLY_ALL
@@ -210,7 +216,7 @@ class Search:
                 ends.append((result := self._improve(state)).wrong)
                 self.effort.count(0)
                 is_repeated = ends.count(self.best.wrong) > 1 and result.explained > tuning.CLOSE
-                is_flawless = not self.best.wrong and not restarts.flawed(self.best.hypothesis)
+                is_flawless = not self.best.wrong and not _looks_patched(self.best.hypothesis)
                 has_frames = problem.is_rich(self.best.hypothesis)
                 is_flawless |= has_frames and self.best.explained > tuning.NEARLY_ALL
                 if not problem.has_few and (is_repeated or is_flawless):
