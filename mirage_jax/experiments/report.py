@@ -414,6 +414,7 @@ def texts(found: Records) -> dict[str, str]:
         "the network, which is `base` unless another is named. A score that is called *symbolic* "
         'comes from the stepper, which runs a grammar without a network. "The miner" is our '
         'default extractor, and "Slowest, s" is the CPU time of the slowest induction, in seconds. '
+        "The clock cut no search short, so one that took over 30 s needs a larger `--time_budget`. "
         "The [glossary](../docs/glossary.md) has the other words that are not the paper's.\n",
         _conditions(found),
     ]
