@@ -170,6 +170,12 @@ class Search:
             result = min(result, self._widened(self._judged(state)), key=lambda x: x.cost)
         return result
 
+    def _salvage(self, result: Result) -> None:
+        """Spends the work that is left on rebuilding a best result that was not close enough."""
+        is_partial = tuning.CLOSE / 2 <= result.explained < tuning.CLOSE
+        if is_partial and self._moved("rebuild", self._rebuild, state := result.state()):
+            self._improve(state)
+
     def _anneal(self, problem: Problem, proposer: Proposer | None) -> None:
         """Anneals, in turn from a random start and from the best result, until that stops helping.
 
@@ -242,6 +248,8 @@ class Search:
                     break
             if self.results and not is_final and (proposer or _may_anneal(self.best)):
                 self._anneal(self.best.problem, proposer)
+            if self.results and not proposer:
+                self._salvage(self.best)
         return self._finished(proposer is None) if self.results else None
 
     def _finished(self, may_mend: bool) -> Result:
