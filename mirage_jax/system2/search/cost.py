@@ -85,6 +85,12 @@ def is_odd(rule: Rule) -> bool:
     )
 
 
+@functools.lru_cache(maxsize=2**12)
+def _meaning(value: str) -> str:
+    """The shortest run of which a value is a repetition."""
+    return value[: (2 * value).find(value, 1)] if value else value
+
+
 class Prices:
     """What it costs to name a word and an action of some examples."""
 
@@ -142,13 +148,15 @@ class Prices:
     def lexicon_bits(self, hypothesis: Hypothesis) -> float:
         """The bits of the words that no keyword hides.
 
-        A second word for one value costs more, and so does an empty one with no join to take it.
+        A second word for one value or a repetition of it costs more, as `fep -> RED RED` does beside
+        `dax -> RED`. So does an empty word with no join to take it.
         """
         words, price = hypothesis.words, functools.partial(self._word_bits, hypothesis)
         if self._lexicon[0] is not words:
-            self._lexicon = words, sum(map(price, words)), collections.Counter(words.values())
+            meanings = collections.Counter(map(_meaning, words.values()))
+            self._lexicon = words, sum(map(price, words)), meanings
         (_, bits, counts), hidden = self._lexicon, hypothesis.hidden
-        gone = collections.Counter(map(words.__getitem__, hidden))
+        gone = collections.Counter(_meaning(words[word]) for word in hidden)
         values = len(counts) - sum(counts[value] == count for value, count in gone.items())
         synonyms = len(words) - len(hidden) - values
         unjoined = (counts[""] - gone[""]) * (rules.JOIN_PATTERN not in hypothesis.cases)

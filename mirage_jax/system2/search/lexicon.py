@@ -74,13 +74,19 @@ def _balanced(run: str, at: int, alphabet: Alphabet) -> str:
     return best
 
 
-def _extended(action: str, targets: Sequence[str], allowed: set[str], alphabet: Alphabet) -> str:
-    """The longest run of allowed actions around one that nearly all its targets have."""
+def _extended(
+    action: str, targets: Sequence[str], allowed: set[str], alphabet: Alphabet, is_cut: bool = False
+) -> str:
+    """The longest run of allowed actions around one that the first and nearly all its targets have.
+
+    If slices may have cut the run, any half of the targets is enough.
+    """
     run, at = action, 0
     for leftward in (False, True):
         while options := [x + run if leftward else run + x for x in sorted(allowed)]:
             hits, longer = max((sum(x in target for target in targets), x) for x in options)
-            if hits < tuning.NEARLY_ALL * len(targets) or longer not in targets[0]:
+            is_usual = hits >= (tuning.CLOSE if is_cut else tuning.NEARLY_ALL) * len(targets)
+            if not is_usual or not (is_cut or longer in targets[0]):
                 break
             run, at = longer, at + leftward
     return _balanced(run, at, alphabet)
@@ -119,6 +125,7 @@ class Lexicon:
     Attributes:
       narrow: each word's rarest action, with the neighbours that come with few other words.
       wide: the same with all the neighbours that always come with it.
+      uncut: the same with the rare neighbours that often come with it, for values that slices cut.
       sure: the words that nearly always bring their action.
       citations: the words that a dictionary form shows, by its frame. Such a pair, as in
         `ball -> LAMBDA a . ball ( a )`, shows a word's class but not what it gives in a command.
@@ -133,6 +140,7 @@ class Lexicon:
         top = max(top, tuning.CLOSE / 2)  # Wrong labels lower every share, but not without end.
         self.narrow: dict[str, str] = {}
         self.wide: dict[str, str] = {}
+        self.uncut: dict[str, str] = {}
         self.sure = {word for word in uses if strongest[word] >= tuning.NEARLY_ALL * top}
         for word, own in linked.items():
             effort.count(len(uses[word]))
@@ -150,12 +158,13 @@ class Lexicon:
             rare = {x for x in near if counts[x] <= 2 * counts[core] and x in owned}
             self.narrow[word] = _extended(core, targets, rare - {core}, alphabet)
             self.wide[word] = _extended(core, targets, near, alphabet) if targets[2:] else core
+            self.uncut[word] = _extended(core, targets, rare, alphabet, is_cut=True)
         self.citations = self._citations(uses)
         cited = set(itertools.chain(*self.citations.values()))
         for word, (first, *_) in uses.items():
             is_alone = len(first.command) == 1 and word not in cited
             if is_alone and (word not in self.sure or self.narrow.get(word, "") in first.target):
-                self.narrow[word] = self.wide[word] = first.target
+                self.narrow[word] = self.wide[word] = self.uncut[word] = first.target
                 self.sure.add(word)
         self._copy_rare_words(uses, alphabet)
         self.plain = self.sure & self.narrow.keys()

@@ -73,6 +73,8 @@ def _all_starts(problem: Problem) -> Iterator[Hypothesis]:
         yield markers.with_determiners(start, problem)
     yield _start(problem, lexicon.sure_values, has_join)
     yield _start(problem, lexicon.wide, not has_join)
+    if lexicon.uncut.items() - lexicon.wide.items():
+        yield _start(problem, lexicon.wide | lexicon.uncut, has_join)
     if any(len(words) > 2 for words in with_classes.classes.values()):
         yield with_classes
 

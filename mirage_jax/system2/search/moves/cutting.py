@@ -48,6 +48,18 @@ def _runs(rule: Rule) -> Iterator[tuple[Rule, ...]]:
                     yield (Rule(pattern, template.renumbered({i: i - first for i in own})),)
 
 
+def roots(given: Sequence[Rule]) -> Iterator[Rule]:
+    """The pieces of which some rule is only a repetition, as `say say $1` may be of `say $1`."""
+    wrappers = [rule for rule in given if ARGUMENT in rule.pattern and any(rule.pattern)]
+    for rule in wrappers:
+        for piece in dict.fromkeys(itertools.chain(wrappers, *_runs(rule))):
+            rest: Rule | None = rule
+            while rest and (shorter := _cut_out(rest, piece)) is not rest:
+                rest = shorter
+            if rest and rest[:2] == ((ARGUMENT,), (0,)) and piece.pattern != rule.pattern:
+                yield piece
+
+
 def _like_words(given: Sequence[Rule]) -> Iterator[tuple[Rule, ...]]:
     """The words by which alone some patterns differ, each with the actions that only it brings."""
     frames: dict[object, dict[str, Rule]] = {}

@@ -9,6 +9,7 @@ from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Item, Pattern, Rule, l
 from mirage_jax.grammar.templates import Template
 from mirage_jax.system2.search import cost, tuning
 from mirage_jax.system2.search.hypothesis import Hypothesis
+from mirage_jax.system2.search.moves import cutting
 from mirage_jax.system2.search.state import State
 
 
@@ -66,6 +67,8 @@ def _tears(state: State) -> Iterator[tuple[list[Pattern], Rule | None]]:
     phrases = [x for x in old.cases if len(x) > 1 and not variables(x)]
     if len(phrases := phrases + [x for x in old.cases if max(layout(x)[1:]) > 1]) > 1:
         yield phrases, None  # Together they may stand in for a join, which they rule out.
+    for root in cutting.roots([x for x in old.rules if not x.conditions]):
+        yield [x for x in old.cases if {*x} & {*root.pattern} - {ARGUMENT}], root
     blame = collections.Counter[Item]()
     for pattern, cases in old.cases.items():
         for item in _words(pattern):

@@ -1,5 +1,6 @@
 """The moves that remove and reorder rules."""
 
+from mirage_jax.grammar.rules import ClassWord
 from mirage_jax.grammar.templates import Slice, Template
 from mirage_jax.system2.search import tuning
 from mirage_jax.system2.search.examples import spread
@@ -12,7 +13,8 @@ def remove(state: State, even_untried: bool = False) -> bool:
     """Removes the rules and cases that cost more than they explain.
 
     `walk twice -> W W` goes once there is `$1 twice -> $1 $1`. A rule stays while all examples with
-    its words fail, since another rule may be all that they lack.
+    its words fail, since another rule may be all that they lack. A keyword class goes with its rules
+    if its words can stand alone, as primitives do.
     """
     before, given = state.hypothesis, state.problem.given.classes
     trusted = () if even_untried else state.trusted
@@ -27,6 +29,10 @@ def remove(state: State, even_untried: bool = False) -> bool:
             others = [x for x in state.hypothesis.cases[pattern].rules if x != rule]
             if others and any(x.word_class for x in rule.conditions):
                 state.offer(state.hypothesis.with_rules(others).without_idle_classes(given))
+    for name in (x for x in before.keywords if (ClassWord(x),) in state.hypothesis.cases):
+        old = state.hypothesis
+        new = old.with_rules((), [x for x in old.cases if ClassWord(name) in x])
+        state.offer(new.with_class(name, old.classes[name], False).without_idle_classes(given))
     return state.hypothesis is not before
 
 
