@@ -7,7 +7,7 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax.system2.budget import Budget
-from mirage_jax.system2.search import priorities
+from mirage_jax.system2.search import priorities, starts
 from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.loop import MOVES, SWITCHES, Search
@@ -89,6 +89,12 @@ def test_remove_drops_a_rule_that_a_general_one_covers():
     assert set(grammar.primitives) == set("abc")
 
 
+def test_remove_dissolves_a_keyword_class_whose_words_stand_alone():
+    truth = WORDS + "@1 $1 twice -> $1 $1\n"
+    start = "@keywords odd\n$1@odd -> $1\n" + truth.replace("A\n", "A @odd\n")
+    assert after("remove", start, truth, commands("{} twice")) == mirage.parse_grammar(truth)
+
+
 def test_reorder_mends_a_priority():
     text = WORDS + "@{} $1 twice -> $1 $1\n@2 $1 and $2 -> $1 $2"
     grammar = after("reorder", text.format(1), text.format(3), commands("{} and {} twice"))
@@ -123,6 +129,20 @@ def test_rebuilding_takes_a_shared_action_from_the_words_that_have_it():
     state = restarts.torn(state_of(start, truth, ["grab ball", "grab key"]), set())
     assert MOVES["abstract"](state)
     assert state.hypothesis.grammar() == mirage.parse_grammar(truth)
+
+
+def test_rebuilding_assumes_the_piece_that_a_rule_repeats():
+    start, root = WORDS + "@1 say say $1 -> ( ( $1 ) )", "say $1 -> ( $1 )"
+    state = restarts.torn(state_of(start, f"{WORDS}@1 {root}", commands("say say {}")), set())
+    assert rules(state.hypothesis.grammar()) == {root}
+
+
+def test_one_start_has_the_whole_of_values_that_slices_cut():
+    truth = "a -> A A\nb -> B B\nc -> C C\n@1 $1 cut $2 -> $1 $2[1:]"
+    problem = state_of(truth, truth, commands("{} cut {}")).problem
+    wanted = mirage.parse_grammar(truth).primitives.items()
+    found = [wanted <= x.grammar().primitives.items() for x in starts.starts(problem)]
+    assert any(found) and not found[0]
 
 
 def test_annealing_takes_what_is_cheaper():

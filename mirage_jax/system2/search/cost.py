@@ -148,8 +148,8 @@ class Prices:
     def lexicon_bits(self, hypothesis: Hypothesis) -> float:
         """The bits of the words that no keyword hides.
 
-        A second word for one value or a repetition of it costs more, as `fep -> RED RED` does beside
-        `dax -> RED`. So does an empty word with no join to take it.
+        A second word for one value or a repetition of it costs more, as `fep -> RED RED` does
+        beside `dax -> RED`. So does an empty word with no join to take it.
         """
         words, price = hypothesis.words, functools.partial(self._word_bits, hypothesis)
         if self._lexicon[0] is not words:

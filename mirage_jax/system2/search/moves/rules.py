@@ -13,8 +13,8 @@ def remove(state: State, even_untried: bool = False) -> bool:
     """Removes the rules and cases that cost more than they explain.
 
     `walk twice -> W W` goes once there is `$1 twice -> $1 $1`. A rule stays while all examples with
-    its words fail, since another rule may be all that they lack. A keyword class goes with its rules
-    if its words can stand alone, as primitives do.
+    its words fail, since another rule may be all that they lack. A keyword class goes with its
+    rules if its words can stand alone, as primitives do.
     """
     before, given = state.hypothesis, state.problem.given.classes
     trusted = () if even_untried else state.trusted
