@@ -1,5 +1,6 @@
 import atexit
 import importlib.metadata
+import math
 import os
 import tempfile
 from pathlib import Path
@@ -61,6 +62,12 @@ def scan_grammar():
 @pytest.fixture(scope="session")
 def model():
     return mirage.load()
+
+
+@pytest.fixture(scope="session")
+def mine():
+    """The miner alone, for searches of several seconds. Its work ends them, and never the clock."""
+    return mirage.Miner(time_budget=math.inf)
 
 
 @pytest.fixture(scope="session")

@@ -138,8 +138,8 @@ class RunContext:
 
     def grammar(self, split: str, extractor: str = "miner", seed: int = 0) -> Grammar:
         """The grammar that an extractor finds in a split's training set."""
-        # Other runs build on the miners' grammars, so even the smoke budget lets them finish.
-        seconds = self.effort.trial_seconds if extractor == "cscg" else SEARCH_SECONDS
+        # Other runs build on the miner's grammars, so even the smoke budget lets it finish.
+        seconds = SEARCH_SECONDS if extractor == "miner" else self.effort.trial_seconds
         return self._search(self.split(split).train, extractor, seed, seconds)[0].grammar
 
     def tally(

@@ -101,7 +101,7 @@ def test_compare_shows_a_row_for_each_shipped_network(run):
 def test_untrained_weights_solve_at_most_one_percent(run):
     run("train", "--workdir=w", "--preset=tiny", "--steps=0")
     out, _ = run(
-        "evaluate", "--checkpoint=w", "--splits=full", "--grammar=scan.txt", "--format=jsonl"
+        "evaluate", "--checkpoint=w", "--splits=length", "--grammar=scan.txt", "--format=jsonl"
     )
     assert json.loads(out)["accuracy"] <= 0.01
 

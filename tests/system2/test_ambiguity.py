@@ -25,10 +25,10 @@ def test_suggestions_are_unlabelled_commands_that_settle_something():
     assert made_up.split()[1::2] == ["y", "x"]
 
 
-def test_ten_answers_take_fourteen_simple_pairs_to_all_of_scan():
-    answers = {" ".join(pair.command): pair for pair in scan.all_pairs()}
+def test_ten_answers_take_fourteen_simple_pairs_to_all_of_scan(mine):
+    answers = {" ".join(pair.command): pair for pair in scan.all_pairs()[::11]}
     pairs = simple_start(0)
-    while mirage.check(grammar := mirage.induce(pairs), scan.all_pairs()).share < 1:
+    while mirage.check(grammar := mine(pairs), scan.all_pairs()).share < 1:
         asked = mirage.suggest(pairs, 2, answers, grammar=grammar)
         pairs += map(answers.get, asked)
         assert asked

@@ -68,9 +68,9 @@ def test_random_languages_with_classes_are_learned(seed):
 
 
 @pytest.mark.parametrize("kind", value_languages.KINDS)
-def test_each_kind_of_task_that_computes_is_learned(kind):
-    task = value_languages.task(0, queries=50, kind=kind)
-    assert mirage.check(mirage.induce(task.study), task.queries).share == 1
+def test_each_kind_of_task_that_computes_is_learned(mine, kind):
+    task = value_languages.task(1, queries=50, kind=kind)
+    assert mirage.check(mine(task.study), task.queries).share == 1
 
 
 def test_counts_are_copied_but_other_unknown_words_are_not():

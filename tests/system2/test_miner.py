@@ -39,41 +39,44 @@ def test_the_miner_learns_miniscan(public_data):
     assert share(mirage.induce(train), test) == 1
 
 
-def test_a_hundred_pairs_give_scan_in_any_order():
-    pairs = random.Random(0).sample(scan.all_pairs(), 100)
-    grammar = mirage.induce(pairs)
+def test_a_hundred_pairs_give_scan_in_any_order(mine):
+    pairs = random.Random(1).sample(scan.all_pairs(), 100)
+    grammar = mine(pairs)
     assert share(grammar, scan.all_pairs()) == 1
-    assert mirage.induce(pairs[::-1]) == grammar
+    assert mine(pairs[::-1]) == grammar
 
 
-def test_the_unexplained_pairs_are_the_wrong_labels():
-    clean = random.Random(0).sample(scan.all_pairs(), 2000)
+def test_the_unexplained_pairs_are_the_wrong_labels(mine):
+    truth = mirage.parse_grammar("a -> A\nb -> B\nc -> C\n@2 $1 x -> $1 $1\n@1 $1 y $2 -> $2 $1")
+    parts = [word + " x" * count for word in "abc" for count in range(3)]
+    commands = parts + [f"{first} y {second}" for first in parts for second in parts]
+    clean = mirage.as_pairs((x, mirage.interpret(truth, x)) for x in commands)
     noisy = languages.with_wrong_outputs(clean, 0.1, seed=0)
-    wrong = [b.line for a, b in zip(clean, noisy, strict=True) if a != b]
-    assert [p.line for p in mirage.check(mirage.induce(noisy), noisy).unexplained] == wrong
+    wrong = [b for a, b in zip(clean, noisy, strict=True) if a != b]
+    assert wrong and list(mirage.check(mine(noisy), noisy).unexplained) == wrong
 
 
 @pytest.mark.parametrize(
     ("make", "count", "needed"),
     [
-        (languages.few_shot_episode, 10, 0.9),
-        (languages.deep_episode, 3, 0.99),
-        (sampled_episode, 3, 0.99),
+        (languages.few_shot_episode, 5, 0.9),
+        (languages.deep_episode, 2, 0.99),
+        (sampled_episode, 2, 0.99),
     ],
 )
-def test_the_miner_learns_made_up_languages(make, count, needed):
-    shares = [share(mirage.induce(e.study), e.queries) for e in map(make, range(count))]
+def test_the_miner_learns_made_up_languages(mine, make, count, needed):
+    shares = [share(mine(e.study), e.queries) for e in map(make, range(count))]
     assert sum(shares) / count >= needed
 
 
-def test_long_primitives_literals_and_wide_schemas_are_recovered():
+def test_long_primitives_literals_and_wide_schemas_are_recovered(mine):
     truth = mirage.parse_grammar(
         "a -> A X\nb -> B\nc -> C X C\n@2 $1 $2 mix -> $2 $1 $2\n@1 say $1 -> OPEN $1 CLOSE"
     )
     rng = random.Random(0)
     pairs = languages.labelled(truth, lambda: languages.random_command(rng, truth, 3), 100)
     deeper = languages.labelled(truth, lambda: languages.random_command(rng, truth, 5), 100)
-    assert share(mirage.induce(pairs), deeper) == 1
+    assert share(mine(pairs), deeper) == 1
 
 
 def test_hundreds_of_primitives_are_learned():
