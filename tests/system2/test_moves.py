@@ -6,12 +6,14 @@ import math
 import pytest
 
 import mirage_jax as mirage
+from mirage_jax.grammar.rules import ARGUMENT, Rule
+from mirage_jax.grammar.templates import Template
 from mirage_jax.system2.budget import Budget
 from mirage_jax.system2.search import priorities, starts
 from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.loop import MOVES, SWITCHES, Search
-from mirage_jax.system2.search.moves import mutation, restarts, words
+from mirage_jax.system2.search.moves import cutting, mutation, restarts, words
 from mirage_jax.system2.search.problem import Problem
 from mirage_jax.system2.search.readings import readings
 from mirage_jax.system2.search.state import State
@@ -135,6 +137,11 @@ def test_rebuilding_assumes_the_piece_that_a_rule_repeats():
     start, root = WORDS + "@1 say say $1 -> ( ( $1 ) )", "say $1 -> ( $1 )"
     state = restarts.torn(state_of(start, f"{WORDS}@1 {root}", commands("say say {}")), set())
     assert rules(state.hypothesis.grammar()) == {root}
+
+
+def test_a_rule_that_gives_nothing_is_no_piece_of_another():
+    given = [Rule(("mute", ARGUMENT), Template([])), Rule(("mute", ARGUMENT, "not"), Template([0]))]
+    assert not list(cutting.roots(given))
 
 
 def test_one_start_has_the_whole_of_values_that_slices_cut():

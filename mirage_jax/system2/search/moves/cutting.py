@@ -22,7 +22,7 @@ def _cut_out(rule: Rule, piece: Rule) -> Rule | None:
             inner = piece.template.renumbered(dict(enumerate(own)))
             parts, rest = [], rule.template
             while rest:
-                is_piece = rest[: len(inner)] == inner
+                is_piece = bool(inner) and rest[: len(inner)] == inner
                 if not is_piece and set(arguments_of(rest[0])) & set(own):
                     return None
                 parts.append(new if is_piece else rest[0])
