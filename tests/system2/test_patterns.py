@@ -134,6 +134,7 @@ def test_the_papers_miner_finds_the_papers_modifiers_in_firing_order():
     split = scan.load_split("length")
     grammar = mirage.induce(split.train, "greedy")
     assert "$1 opposite left -> I_TURN_LEFT I_TURN_LEFT $1" in rules(grammar)
+    assert {word for word in grammar.primitives if "turn" in word} == {"turn"}
     around, twice, after = (grammar.by_modifier[x] for x in ("around left", "twice", "after"))
     assert around.priority > twice.priority > after.priority
     assert len({schema.priority for schema in grammar.schemas}) == len(grammar.schemas)

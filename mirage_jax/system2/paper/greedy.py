@@ -25,8 +25,6 @@ _MOST_ORDERED = 3  # An example with more schemas than this has too many orders 
 _ORDERED_EXAMPLES = 40
 _CONSISTENT = 0.9  # The share of a rule's matches that must be right.
 
-"""Gives the hypotheses to try, for an example that the present one gets wrong."""
-
 Firsts = collections.Counter[tuple[Pattern, Pattern]]
 """For two schemas, the examples in which the first had to fire before the second."""
 
@@ -51,12 +49,14 @@ def repairs(
 ) -> Iterator[Hypothesis]:
     """Adds each rule that replaces, wraps or splices spans so as to repair some examples.
 
-    Unless `nested`, a schema is read only off a whole command.
+    Unless `nested`, a schema is read only off a whole command, and no phrase is replaced as one:
+    its words may yet be explained one by one.
     """
     seen = {}
     for pattern, found in spans.observe(hypothesis, sources, effort).items():
         found = [x for x in found if nested or not x.arguments or x.text == x.source.target]
-        if found and _is_new(hypothesis, pattern):
+        is_phrase = len(pattern) > 1 and ARGUMENT not in pattern
+        if found and (nested or not is_phrase) and _is_new(hypothesis, pattern):
             seen[pattern] = found
     by_promise = sorted(seen, key=lambda x: (-len({y.source for y in seen[x]}), len(x)))
     for pattern in by_promise[:_PATTERNS]:
