@@ -185,13 +185,28 @@ def _take_best(state: State, candidates: Sequence[Candidate]) -> bool:
     return bool(gains)
 
 
+def _refit(state: State) -> bool:
+    """Reads each template with actions off its own uses, which are free of misreadings."""
+    before = state.hypothesis
+    for rule in (x for x in before.rules if x.template.literals and x.template.arguments):
+        is_alone = len(before.cases[rule.pattern].rules) == 1 and not rule.conditions
+        if is_alone and (seen := list(_present_uses(state, rule.pattern))):
+            found = templates.cheapest(seen, before.alphabet, state.effort, slices=False)
+            if found and len(found[1].literals) < len(rule.template.literals):
+                state.offer(state.hypothesis.with_rules([rule._replace(template=found[1])]))
+    return state.hypothesis is not before
+
+
 def abstract(state: State) -> bool:
     """Reads rules off the easiest examples that fail, and takes those that gain most.
 
     With `walk -> W`, the pair `walk twice -> W W` suggests `$1 twice -> $1 $1`, and also
     `walk twice -> W W`, which gains less. A rule may be a template, a formula, a table, or a
-    further case of a pattern that the grammar has.
+    further case of a pattern that the grammar has. Once nothing fails, an action that is always an
+    argument's value gives way to that argument.
     """
+    if not state.wrong:
+        return _refit(state)
     hypothesis, rng = state.hypothesis, state.problem.rng
 
     def difficulty(example: Example) -> float:

@@ -75,6 +75,15 @@ def _like_words(given: Sequence[Rule]) -> Iterator[tuple[Rule, ...]]:
             yield tuple(Rule((word,), x) for word, x in zip(alike, templates, strict=True))
 
 
+def _known_words(old: Hypothesis) -> Iterator[tuple[Rule, ...]]:
+    """The keywords that also have a value, which one of their rules spells out."""
+    for rule in old.rules:
+        for word in (x for x in rule.pattern if isinstance(x, str) and old.words.get(x)):
+            value = old.alphabet.decode(old.words[word])
+            if {*value} <= {*rule.template.literals}:
+                yield (Rule((word,), Template(value)),)
+
+
 def _with_pieces(state: State, pieces: Sequence[Rule]) -> Hypothesis | None:
     old = state.hypothesis
     new: dict[tuple[Pattern, object], Rule] = {}
@@ -129,7 +138,8 @@ def cut(state: State) -> bool:
     `$1 to left -> $1 L` and `$1 to right -> $1 R` become `$1 to $2 -> $1 $2`.
     """
     given = state.hypothesis.rules
-    pieces = dict.fromkeys(itertools.chain(*map(_runs, given), _like_words(given)))
+    known = () if state.wrong else _known_words(state.hypothesis)  # Until then, values are guesses.
+    pieces = dict.fromkeys(itertools.chain(*map(_runs, given), _like_words(given), known))
     state.effort.count(len(pieces) * len(given))
     edits = (_with_pieces(state, x) for x in pieces)
     trials = [trial for new in edits if new and (trial := state.trial(new))]
