@@ -118,6 +118,16 @@ def test_cut_gives_a_piece_of_several_rules_its_own():
     assert rules(after("cut", start, truth, given)) == rules(mirage.parse_grammar(truth))
 
 
+@pytest.mark.parametrize(
+    ("move", "spelled_out"),
+    [("cut", "$1 round c -> C $1 C $1"), ("abstract", "$1 round $2 -> $2 $1 C $1")],
+)
+def test_an_argument_takes_the_place_of_a_value_that_is_spelled_out(move, spelled_out):
+    rule = "$1 round $2 -> $2 $1 $2 $1"
+    start, truth = (f"{WORDS}@1 {x}" for x in (spelled_out, rule))
+    assert rules(after(move, start, truth, ["c", "a round c", "b round c"])) == {rule}
+
+
 def test_enrol_puts_a_word_in_the_class_whose_rule_it_needs():
     verbs = "".join(f"v{i} -> V{i} @verb\n" for i in range(5))
     start = f"@keywords verb\n{WORDS}{verbs}@1 $1 $2@verb -> $2 $1\nsat -> SIT"
