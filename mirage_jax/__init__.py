@@ -43,13 +43,13 @@ if TYPE_CHECKING:
     from mirage_jax.data.readers import read_commands, read_pairs
     from mirage_jax.data.sampling import sample_pairs
     from mirage_jax.data.scan import Split, load_split
-    from mirage_jax.inference.assignments import assign_tokens
-    from mirage_jax.inference.model import Model, load
-    from mirage_jax.inference.probe_inputs import encode
-    from mirage_jax.inference.probing import Probe, Probes
     from mirage_jax.inference.scoring import Score, evaluate
     from mirage_jax.inference.step_scores import StepScore, score_checkpoints
-    from mirage_jax.inference.taps import forward
+    from mirage_jax.model import Model, load
+    from mirage_jax.probing.assignments import assign_tokens
+    from mirage_jax.probing.probe_inputs import encode
+    from mirage_jax.probing.probes import Probe, Probes
+    from mirage_jax.probing.taps import forward
     from mirage_jax.system1.config import TrainConfig, preset
     from mirage_jax.system1.data.batches import sample_batches
     from mirage_jax.system1.data.sequences import Batch, Packed
@@ -75,13 +75,13 @@ _LAZY = {
     "data.readers": ("read_commands", "read_pairs"),
     "data.sampling": ("sample_pairs",),
     "data.scan": ("Split", "load_split"),
-    "inference.assignments": ("assign_tokens",),
-    "inference.model": ("Model", "load"),
-    "inference.probe_inputs": ("encode",),
-    "inference.probing": ("Probe", "Probes"),
+    "probing.assignments": ("assign_tokens",),
+    "model": ("Model", "load"),
+    "probing.probe_inputs": ("encode",),
+    "probing.probes": ("Probe", "Probes"),
     "inference.scoring": ("Score", "evaluate"),
     "inference.step_scores": ("StepScore", "score_checkpoints"),
-    "inference.taps": ("forward",),
+    "probing.taps": ("forward",),
     "system1.config": ("TrainConfig", "preset"),
     "system1.data.batches": ("sample_batches",),
     "system1.data.sequences": ("Batch", "Packed"),

@@ -10,6 +10,8 @@ import pytest
 import mirage_jax as mirage
 from tests import commands
 
+pytest_plugins = ["tests.networks"]
+
 ROOT = Path(__file__).parents[1]
 
 

@@ -14,14 +14,17 @@ MAY_IMPORT = {
     "files": {"errors", "limits", "arguments"},
     "grammar": PLUMBING,
     "data": PLUMBING | {"grammar"},
+    "languages": PLUMBING | {"grammar", "data"},
     "system1": PLUMBING,
     "system2": PLUMBING | {"grammar", "data"},
     "inference": PLUMBING | {"grammar", "data", "system1"},
-    "views": PLUMBING | {"grammar", "data", "system2", "inference"},
+    "probing": PLUMBING | {"grammar", "system1", "inference"},
+    "model": PLUMBING | {"grammar", "system1", "inference", "probing"},
+    "views": PLUMBING | {"grammar", "data", "system2", "inference", "probing"},
 }
 MAY_IMPORT["top level"] = set(MAY_IMPORT)
 MAY_IMPORT["experiments"] = set(MAY_IMPORT)
-WITHOUT_JAX = PLUMBING | {"grammar", "data"}
+WITHOUT_JAX = PLUMBING | {"grammar", "data", "languages"}
 
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path

@@ -1,1 +1,1 @@
-"""Example pairs: reading them, and generating SCAN and made-up languages. No JAX."""
+"""Reading and writing example pairs, and the public benchmarks. No JAX."""

@@ -11,7 +11,7 @@ from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.types import Grammar
 
 if TYPE_CHECKING:
-    from mirage_jax.inference.model import Model
+    from mirage_jax.model import Model
 
 ABLATIONS = ("none", "no_priorities", "one_step", "corrupt_schemas", "blank_priorities")
 

@@ -13,8 +13,8 @@ from mirage_jax.data.readers import read_pairs
 from mirage_jax.experiments import published, searches
 from mirage_jax.experiments.budgets import SEARCH_SECONDS, Effort
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.inference.model import Model, load
 from mirage_jax.inference.scoring import evaluate
+from mirage_jax.model import Model, load
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.tasks import Task
 from mirage_jax.system1.training import loop

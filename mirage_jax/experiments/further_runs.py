@@ -4,12 +4,13 @@ import functools
 import random
 from collections.abc import Callable, Iterator, Sequence
 
-from mirage_jax.data import languages, scan
+from mirage_jax.data import scan
 from mirage_jax.data.commands import random_command
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments import random_grammars
 from mirage_jax.experiments.context import RunContext
 from mirage_jax.experiments.paper_runs import Results
+from mirage_jax.languages import modifier_languages
 from mirage_jax.system2.extractors import Extractor
 from mirage_jax.system2.paper.cscg.extractor import CSCG
 from mirage_jax.system2.verdict import evidence
@@ -61,20 +62,29 @@ def label_noise(context: RunContext) -> Results:
     results: Results = {}
     for share in (0.1,) if context.effort.smoke else (0.0, 0.1, 0.3, 0.5, 0.7):
         results[str(share)] = [
-            _trial(context, languages.with_wrong_outputs(train, share, seed), "full", "miner", seed)
+            _trial(
+                context,
+                modifier_languages.with_wrong_outputs(train, share, seed),
+                "full",
+                "miner",
+                seed,
+            )
             for seed in range(max(1, context.effort.draws // (2 if share == 0.1 else 6)))
             for train in [context.sample(scan.all_pairs(), 2000, seed)]
         ]
     return results
 
 
-def made_up_episodes(context: RunContext) -> Iterator[tuple[str, int, languages.Episode]]:
+def made_up_episodes(context: RunContext) -> Iterator[tuple[str, int, modifier_languages.Episode]]:
     """Each language with its family and its seed, which also seeds the extractors."""
     draws = context.effort.draws
-    families: dict[str, tuple[Callable[[int], languages.Episode], int]] = {
-        "few_shot": (languages.few_shot_episode, 1 if context.effort.smoke else 10 * draws),
-        "deep": (languages.deep_episode, 1 if context.effort.smoke else 2 * draws),
-        "deep_commuting": (functools.partial(languages.deep_episode, marked=False), draws),
+    families: dict[str, tuple[Callable[[int], modifier_languages.Episode], int]] = {
+        "few_shot": (
+            modifier_languages.few_shot_episode,
+            1 if context.effort.smoke else 10 * draws,
+        ),
+        "deep": (modifier_languages.deep_episode, 1 if context.effort.smoke else 2 * draws),
+        "deep_commuting": (functools.partial(modifier_languages.deep_episode, marked=False), draws),
         "sampled": (random_grammars.sampled_episode, draws),
     }
     for family, (make, count) in families.items():
@@ -100,9 +110,11 @@ def long_commands(context: RunContext) -> Results:
     for depth in (2,) if smoke else (1, 2, 4, 6, 8, 10, 12):
         tallies = []
         for _ in range(context.effort.draws):
-            grammar = languages.random_grammar(rng, rng.randint(4, 16), slots=2)
+            grammar = modifier_languages.random_grammar(rng, rng.randint(4, 16), slots=2)
             draw = functools.partial(random_command, rng, grammar, depth)
-            tallies.append(context.tally(grammar, languages.labelled(grammar, draw, 20, 100_000)))
+            tallies.append(
+                context.tally(grammar, modifier_languages.labelled(grammar, draw, 20, 100_000))
+            )
         by_depth[str(depth)] = [sum(column) for column in zip(*tallies, strict=True)]
 
     grammar = context.grammar("simple")

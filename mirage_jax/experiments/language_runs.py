@@ -3,8 +3,6 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from mirage_jax.data import class_languages, languages, value_languages
-from mirage_jax.data.generated import Task
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.experiments.context import RunContext, Tally
@@ -13,8 +11,10 @@ from mirage_jax.experiments.task_runs import FIRST_UNSEEN_SEED, symbolic, unseen
 from mirage_jax.grammar import stepper, tree
 from mirage_jax.grammar.matches import Shape
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.inference.model import Model
 from mirage_jax.inference.scoring import evaluate
+from mirage_jax.languages import class_languages, modifier_languages, value_languages
+from mirage_jax.languages.generated import Task
+from mirage_jax.model import Model
 from mirage_jax.system1.network.initializers import init_params
 
 COGS_SIZES = (500, 2000, 8000)
@@ -73,7 +73,7 @@ def cogs_symbolic(context: RunContext, size: int | None = None) -> Results:
     for seed in context.effort.search_seeds[: _SEEDS_OF_A_SIZE if size else None]:
         disguise: Callable[[Sequence[Pair]], list[Pair]] = list
         if not size:
-            disguise = functools.partial(languages.renamed, seed=seed)
+            disguise = functools.partial(modifier_languages.renamed, seed=seed)
         pairs = disguise(context.sample(train, results["pairs"], seed))
         verdict, seconds = context.timed_trial(pairs, seed=seed)
         results["schemas"].append(len(verdict.grammar.schemas))

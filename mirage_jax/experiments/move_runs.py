@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from mirage_jax.data import class_languages, languages, pattern_tasks, scan, value_languages
-from mirage_jax.data.generated import Task
+from mirage_jax.data import scan
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments.context import RunContext
 from mirage_jax.experiments.paper_runs import Results
 from mirage_jax.experiments.task_runs import FIRST_UNSEEN_SEED, folder_tasks, symbolic, unseen_seeds
+from mirage_jax.languages import class_languages, modifier_languages, pattern_tasks, value_languages
+from mirage_jax.languages.generated import Task
 from mirage_jax.system2.miner import Miner
 from mirage_jax.system2.search.loop import SWITCHES
 
@@ -23,9 +24,9 @@ def _tasks(context: RunContext, seed: int) -> Iterator[tuple[str, Sequence[Pair]
     pairs = scan.all_pairs()
     yield "SCAN", context.sample(pairs, 100, seed), context.sample(pairs, 1000)
     if not context.effort.smoke:
-        episodes: dict[str, languages.Episode | Task] = {
-            "Few pairs": languages.few_shot_episode(seed),
-            "Deep": languages.deep_episode(seed),
+        episodes: dict[str, modifier_languages.Episode | Task] = {
+            "Few pairs": modifier_languages.few_shot_episode(seed),
+            "Deep": modifier_languages.deep_episode(seed),
             "Patterns": pattern_tasks.task(seed),
             "Classes": class_languages.task(seed),
             "Values": value_languages.task(seed),

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from mirage_jax.data import languages, scan
+from mirage_jax.data import scan
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments import ablations, seq2seq, unseen_grammars
 from mirage_jax.experiments.context import RunContext
-from mirage_jax.inference.model import Model
 from mirage_jax.inference.scoring import evaluate
+from mirage_jax.languages import modifier_languages
+from mirage_jax.model import Model
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.network.decoder import Decoded
 from mirage_jax.system1.training import checkpoints, loop
@@ -174,7 +175,10 @@ def pictures(context: RunContext) -> Results:
 def disguises(context: RunContext) -> Results:
     """The paper's splits with every word renamed, and with every command mirrored."""
     results: Results = {}
-    for label, disguise in (("renamed", languages.renamed), ("mirrored", languages.mirrored)):
+    for label, disguise in (
+        ("renamed", modifier_languages.renamed),
+        ("mirrored", modifier_languages.mirrored),
+    ):
         for name in (
             ("length",) if context.effort.smoke else (*scan.PAPER_SPLITS, *context.extra_splits())
         ):

@@ -5,11 +5,11 @@ import random
 import jax
 import numpy as np
 
-from mirage_jax.data import languages
 from mirage_jax.data.commands import random_command
 from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
+from mirage_jax.languages import modifier_languages
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data import sampler
 from mirage_jax.system1.data.step_rule import GrammarArrays
@@ -38,7 +38,7 @@ def _grammar_and_templates(seed: jax.Array) -> tuple[GrammarArrays, jax.Array]:
     return arrays, sampler.sample_templates(template_key, arrays)
 
 
-def sampled_episode(seed: int, study: int = 3000, queries: int = 200) -> languages.Episode:
+def sampled_episode(seed: int, study: int = 3000, queries: int = 200) -> modifier_languages.Episode:
     """A sampled grammar, with study commands up to three deep and queries four deep.
 
     To test more of the miner, some primitives have several actions and some templates a literal.
@@ -61,8 +61,10 @@ def sampled_episode(seed: int, study: int = 3000, queries: int = 200) -> languag
     def draw(depth: int) -> Words:
         return random_command(rng, grammar, depth, branch=0.2)
 
-    return languages.Episode(
+    return modifier_languages.Episode(
         grammar,
-        languages.labelled(grammar, lambda: draw(rng.randint(1, 3)), study, max_actions=200),
-        languages.labelled(grammar, lambda: draw(4), queries),
+        modifier_languages.labelled(
+            grammar, lambda: draw(rng.randint(1, 3)), study, max_actions=200
+        ),
+        modifier_languages.labelled(grammar, lambda: draw(4), queries),
     )

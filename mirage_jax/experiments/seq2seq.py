@@ -13,13 +13,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from mirage_jax.data import languages
 from mirage_jax.data.commands import random_command
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.tokens import read_command
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize
+from mirage_jax.languages import modifier_languages
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data import sequences, vocab
 from mirage_jax.system1.data.sampler import TEMPLATE_LENGTH
@@ -163,12 +163,14 @@ def direct_training_rows(count: int) -> Batch:
     rows: list[list[Tokens]] = []
     while len(rows) < count:
         slots = rng.choice((3, 4, TEMPLATE_LENGTH))
-        grammar = _words_as_actions(languages.random_grammar(rng, rng.randint(1, 8), 8, slots))
+        grammar = _words_as_actions(
+            modifier_languages.random_grammar(rng, rng.randint(1, 8), 8, slots)
+        )
 
         def draw(grammar: Grammar = grammar) -> tuple[str, ...]:
             return random_command(rng, grammar, rng.randint(1, 3))
 
-        pairs = languages.labelled(grammar, draw, 5, max_actions=ROW_LENGTHS[1] - 1)
+        pairs = modifier_languages.labelled(grammar, draw, 5, max_actions=ROW_LENGTHS[1] - 1)
         grammars.append(grammar)
         rows.append(_first_fit(_anonymous(grammar, pairs))[0])
     return _batch(_slots_with_templates(grammars), rows)
@@ -177,7 +179,7 @@ def direct_training_rows(count: int) -> Batch:
 def direct_test_rows(grammar: Grammar, pairs: Sequence[Pair]) -> Batch:
     """The one-pass model's rows for a task. It is to write the primitives, in order."""
     commands, spelled = iter([pair.command for pair in pairs]), _words_as_actions(grammar)
-    targets = languages.labelled(spelled, commands.__next__, len(pairs))
+    targets = modifier_languages.labelled(spelled, commands.__next__, len(pairs))
     fitting = [pair for pair in targets if len(pair.actions) < ROW_LENGTHS[1]]
     return _batch(_slots_with_templates([grammar]), _first_fit(_anonymous(grammar, fitting)))
 

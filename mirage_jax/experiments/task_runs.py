@@ -4,13 +4,14 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mirage_jax.data import languages, pattern_tasks, pcfg_set
+from mirage_jax.data import pcfg_set
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.readers import read_pairs
 from mirage_jax.experiments.budgets import FEW_PCFG_PAIRS
 from mirage_jax.experiments.context import RunContext, Tally
 from mirage_jax.experiments.paper_runs import Results
 from mirage_jax.grammar.types import Grammar
+from mirage_jax.languages import modifier_languages, pattern_tasks
 from mirage_jax.system2.extractors import DEFAULT_MIN_FIT
 from mirage_jax.system2.verdict import evidence
 
@@ -92,7 +93,7 @@ def harder_task(context: RunContext, task: str) -> Results:
     return {task: _task(context, *_read(context, "harder_tasks", task))}
 
 
-def pattern_episodes(context: RunContext) -> Iterator[languages.Episode]:
+def pattern_episodes(context: RunContext) -> Iterator[modifier_languages.Episode]:
     count = 1 if context.effort.smoke else 2 * context.effort.draws
     return map(pattern_tasks.task, unseen_seeds(count))
 

@@ -15,7 +15,7 @@ from mirage_jax.data.sampling import sample_pairs
 from mirage_jax.experiments.reproduce import environment
 from mirage_jax.grammar import parse_grammar, stepper
 from mirage_jax.inference import anonymize, decisions
-from mirage_jax.inference.model import Model, load
+from mirage_jax.model import Model, load
 from mirage_jax.system1 import backend
 from mirage_jax.system1.config import TrainConfig, preset
 from mirage_jax.system1.data.tasks import MetaTask

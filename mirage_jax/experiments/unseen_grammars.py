@@ -5,14 +5,14 @@ import collections
 import random
 from collections.abc import Iterator, Sequence
 
-from mirage_jax.data import languages, pattern_languages
 from mirage_jax.data.commands import Grower, random_command, random_shape
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments.ablations import random_priorities
 from mirage_jax.grammar import Grammar, Schema, stepper
 from mirage_jax.inference import anonymize, decisions, step_scores
-from mirage_jax.inference.model import Model
 from mirage_jax.inference.scoring import evaluate
+from mirage_jax.languages import modifier_languages, pattern_languages
+from mirage_jax.model import Model
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.tasks import UNSEEN_SEED
@@ -100,7 +100,9 @@ def commands_by_depth(model: Model, depths: Sequence[int], grammars: int) -> dic
     rng = random.Random(UNSEEN_SEED)
     tallies = {str(depth): [0, 0] for depth in depths}
     for seed in range(grammars):
-        grammar = random_priorities(languages.random_grammar(rng, rng.randint(4, 16)), seed)
+        grammar = random_priorities(
+            modifier_languages.random_grammar(rng, rng.randint(4, 16)), seed
+        )
         drawn = (
             random_command(rng, grammar, rng.choice(depths))
             for _ in range(_DEEP_COMMANDS_PER_GRAMMAR)

@@ -2,8 +2,8 @@
 
 import collections
 import dataclasses
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from mirage_jax import arguments
 from mirage_jax.data.pairs import Pair, as_pairs
@@ -11,14 +11,20 @@ from mirage_jax.errors import InputError
 from mirage_jax.grammar.stepper import gives
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
-
-if TYPE_CHECKING:
-    from mirage_jax.inference.model import Model
+from mirage_jax.inference.trace import Solution
 
 Key = TypeVar("Key", int, str)
 
-_MODEL = arguments.Kind("a Model, as `load` returns", lambda x: hasattr(x, "solve_lazily"))
 _MOST_SURPLUS = 1000  # Keeps the memory of a score in proportion to that of its test pairs.
+
+
+@runtime_checkable
+class Solver(Protocol):
+    """What scoring needs of a `Model`."""
+
+    def solve_lazily(
+        self, grammar: Grammar, commands: Iterable[Words], *, max_steps: int | None, check: bool
+    ) -> Iterator[Solution]: ...
 
 
 class Prediction(NamedTuple):
@@ -81,7 +87,7 @@ class Score:
 
 
 def evaluate(
-    model: "Model",
+    model: Solver,
     grammar: Grammar,
     test: Iterable[Any],
     train: Iterable[Any] = (),
@@ -89,7 +95,7 @@ def evaluate(
     max_steps: int | None = None,
 ) -> Score:
     """Scores the network's own, unchecked answers. `train` serves only to count the overlap."""
-    arguments.check(_MODEL, model=model)
+    arguments.check(Solver, model=model)
     pairs, trained = as_pairs(test), {pair.command for pair in as_pairs(train)}
     if not pairs:
         raise InputError("there are no test pairs")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from mirage_jax.inference.probing import Probe
+    from mirage_jax.probing.probes import Probe
 
 _PROBE = arguments.Kind("what `Model.probe` returns", lambda x: hasattr(x, "attention"))
 _INCHES_PER_POSITION, _MOST_INCHES = 0.15, 10

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import pattern_languages
 from mirage_jax.grammar import stepper
+from mirage_jax.languages import pattern_languages
 
 WRITTEN = sorted((Path(__file__).parents[1] / "grammars").glob("*.grammar"))
 TWICE = mirage.parse_grammar("a -> A\n@1 $1 twice -> $1 $1")

@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import languages, scan
+from mirage_jax.data import scan
+from mirage_jax.languages import modifier_languages
 
 
 @pytest.mark.parametrize("name", [name for name in scan.GENERATED_SPLITS if name != "simple"])
@@ -27,7 +28,7 @@ def test_a_split_that_needs_files_says_so(tmp_path):
 
 
 def test_few_shot_episodes_hide_a_primitive_and_hold_their_queries_out():
-    for episode in map(languages.few_shot_episode, range(20)):
+    for episode in map(modifier_languages.few_shot_episode, range(20)):
         assert len(episode.study) == 14
         assert 1 <= sum(len(pair.command) == 1 for pair in episode.study) < 4
         assert set(episode.study).isdisjoint(episode.queries)

@@ -5,9 +5,9 @@ import random
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import class_languages
 from mirage_jax.data.commands import random_command
 from mirage_jax.grammar.rules import ClassWord, Condition, Rule, variables
+from mirage_jax.languages import class_languages
 from tests.grammar.chart import Chart, bracketed
 
 GENDERS = {"red": ["a", "b"], "round": ["b", "c"]}

@@ -3,11 +3,12 @@ import random
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import languages, pattern_languages, scan
+from mirage_jax.data import scan
 from mirage_jax.data.commands import command_of_length, random_command
 from mirage_jax.grammar import stepper
 from mirage_jax.grammar.schemas import INNER, Keyword
 from mirage_jax.grammar.tokens import read_command
+from mirage_jax.languages import modifier_languages, pattern_languages
 
 
 class Pratt:
@@ -78,7 +79,7 @@ def pratt(grammar, command):
 def test_the_stepper_agrees_with_a_pratt_parser_on_one_word_schemas():
     rng = random.Random(0)
     for _ in range(200):
-        grammar = languages.random_grammar(rng, rng.randint(1, 8), slots=2)
+        grammar = modifier_languages.random_grammar(rng, rng.randint(1, 8), slots=2)
         for _ in range(5):
             command = random_command(rng, grammar, rng.randint(1, 4))
             assert mirage.interpret(grammar, command) == pratt(grammar, command)

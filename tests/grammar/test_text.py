@@ -3,7 +3,7 @@ import random
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import pattern_languages
+from mirage_jax.languages import pattern_languages
 
 AWKWARD = ["$1", "->", "#", "@3", "\\", "\\$1", "#x", "a#b", "$", "@", "<b>", '"', "é", "跳", "{0}"]
 AWKWARD += ["\ufeffx", "f($1)", "$1[0]", "@split"]

@@ -11,11 +11,12 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import pattern_languages, scan
+from mirage_jax.data import scan
 from mirage_jax.data.commands import random_shape
 from mirage_jax.grammar import stepper
 from mirage_jax.grammar.tokens import shape_of
 from mirage_jax.inference import anonymize, decisions
+from mirage_jax.languages import pattern_languages
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.network.decoder import Decoded
 

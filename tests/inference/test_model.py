@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import languages, scan
+from mirage_jax.data import scan
 from mirage_jax.experiments.random_grammars import sampled_episode
 from mirage_jax.grammar import stepper
+from mirage_jax.languages import modifier_languages
 
 
 def test_importing_the_package_does_not_start_jax(root):
@@ -32,7 +33,7 @@ def test_answers_depend_on_neither_merging_nor_atom_numbers(model, scan_grammar,
     assert [s.output for s in solutions] == [pair.actions for pair in pairs]
 
 
-@pytest.mark.parametrize("disguise", [languages.renamed, languages.mirrored])
+@pytest.mark.parametrize("disguise", [modifier_languages.renamed, modifier_languages.mirrored])
 def test_scan_in_disguise_is_solved(model, disguise):
     split = scan.load_split("around_right")
     grammar = mirage.induce(disguise(split.train))

@@ -1,5 +1,5 @@
 import mirage_jax as mirage
-from mirage_jax.inference.model import Model
+from mirage_jax.model import Model
 from mirage_jax.system1.network.initializers import init_params
 
 TEST = [("walk twice", "I_WALK I_WALK"), ("run twice", "I_RUN"), ("fly", "I_FLY"), ("run", "I_RUN")]

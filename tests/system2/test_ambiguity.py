@@ -3,10 +3,11 @@ import random
 import re
 
 import mirage_jax as mirage
-from mirage_jax.data import pattern_languages, scan
+from mirage_jax.data import scan
 from mirage_jax.data.commands import command_of_length
 from mirage_jax.experiments.further_runs import simple_start
 from mirage_jax.grammar.tokens import unknown_words
+from mirage_jax.languages import pattern_languages
 
 PAIRS = [("a", "A"), ("b", "B"), ("a x", "A A"), ("b x", "B B"), ("a y b", "B A"), ("b y a", "A B")]
 

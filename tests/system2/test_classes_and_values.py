@@ -6,7 +6,7 @@ import random
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import class_languages, value_languages
+from mirage_jax.languages import class_languages, value_languages
 
 NOUNS = ["cat", "dog", "fox", "owl", "hen", "pig", "ram", "yak", "elk", "ant"]
 SENTENCES = "\n".join(

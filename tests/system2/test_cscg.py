@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import languages, scan
+from mirage_jax.data import scan
+from mirage_jax.languages import modifier_languages
 from mirage_jax.system2.budget import Budget
 from mirage_jax.system2.paper.cscg import alignment, copeland, direct, episodes, hmm, subsequences
 from mirage_jax.system2.paper.cscg.derivations import Unknowns, derivations
@@ -78,8 +79,10 @@ def test_the_extractor_learns_renamed_splits_without_the_miner(public_data, name
         split = scan.load_split(name, public_data / "scan")
         sides = [split.train, split.test]
     train, test = sides
-    grammar = mirage.CSCG()(languages.renamed(train))
-    assert mirage.check(grammar, languages.renamed(test[:: 1 + len(test) // 1000])).share == 1
+    grammar = mirage.CSCG()(modifier_languages.renamed(train))
+    assert (
+        mirage.check(grammar, modifier_languages.renamed(test[:: 1 + len(test) // 1000])).share == 1
+    )
     phrases = [schema for schema in grammar.schemas if " " in schema.modifier]
     assert len(phrases) == (0 if name == "miniscan" else 2)
 

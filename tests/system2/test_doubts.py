@@ -7,8 +7,9 @@ import itertools
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import class_languages, scan, value_languages
+from mirage_jax.data import scan
 from mirage_jax.experiments.doubt_runs import outcomes
+from mirage_jax.languages import class_languages, value_languages
 from mirage_jax.system2.verdict import judge
 
 WORDS = "".join(f"{x} -> {x.upper()}\n" for x in "abcd")

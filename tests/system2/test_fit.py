@@ -3,7 +3,7 @@ import random
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import class_languages, value_languages
+from mirage_jax.languages import class_languages, value_languages
 from mirage_jax.system2.verdict.memorized import without_memorized
 
 COMPOSING = "a -> A\nb -> B\n@2 $1 x -> $1 $1\n"

@@ -3,8 +3,9 @@ import random
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import languages, scan
+from mirage_jax.data import scan
 from mirage_jax.experiments.random_grammars import sampled_episode
+from mirage_jax.languages import modifier_languages
 from mirage_jax.system2.hypothesis import Rule
 
 DAX = [("dax", "R"), ("lug", "B"), ("dax fep", "R R R"), ("lug fep", "B B B")]
@@ -51,7 +52,7 @@ def test_the_unexplained_pairs_are_the_wrong_labels(mine):
     parts = [word + " x" * count for word in "abc" for count in range(3)]
     commands = parts + [f"{first} y {second}" for first in parts for second in parts]
     clean = mirage.as_pairs((x, mirage.interpret(truth, x)) for x in commands)
-    noisy = languages.with_wrong_outputs(clean, 0.1, seed=0)
+    noisy = modifier_languages.with_wrong_outputs(clean, 0.1, seed=0)
     wrong = [b for a, b in zip(clean, noisy, strict=True) if a != b]
     assert wrong and list(mirage.check(mine(noisy), noisy).unexplained) == wrong
 
@@ -59,8 +60,8 @@ def test_the_unexplained_pairs_are_the_wrong_labels(mine):
 @pytest.mark.parametrize(
     ("make", "count", "needed"),
     [
-        (languages.few_shot_episode, 5, 0.9),
-        (languages.deep_episode, 2, 0.99),
+        (modifier_languages.few_shot_episode, 5, 0.9),
+        (modifier_languages.deep_episode, 2, 0.99),
         (sampled_episode, 2, 0.99),
     ],
 )
@@ -74,8 +75,12 @@ def test_long_primitives_literals_and_wide_schemas_are_recovered(mine):
         "a -> A X\nb -> B\nc -> C X C\n@2 $1 $2 mix -> $2 $1 $2\n@1 say $1 -> OPEN $1 CLOSE"
     )
     rng = random.Random(0)
-    pairs = languages.labelled(truth, lambda: languages.random_command(rng, truth, 3), 100)
-    deeper = languages.labelled(truth, lambda: languages.random_command(rng, truth, 5), 100)
+    pairs = modifier_languages.labelled(
+        truth, lambda: modifier_languages.random_command(rng, truth, 3), 100
+    )
+    deeper = modifier_languages.labelled(
+        truth, lambda: modifier_languages.random_command(rng, truth, 5), 100
+    )
     assert share(mine(pairs), deeper) == 1
 
 
@@ -83,7 +88,9 @@ def test_hundreds_of_primitives_are_learned():
     rng = random.Random(0)
     schemas = mirage.parse_grammar("a -> A\n@2 $1 x -> $1 $1\n@1 $1 y $2 -> $2 $1").schemas
     truth = mirage.Grammar({f"w{i}": (f"A{i}",) for i in range(400)}, schemas)
-    pairs = languages.labelled(truth, lambda: languages.random_command(rng, truth, 2), 3000)
+    pairs = modifier_languages.labelled(
+        truth, lambda: modifier_languages.random_command(rng, truth, 2), 3000
+    )
     grammar = mirage.induce(pairs, time_budget=300)
     assert (grammar.primitives, share(grammar, pairs)) == (truth.primitives, 1)
     assert {x.template for x in grammar.schemas} == {x.template for x in schemas}
@@ -98,7 +105,7 @@ def test_hundreds_of_primitives_are_learned():
             ("hi you", "salut"),
         ],
         [(f"sentence{i}", f"x{i} y{i}") for i in range(50)],
-        languages.with_wrong_outputs(scan.all_pairs()[::40], 1.0, seed=0),
+        modifier_languages.with_wrong_outputs(scan.all_pairs()[::40], 1.0, seed=0),
     ],
     ids=["natural language", "unsegmented text", "shuffled"],
 )

@@ -5,9 +5,14 @@ import random
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import class_languages, languages, pattern_languages, value_languages
 from mirage_jax.data.commands import command_of_length
 from mirage_jax.experiments.random_grammars import sampled_episode
+from mirage_jax.languages import (
+    class_languages,
+    modifier_languages,
+    pattern_languages,
+    value_languages,
+)
 from mirage_jax.system2.search import cost, lexicon
 from mirage_jax.system2.search.examples import Alphabet, prepare
 from mirage_jax.system2.search.hypothesis import Hypothesis
@@ -17,7 +22,7 @@ from mirage_jax.system2.search.hypothesis import Hypothesis
 def test_the_fast_parser_agrees_with_the_stepper(seed):
     episodes = (
         sampled_episode(seed, 30, 5),
-        languages.few_shot_episode(seed),
+        modifier_languages.few_shot_episode(seed),
         class_languages.task(seed, 20, 20),
         value_languages.task(seed, 20, 20, kind="tables"),
     )

@@ -8,7 +8,8 @@ import types
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data import languages, scan
+from mirage_jax.data import scan
+from mirage_jax.languages import modifier_languages
 from mirage_jax.system2 import budget
 from mirage_jax.system2.induction import induce_with_verdict
 from mirage_jax.system2.verdict import held_out, judge
@@ -104,7 +105,7 @@ def test_a_grammar_that_lacks_nothing_is_kept_after_one_search(searches, scan_gr
 
 def test_wrong_labels_bring_a_warning_but_no_second_search(searches, scan_grammar, caplog):
     calls = searches(scan_grammar)
-    assert mirage.induce(languages.with_wrong_outputs(PAIRS, 0.2, seed=0)) == scan_grammar
+    assert mirage.induce(modifier_languages.with_wrong_outputs(PAIRS, 0.2, seed=0)) == scan_grammar
     assert len(calls) == 1
     assert "the task is not learned" in caplog.text
 
@@ -158,7 +159,9 @@ def test_a_refusal_blames_the_time_if_it_ran_out(searches, seconds, blames_the_l
 )
 def test_a_reason_in_the_data_goes_before_the_time(searches, command, output, reason):
     searches(mirage.Grammar({}), seconds=31)
-    fields = [(i, word, "lrvt"[i % 4]) for i, word in enumerate(languages.SYLLABLES[:60], 1)]
+    fields = [
+        (i, word, "lrvt"[i % 4]) for i, word in enumerate(modifier_languages.SYLLABLES[:60], 1)
+    ]
     with pytest.raises(mirage.InductionError, match=reason) as error:
         mirage.induce([(command.format(*x), output.format(*x)) for x in fields])
     assert ("time" in str(error.value)) == ("time" in reason)
@@ -200,11 +203,11 @@ def test_two_words_can_be_to_blame_and_wrong_labels_share_none(scan_grammar):
     phrase = ("run", "around")
     pairs = [
         (command, "X" if phrase in itertools.pairwise(command) else actions)
-        for command, actions in languages.with_wrong_outputs(PAIRS, 0.01, seed=0)
+        for command, actions in modifier_languages.with_wrong_outputs(PAIRS, 0.01, seed=0)
     ]
     verdict = induce_with_verdict(pairs, lambda _: scan_grammar)
     assert [group.words for group in verdict.miss_groups] == [phrase, ()]
-    noisy = languages.with_wrong_outputs(PAIRS, 0.1, seed=0)
+    noisy = modifier_languages.with_wrong_outputs(PAIRS, 0.1, seed=0)
     assert [group.words for group in judge(scan_grammar, noisy).miss_groups] == [()]
     miss = next(verdict.misses())
     assert miss.output == mirage.interpret(scan_grammar, miss.pair.command) != miss.pair.actions

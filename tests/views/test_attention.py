@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mirage_jax.errors import InputError
-from mirage_jax.inference.probing import Probe
+from mirage_jax.probing.probes import Probe
 from mirage_jax.views.attention import plot_attention
 
 WEIGHTS = np.random.default_rng(0).random((2, 2, 5, 5))

@@ -4,10 +4,10 @@ import dataclasses
 import random
 import re
 
-from mirage_jax.data import languages, pattern_languages
 from mirage_jax.data.commands import command_of_length
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Settings, Words, split_words
+from mirage_jax.languages import modifier_languages, pattern_languages
 
 _KEYWORDS = (4, 12)
 _MARKS = "()[],;:.!?+-*/=<>&|^~%"
@@ -35,7 +35,7 @@ def _with_marks(grammar: Grammar, rng: random.Random) -> Grammar:
     return dataclasses.replace(grammar, schemas=tuple(schemas))
 
 
-def task(seed: int, study: int = 400, queries: int = 200) -> languages.Episode:
+def task(seed: int, study: int = 400, queries: int = 200) -> modifier_languages.Episode:
     """A `pattern_languages.random_grammar`, with pairs to study and longer, unseen ones to answer.
 
     By chance, a task copies names, has marks that cling to their neighbours, starts commands with
@@ -63,8 +63,10 @@ def task(seed: int, study: int = 400, queries: int = 200) -> languages.Episode:
         text = re.sub(rf" ([{re.escape(_MARKS)}])", r"\1", " ".join(command))
         return split_words(text[0].upper() + text[1:] if has["case"] else text)
 
-    seen = languages.labelled(grammar, lambda: draw(_STUDY_TOKENS), study, _MOST_ACTIONS)
-    drawn = languages.labelled(grammar, lambda: draw(_QUERY_TOKENS), 4 * queries, _MOST_ACTIONS)
+    seen = modifier_languages.labelled(grammar, lambda: draw(_STUDY_TOKENS), study, _MOST_ACTIONS)
+    drawn = modifier_languages.labelled(
+        grammar, lambda: draw(_QUERY_TOKENS), 4 * queries, _MOST_ACTIONS
+    )
     seen, studied = [pair for pair in seen if pair.actions], {pair.command for pair in seen}
     unseen = [pair for pair in drawn if pair.actions and pair.command not in studied]
-    return languages.Episode(grammar, seen, unseen[:queries])
+    return modifier_languages.Episode(grammar, seen, unseen[:queries])

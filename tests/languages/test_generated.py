@@ -1,8 +1,8 @@
 import pytest
 
 from mirage_jax import interpret, parse_grammar
-from mirage_jax.data import class_languages, value_languages
 from mirage_jax.errors import InputError
+from mirage_jax.languages import class_languages, value_languages
 
 GENERATORS = [class_languages.task, value_languages.task]
 

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from mirage_jax.errors import InputError
-from mirage_jax.inference import activations
-from mirage_jax.inference.assignments import Assigned, listed
-from mirage_jax.inference.probe_inputs import ProbeInputs
-from mirage_jax.inference.recording import Recorder
 from mirage_jax.inference.trace import State
+from mirage_jax.probing import activations
+from mirage_jax.probing.assignments import Assigned, listed
+from mirage_jax.probing.probe_inputs import ProbeInputs
+from mirage_jax.probing.recording import Recorder
 from mirage_jax.system1.network.transformer import GRAMMAR, INPUT, OUTPUT
 
 

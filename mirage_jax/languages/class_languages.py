@@ -10,8 +10,8 @@ import random
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from mirage_jax.data.generated import Phrase, Task, draw_pairs, grammar_text, made_up_words
 from mirage_jax.grammar.words import Words
+from mirage_jax.languages.generated import Phrase, Task, draw_pairs, grammar_text, made_up_words
 
 FEATURES = (
     "names",

@@ -8,8 +8,8 @@ import statistics
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from mirage_jax.data.generated import Phrase, Task, draw_pairs, grammar_text, made_up_words
 from mirage_jax.errors import InputError
+from mirage_jax.languages.generated import Phrase, Task, draw_pairs, grammar_text, made_up_words
 
 
 class _Language(NamedTuple):

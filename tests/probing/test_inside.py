@@ -6,7 +6,7 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax.data import scan
-from mirage_jax.inference import recording
+from mirage_jax.probing import recording
 
 pytestmark = pytest.mark.usefixtures("exact_products")
 

@@ -17,8 +17,8 @@ from mirage_jax.system1.network.weights import Params
 from mirage_jax.system1.training import checkpoints
 
 if TYPE_CHECKING:  # These are imported where they are used, so that solving starts without them.
-    from mirage_jax.inference.probing import Probe, Probes
-    from mirage_jax.inference.recording import Intervention, Recorder
+    from mirage_jax.probing.probes import Probe, Probes
+    from mirage_jax.probing.recording import Intervention, Recorder
 
 _COMMANDS_PER_ROUND = 4096  # Bounds the memory of `solve_lazily`.
 
@@ -140,9 +140,9 @@ class Model:
 
     def probe(self, state: State) -> "Probe":
         """The attention weights and hidden states of the step from `state`, with token labels."""
-        from mirage_jax.inference import probing
+        from mirage_jax.probing import probes
 
-        return probing.probe(self._recorder(), state)
+        return probes.probe(self._recorder(), state)
 
     def probe_many(self, states: Iterable[State], *kinds: str, part: str | None = None) -> "Probes":
         """Takes a step from each state, and returns it with the stepper's labels, as arrays.
@@ -153,9 +153,9 @@ class Model:
             "logits". `docs/inside.md` gives their shapes.
           part: keeps only the positions of the "grammar", the "input" or the "output".
         """
-        from mirage_jax.inference import probing
+        from mirage_jax.probing import probes
 
-        return probing.probe_many(self._recorder(), states, kinds, part)
+        return probes.probe_many(self._recorder(), states, kinds, part)
 
     def ablate(
         self,
@@ -174,7 +174,7 @@ class Model:
           part: changes only the "grammar", the "input" or the "output".
           positions: changes only these positions, counted from the start of `part`.
         """
-        from mirage_jax.inference import interventions
+        from mirage_jax.probing import interventions
 
         added = interventions.ablations(self._recorder(), sites, mean_over, part, positions)
         return type(self)(self.config, self.params, (*self._interventions, *added))
@@ -191,13 +191,13 @@ class Model:
         Each position of a part gets the value of the same position in the source, if the source
         has one. The other arguments are those of `ablate`.
         """
-        from mirage_jax.inference import interventions
+        from mirage_jax.probing import interventions
 
         added = interventions.patches(self._recorder(), sites, source, part, positions)
         return type(self)(self.config, self.params, (*self._interventions, *added))
 
     def _recorder(self) -> "Recorder":
-        from mirage_jax.inference.recording import Recorder
+        from mirage_jax.probing.recording import Recorder
 
         return Recorder(self.config, self.params, self._interventions)
 

@@ -5,10 +5,10 @@ import itertools
 import random
 from collections.abc import Iterator
 
-from mirage_jax.data.languages import SYLLABLES
 from mirage_jax.grammar.schemas import JOIN, Schema
 from mirage_jax.grammar.templates import Part, Slice, Template
 from mirage_jax.grammar.types import Grammar
+from mirage_jax.languages.modifier_languages import SYLLABLES
 
 _PRIMITIVES = 6
 _WIDE_GRAMMARS = 0.25  # Those with two arguments on some sides.

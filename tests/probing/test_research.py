@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from tests.inference.test_inside import close
+from tests.probing.test_inside import close
 
 pytestmark = pytest.mark.usefixtures("exact_products")
 

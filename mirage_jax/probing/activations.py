@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from mirage_jax.errors import InputError
-from mirage_jax.inference import taps
-from mirage_jax.inference.recording import Recorder, Recording
-from mirage_jax.inference.taps import PARTS
+from mirage_jax.probing import taps
+from mirage_jax.probing.recording import Recorder, Recording
+from mirage_jax.probing.taps import PARTS
 from mirage_jax.system1.network.transformer import GRAMMAR
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mirage_jax.errors import InputError
-from mirage_jax.inference import taps
+from mirage_jax.probing import taps
 
 KEEP = np.float32("nan")
 """In place of a value: the activation stays as it is."""

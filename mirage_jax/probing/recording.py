@@ -17,9 +17,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from mirage_jax.errors import InputError
-from mirage_jax.inference import taps
-from mirage_jax.inference.overrides import KEEP, Intervention
-from mirage_jax.inference.taps import Activations
+from mirage_jax.probing import taps
+from mirage_jax.probing.overrides import KEEP, Intervention
+from mirage_jax.probing.taps import Activations
 from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab

@@ -9,13 +9,13 @@ import numpy as np
 
 from mirage_jax import arguments
 from mirage_jax.errors import InputError
-from mirage_jax.inference import probing, taps
-from mirage_jax.inference.activations import part_numbers
-from mirage_jax.inference.assignments import Assigned, listed
-from mirage_jax.inference.overrides import KEEP, Hook, Intervention, Site, as_numbers, fits
-from mirage_jax.inference.probe_inputs import ProbeInputs
-from mirage_jax.inference.recording import ROW_LENGTHS, Recorder
 from mirage_jax.inference.trace import State
+from mirage_jax.probing import probes, taps
+from mirage_jax.probing.activations import part_numbers
+from mirage_jax.probing.assignments import Assigned, listed
+from mirage_jax.probing.overrides import KEEP, Hook, Intervention, Site, as_numbers, fits
+from mirage_jax.probing.probe_inputs import ProbeInputs
+from mirage_jax.probing.recording import ROW_LENGTHS, Recorder
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.network.transformer import PROJECTED
 
@@ -80,7 +80,7 @@ def _recorded(
 ) -> Iterator[tuple[Site, int, np.ndarray]]:
     """The values [states, positions, features] of each site and part, or `KEEP` at padding."""
     inputs = ProbeInputs(listed(states), recorder.config, merge=not recorder.is_paired)
-    found = probing.record(recorder, inputs, {site.kind for site in sites}, part=None)
+    found = probes.record(recorder, inputs, {site.kind for site in sites}, part=None)
     for number, site in itertools.product(part_numbers(part), sites):
         span = (found.grammar, found.input, found.output)[number]
         values_GNF = found[site.kind][:, site.layer, span][..., site.features]

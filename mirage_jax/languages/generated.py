@@ -8,9 +8,9 @@ import dataclasses
 import random
 from collections.abc import Callable, Hashable, Iterator
 
-from mirage_jax.data.languages import SYLLABLES
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.words import Words
+from mirage_jax.languages.modifier_languages import SYLLABLES
 
 _ATTEMPTS_PER_PAIR = 300
 

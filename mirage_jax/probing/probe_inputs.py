@@ -9,9 +9,10 @@ from mirage_jax.grammar import stepper
 from mirage_jax.grammar.matches import Shape
 from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.tree import Atom
-from mirage_jax.inference import anonymize, assignments, recording
-from mirage_jax.inference.assignments import Assigned, Assignment, Layout
+from mirage_jax.inference import anonymize
 from mirage_jax.inference.trace import State
+from mirage_jax.probing import assignments, recording
+from mirage_jax.probing.assignments import Assigned, Assignment, Layout
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch

@@ -1,0 +1,1 @@
+"""Generators of made-up languages, for tests and experiments. No JAX."""

@@ -1,0 +1,1 @@
+"""Looking inside the network: taps, recordings, interventions and gradients."""
