@@ -68,6 +68,16 @@ def on_accelerator() -> bool:
     return jax.default_backend() != "cpu"
 
 
+def compiler_options() -> dict[str, bool]:
+    """Options that make one program compile sooner, for `jax.jit(compiler_options=...)`.
+
+    On a GPU, XLA writes and times several Triton kernels for every matrix product, which is most
+    of its compile time. These options leave the products to cuBLAS. JAX accepts them only on the
+    outermost `jit`. Asking for them starts JAX's backend, so do not call this at import.
+    """
+    return {"xla_gpu_enable_triton_gemm": False} if jax.default_backend() == "gpu" else {}
+
+
 def windows() -> Literal["blocks", "bands"]:
     """The way of computing windowed attention that suits these devices."""
     return "bands" if jax.default_backend() == "tpu" else "blocks"
