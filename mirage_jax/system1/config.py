@@ -319,21 +319,30 @@ _BASE = TrainConfig().replace(
     muon_rate=7e-3, adam_rate=5e-3, decay_share=0.9, save_every=2_000,
 )  # fmt: skip
 
+_PAPER = TrainConfig().replace(
+    # What the paper specifies.
+    width=128, layers=6, window=0, flat_grammar=True, paper_layout=True, causal_input=True,
+    input_loss=False, modifier_weight=1.0, two_deep=True, broken_share=0.0,
+    # What it leaves open.
+    offset_reach=8, bias_scale=3.0, distinct_priorities=True, small_share=0.5, curriculum=0.2,
+    fill_rows=True, max_length=25, row_length=80, inputs_per_grammar=16, steps=1_200,
+    muon_rate=6e-3, adam_rate=4e-3, decay_share=0.5, microbatch=2, log_every=100, save_every=200,
+)  # fmt: skip
+
 PRESETS: Mapping[str, TrainConfig] = {
     "tiny": TrainConfig().replace(
         width=32, layers=2, heads=2, max_schemas=4, max_length=16, row_length=48, steps=600,
         log_every=50, save_every=200,
     ),
     "base": _BASE,
-    "paper": TrainConfig().replace(
-        # What the paper specifies.
-        width=128, layers=6, window=0, flat_grammar=True, paper_layout=True, causal_input=True,
-        input_loss=False, modifier_weight=1.0, two_deep=True, broken_share=0.0,
-        # What it leaves open.
-        offset_reach=8, bias_scale=3.0, distinct_priorities=True, small_share=0.5, curriculum=0.2,
-        fill_rows=True, max_length=25, row_length=80, inputs_per_grammar=16, steps=1_200,
-        muon_rate=6e-3, adam_rate=4e-3, decay_share=0.5, microbatch=2, log_every=100,
-        save_every=200,
+    "paper": _PAPER,
+    "paper_deep": _PAPER.replace(
+        # From plain random weights, the paper's network needs a large batch.
+        initial_weights="random", batch_size=64, refresh_count=64, buffer_size=1024,
+        muon_rate=3e-3, adam_rate=1e-2, log_every=1_000, save_every=1_000,
+        # Inputs of any depth. Ties group to the left, since the layout has no token for that.
+        two_deep=False, right_share=0.0, broken_share=0.1, modifier_weight=3.0, curriculum=0.3,
+        steps=14_000,
     ),
     # The network and the data of `base`, in fewer and larger steps.
     "accelerator": _BASE.replace(
@@ -344,7 +353,11 @@ PRESETS: Mapping[str, TrainConfig] = {
 
 
 def preset(name: str, **settings: Any) -> TrainConfig:
-    """The preset `tiny`, `base`, `paper` or `accelerator`, with any fields changed by name."""
+    """The preset `tiny`, `base`, `accelerator`, `paper` or `paper_deep`, with settings changed.
+
+    >>> preset("paper", steps=10).steps
+    10
+    """
     arguments.check(arguments.TEXT, preset=name)
     if name not in PRESETS:
         raise InputError(f"unknown preset {name!r}; choose {', '.join(PRESETS)}")

@@ -26,7 +26,7 @@ from mirage_jax.system1.network.weights import Params, param_shapes
 from mirage_jax.system1.training import array_store, migrations
 
 FORMAT_VERSION = 2
-SHIPPED = ("base", "paper")
+SHIPPED = ("base", "paper", "paper_deep")
 MANIFEST = "mirage.json"
 
 T = TypeVar("T")
@@ -283,7 +283,7 @@ def locate(path: PathLike | None = None) -> Path:
     if directory.is_dir():
         raise CheckpointError(f"{directory}: there is no checkpoint in this directory")
     raise CheckpointError(
-        f"{directory}: no such checkpoint directory; the shipped ones are {' and '.join(SHIPPED)}"
+        f"{directory}: no such checkpoint directory; the shipped ones are {', '.join(SHIPPED)}"
     )
 
 

@@ -87,9 +87,18 @@ def test_a_manifest_without_the_newer_keys_means_what_it_did(copy):
     assert (found.config, found.origin) == (checkpoints.load().config, (2, None))
 
 
-def test_the_papers_weights_ship_alone_with_their_vocabulary():
-    found = checkpoints.load("paper")
-    assert (found.config, found.step) == (mirage.preset("paper"), found.config.steps)
+@pytest.mark.parametrize("name", checkpoints.SHIPPED)
+def test_a_preset_repeats_the_recipe_of_the_weights_of_its_name(name):
+    """How a run is cut up for its devices and how often it saves are no part of a recipe."""
+    stored = checkpoints.read_config(checkpoints.shipped(name))
+    pace = {x: getattr(stored, x) for x in ("microbatch", "steps_per_dispatch", "save_every")}
+    assert mirage.preset(name, **pace) == stored
+
+
+@pytest.mark.parametrize("name", ["paper", "paper_deep"])
+def test_the_papers_weights_ship_alone_with_their_vocabulary(name):
+    found = checkpoints.load(name)
+    assert (found.step, found.origin.init_from) == (found.config.steps, None)
     assert len(found.arrays) == len(jax.tree.leaves(found.params()))
     assert sum(path.stat().st_size for path in found.path.rglob("*")) < 6e6
     vocabulary = json.loads((found.path / "mirage.json").read_text())["vocabulary"]
