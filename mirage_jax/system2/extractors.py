@@ -9,7 +9,6 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Settings
-from mirage_jax.system2.budget import DEFAULT_SECONDS
 
 EXTRACTORS = ("miner", "greedy", "cscg")
 DEFAULT_MIN_FIT = 0.5
@@ -24,12 +23,12 @@ class Extractor(Protocol):
 def make_extractor(
     extractor: str | Extractor,
     seed: int = 0,
-    time_budget: float = DEFAULT_SECONDS,
-    progress: bool = False,
+    time_budget: float | None = None,
+    progress: bool = True,
 ) -> Extractor:
     """The built-in extractor of a name. Anything else is returned as it is."""
     arguments.check(arguments.INTEGER, seed=seed)
-    arguments.check(arguments.NUMBER, time_budget=time_budget)
+    arguments.check_optional(arguments.NUMBER, time_budget=time_budget)
     arguments.check(arguments.SWITCH, progress=progress)
     if callable(extractor):
         return extractor

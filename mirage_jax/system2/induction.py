@@ -9,8 +9,7 @@ from mirage_jax import arguments
 from mirage_jax.data.pairs import Pair, as_pairs
 from mirage_jax.errors import InductionError, InputError
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.system2 import budget, extractors
-from mirage_jax.system2.budget import DEFAULT_SECONDS
+from mirage_jax.system2 import effort, extractors
 from mirage_jax.system2.extractors import DEFAULT_MIN_FIT, Extractor
 from mirage_jax.system2.miner import Miner
 from mirage_jax.system2.verdict import Verdict, held_out
@@ -43,7 +42,7 @@ def _search_with_estimate(extractor: Any, pairs: Sequence[Pair]) -> Verdict:
     start_from = getattr(extractor, "start_from", None)
     parts = held_out.hold_out(pairs, extractor.seed)
     constant = Constant.of(parts.seen)
-    with budget.shared_deadline() as deadline:
+    with effort.shared_deadline() as deadline:
         best = without_memorized(extractor(parts.seen), pairs, start_from)
         estimate = held_out.estimate(parts, best.fit, constant) if parts.drawn else None
         again = estimate and _second_search(extractor, estimate, parts.seen, best)
@@ -59,8 +58,8 @@ def induce_with_verdict(
     extractor: str | Extractor = "miner",
     *,
     seed: int = 0,
-    time_budget: float = DEFAULT_SECONDS,
-    progress: bool = False,
+    time_budget: float | None = None,
+    progress: bool = True,
     start_from: Grammar | None = None,
     split: str | None = None,
     case: str | None = None,
@@ -89,8 +88,8 @@ def induce(
     *,
     seed: int = 0,
     min_fit: float = DEFAULT_MIN_FIT,
-    time_budget: float = DEFAULT_SECONDS,
-    progress: bool = False,
+    time_budget: float | None = None,
+    progress: bool = True,
     start_from: Grammar | None = None,
     split: str | None = None,
     case: str | None = None,
@@ -103,8 +102,9 @@ def induce(
       seed: the seed of a built-in extractor.
       min_fit: below this share of explained pairs, raises `InductionError`. So it does for a
         grammar that is no better than a constant answer, unless this is 0.
-      time_budget: the seconds that all searches of a built-in extractor may take together.
-      progress: whether a built-in extractor shows progress on standard error.
+      time_budget: the seconds that all searches of a built-in extractor may take together. By
+        default only the amount of work bounds them, so the result does not depend on the machine.
+      progress: whether a built-in extractor shows a progress bar, on a terminal or in a notebook.
       start_from: a grammar whose rules the miner keeps, while it learns the rest.
       split: the setting `@split`. By default the miner chooses.
       case: the setting `@case`, likewise.

@@ -6,11 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.system2.budget import DEFAULT_SECONDS, Budget
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.hypothesis import Proposer, adapted
 from mirage_jax.system2.paper import greedy
 from mirage_jax.system2.search import finish
-from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.loop import SWITCHES, Search
 from mirage_jax.system2.search.problem import Problem
 from mirage_jax.system2.search.readings import readings
@@ -20,14 +19,14 @@ STRATEGIES = ("anneal", "greedy")
 
 @dataclasses.dataclass(frozen=True)
 class Miner:
-    """An extractor. Its result depends only on the seed and the set of pairs, unless time runs out.
+    """An extractor. Without a time budget, its result depends only on the seed and the pairs.
 
     Attributes:
       seed: the seed of the search.
-      time_budget: seconds after which it returns the best grammar so far.
+      time_budget: seconds after which it returns the best grammar so far. None sets no limit.
       strategy: "anneal" for the default search, or "greedy" for the paper's repair test.
       proposer: replaces the strategy's own source of edits.
-      progress: whether to show progress on standard error.
+      progress: whether to show a progress bar, on a terminal or in a notebook.
       start_from: a grammar whose rules, classes and settings are kept, while the rest is learned.
       split: the setting `@split`. By default the miner chooses.
       case: the setting `@case`, likewise.
@@ -35,10 +34,10 @@ class Miner:
     """
 
     seed: int = 0
-    time_budget: float = DEFAULT_SECONDS
+    time_budget: float | None = None
     strategy: str = "anneal"
     proposer: Proposer | None = None
-    progress: bool = False
+    progress: bool = True
     start_from: Grammar | None = None
     split: str | None = None
     case: str | None = None
@@ -63,16 +62,14 @@ class Miner:
     def with_counts(self, pairs: Sequence[Pair]) -> tuple[Grammar, dict[str, int]]:
         """The grammar, and how often each move lowered the cost."""
         start, proposer = self.start_from or Grammar({}), self.proposer and adapted(self.proposer)
-        with Budget(self.time_budget, self.progress) as budget:
-            search = Search(Effort(budget), self.without)
-            problems = self._problems(pairs, start, search.effort)
-            with search.effort.limited():
-                if self.strategy == "greedy" and (problem := next(problems, None)):
-                    known = problem.given, problem.examples
-                    found = greedy.search(*known, proposer, self.seed, search.effort)
-                    return found.grammar(problem.settings), {}
-                if result := search.run(problems, proposer):
-                    return finish.grammar(result.hypothesis, result.problem, start), search.counts
+        with Effort(self.time_budget, self.progress) as effort, effort.limited():
+            problems = self._problems(pairs, start, effort)
+            if self.strategy == "greedy" and (problem := next(problems, None)):
+                found = greedy.search(problem.given, problem.examples, proposer, self.seed, effort)
+                return found.grammar(problem.settings), {}
+            search = Search(effort, self.without)
+            if result := search.run(problems, proposer):
+                return finish.grammar(result.hypothesis, result.problem, start), search.counts
         return start, {}
 
     def _problems(self, pairs: Sequence[Pair], start: Grammar, effort: Effort) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.data import scan
 from mirage_jax.languages import modifier_languages
-from mirage_jax.system2.budget import Budget
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.paper.cscg import alignment, copeland, direct, episodes, hmm, subsequences
 from mirage_jax.system2.paper.cscg.derivations import Unknowns, derivations
 from mirage_jax.system2.paper.cscg.primitives import Primitives
@@ -102,7 +102,7 @@ def test_a_composition_is_factored_when_neither_part_is_seen_alone(scan_grammar)
 def test_an_invented_rule_keeps_one_shape():
     alphabet = Alphabet()
     values = {"a": alphabet["A"], "b": alphabet["B"]}
-    rest = (alphabet.encode("AB"), values, {}, alphabet, Unknowns({"m"}, most=1))
+    rest = (alphabet.encode("AB"), values, {}, alphabet, Unknowns({"m"}, most=1), Effort())
     assert derivations("amb", *rest)
     assert not derivations("ambm", *rest)
 
@@ -124,7 +124,7 @@ def aligned(lines, support=2):
     pairs = mirage.as_pairs(line.split("->") for line in lines)
     decoded = [episodes.DecodedPair(pair, (0,) * len(episodes.symbols(pair))) for pair in pairs]
     primitives = Primitives({word: (word.upper(),) for word in "abc"})
-    return alignment.validated(decoded, primitives, support, Budget(600))
+    return alignment.validated(decoded, primitives, support, Effort())
 
 
 def test_episodes_of_different_lengths_are_aligned():

@@ -91,7 +91,7 @@ def test_hundreds_of_primitives_are_learned():
     pairs = modifier_languages.labelled(
         truth, lambda: modifier_languages.random_command(rng, truth, 2), 3000
     )
-    grammar = mirage.induce(pairs, time_budget=300)
+    grammar = mirage.induce(pairs)
     assert (grammar.primitives, share(grammar, pairs)) == (truth.primitives, 1)
     assert {x.template for x in grammar.schemas} == {x.template for x in schemas}
 

@@ -1,16 +1,14 @@
 """Each move of the miner on its own, from a grammar that lacks just what that move brings."""
 
 import itertools
-import math
 
 import pytest
 
 import mirage_jax as mirage
 from mirage_jax.grammar.rules import ARGUMENT, Rule
 from mirage_jax.grammar.templates import Template
-from mirage_jax.system2.budget import Budget
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.search import priorities, starts
-from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.loop import MOVES, SWITCHES, Search
 from mirage_jax.system2.search.moves import cutting, mutation, restarts, words
@@ -34,7 +32,7 @@ def state_of(start, truth, given):
     truth, empty = mirage.parse_grammar(truth), mirage.Grammar({})
     pairs = mirage.as_pairs((x, mirage.interpret(truth, x)) for x in given)
     [reading] = readings(pairs, empty, "spaces", "keep")
-    problem = Problem(pairs, reading, empty, Effort(Budget(math.inf)), seed=0)
+    problem = Problem(pairs, reading, empty, Effort(), seed=0)
     hypothesis = Hypothesis.of(mirage.parse_grammar(start), problem.alphabet)
     return State(problem, hypothesis, problem.examples)
 
@@ -194,7 +192,7 @@ def test_a_search_ends_when_its_work_is_done_whatever_the_clock_says():
     with state.effort.limited(100):
         Search(state.effort).run([state.problem])
         assert state.effort.is_spent
-    assert not state.effort.budget.spent()
+    assert not state.effort.is_spent
 
 
 def test_respell_makes_an_empty_word_of_an_idle_rule_beside_the_join():

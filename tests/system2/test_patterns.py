@@ -145,7 +145,7 @@ def test_the_papers_miner_finds_the_papers_modifiers_in_firing_order():
 def test_a_seed_gives_the_same_grammar_in_every_process(cli):
     program = (
         "import mirage_jax as m; from mirage_jax.languages import pattern_tasks as t\n"
-        "print(m.induce(t.task(34, queries=1).study, min_fit=0, time_budget=600))"
+        "print(m.induce(t.task(34, queries=1).study, min_fit=0))"
     )
     environments = (cli.env | {"PYTHONHASHSEED": seed} for seed in "12")
     first, second = (

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import random
 import types
 
@@ -10,7 +11,7 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.data import scan
 from mirage_jax.languages import modifier_languages
-from mirage_jax.system2 import budget
+from mirage_jax.system2 import effort
 from mirage_jax.system2.induction import induce_with_verdict
 from mirage_jax.system2.verdict import held_out, judge
 
@@ -22,16 +23,16 @@ ALWAYS_TRUE = mirage.parse_grammar("@unknown copy\n@1 $1 or $2 -> T\n@1 $1 xor $
 def searches(monkeypatch):
     """Makes the miner return the given grammars in turn, each after `seconds` on a false clock."""
     clock = types.SimpleNamespace(now=0.0)
-    monkeypatch.setattr(budget, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(effort, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
 
     def install(*grammars, seconds=1):
         calls = []
 
         def search(miner, pairs):
             calls.append(types.SimpleNamespace(miner=miner, pairs=pairs))
-            with budget.Budget(miner.time_budget) as time:
+            with effort.Effort(miner.time_budget) as spent:
                 clock.now += seconds
-                time.spent()
+                assert spent.is_spent == (clock.now > (miner.time_budget or math.inf))
             return grammars[len(calls) - 1]
 
         monkeypatch.setattr(mirage.Miner, "__call__", search)
@@ -138,11 +139,17 @@ def test_the_time_budget_caps_both_searches(searches, scan_grammar, seconds, cou
     assert ("time budget of 10 s" in str(verdict)) == bool(ran_out_at)
 
 
+def test_by_default_no_clock_stops_a_search(searches, scan_grammar):
+    searches(scan_grammar, seconds=10**9)
+    verdict = induce_with_verdict(PAIRS)
+    assert (verdict.ran_out_at, verdict.warnings) == (None, [])
+
+
 @pytest.mark.parametrize(("seconds", "blames_the_language"), [(1, True), (31, False)])
 def test_a_refusal_blames_the_time_if_it_ran_out(searches, seconds, blames_the_language):
     searches(mirage.Grammar({}), seconds=seconds)
     with pytest.raises(mirage.InductionError, match="explains 0 of 401 pairs") as error:
-        mirage.induce(PAIRS)
+        mirage.induce(PAIRS, time_budget=30)
     assert ("Mirage learns" in str(error.value)) == blames_the_language
     assert ("time budget of 30 s ran out" in str(error.value)) != blames_the_language
 
@@ -163,7 +170,7 @@ def test_a_reason_in_the_data_goes_before_the_time(searches, command, output, re
         (i, word, "lrvt"[i % 4]) for i, word in enumerate(modifier_languages.SYLLABLES[:60], 1)
     ]
     with pytest.raises(mirage.InductionError, match=reason) as error:
-        mirage.induce([(command.format(*x), output.format(*x)) for x in fields])
+        mirage.induce([(command.format(*x), output.format(*x)) for x in fields], time_budget=30)
     assert ("time" in str(error.value)) == ("time" in reason)
 
 

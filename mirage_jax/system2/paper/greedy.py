@@ -13,8 +13,8 @@ from collections.abc import Iterator, Sequence
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import rules
 from mirage_jax.grammar.rules import ARGUMENT, Pattern, Rule
+from mirage_jax.system2.effort import MOST_WORK, Effort
 from mirage_jax.system2.search import cost, spans, templates
-from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.examples import Example, spread
 from mirage_jax.system2.search.hypothesis import Hypothesis, Proposer
 
@@ -151,7 +151,7 @@ def search(
     working = [*examples[:_SHORTEST], *rng.sample(rest, min(_OTHERS, len(rest)))]
     state, prices = _Search(start.with_words(alone), working, effort), cost.Prices(working)
     batch = 0
-    with effort.limited():
+    with effort.limited(MOST_WORK):
         while state.wrong and batch < _BATCHES:
             now, sources = state.hypothesis, state.wrong[max(0, batch - 1) * _SOURCES :][:_SOURCES]
             if proposer:
@@ -161,5 +161,5 @@ def search(
             valid = (new for new in offered if new.language)
             queue = sorted(valid, key=lambda new: cost.grammar_bits(new, prices))
             batch = 0 if any(map(state.accepts, queue)) else batch + 1
-            effort.budget.report(1 - len(state.wrong) / len(working))
+            effort.report(1 - len(state.wrong) / len(working))
     return state.hypothesis

@@ -12,8 +12,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.search import tuning
-from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.examples import Alphabet, Example
 
 Uses = Mapping[str, Sequence[Example]]

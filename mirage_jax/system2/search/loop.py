@@ -7,8 +7,8 @@ import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from mirage_jax.system2.effort import MOST_WORK, Effort
 from mirage_jax.system2.search import priorities, starts, tuning
-from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.examples import Example
 from mirage_jax.system2.search.hypothesis import Hypothesis, Proposer
 from mirage_jax.system2.search.moves import (
@@ -102,7 +102,7 @@ class Search:
         """
         with self.effort.limited(work):
             while sum([self._moved(name, move, state) for name, move in MOVES.items()]):
-                self.effort.budget.report(1 - len(state.wrong) / len(state.examples))
+                self.effort.report(1 - len(state.wrong) / len(state.examples))
                 if state.size > most_bits:
                     return False
             self._moved("remove", lambda x: rules.remove(x, even_untried=True), state)
@@ -235,13 +235,13 @@ class Search:
 
     def run(self, problems: Iterable[Problem], proposer: Proposer | None = None) -> Result | None:
         """The cheapest result, or None if time ran out before there was one."""
-        with self.effort.limited(tuning.WHOLE):
+        with self.effort.limited(MOST_WORK):
             is_final = False
             for problem in problems:
                 if proposer:
                     self._judged(State(problem, starts.plain(problem), problem.working_set()))
                     break
-                with self.effort.limited(tuning.WHOLE * 2 / 3):
+                with self.effort.limited(MOST_WORK * 2 / 3):
                     is_final = self._explore(problem)
                 is_close = self.results and self.best.explained > tuning.CLOSE
                 if is_close and self.best.hypothesis.cases:

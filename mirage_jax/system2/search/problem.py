@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.types import Grammar
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.search import clusters, tuning
 from mirage_jax.system2.search.cost import Prices
-from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.examples import Alphabet, Example, prepare, spread
 from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.lexicon import Lexicon

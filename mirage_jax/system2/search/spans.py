@@ -14,8 +14,8 @@ from mirage_jax import limits
 from mirage_jax.grammar import rules
 from mirage_jax.grammar.rules import ARGUMENT, JOIN_PATTERN, ClassWord, Pattern
 from mirage_jax.grammar.words import Words
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.search import tuning
-from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.examples import Example
 from mirage_jax.system2.search.hypothesis import HOLE, HOLE_VALUE, Hypothesis, Node
 from mirage_jax.system2.search.templates import Observation

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.formulas import Formula
 from mirage_jax.grammar.templates import Part, Slice, Template
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.search import cost, tuning
-from mirage_jax.system2.search.effort import Effort
 from mirage_jax.system2.search.examples import Alphabet, Example
 from mirage_jax.system2.search.hypothesis import function
 

@@ -38,8 +38,7 @@ STEPS = 100  # For each word.
 SECOND_CHANGE = 0.3  # The chance that a mutation changes a second rule.
 REPEATS = 4  # The most times that a mutation repeats the arguments.
 
-# Work, in the units of `Effort`. A million takes about three seconds.
-WHOLE = 8e6  # A search that finds nothing gives up at about the default time budget.
+# Work, in the units of `Effort`.
 SLICE = 2e5  # Enough for a good start to reach most grammars.
 PROGRESS = 0.7  # A start whose cost falls to this share in one slice goes on at once.
 SLACK = 1.5  # A grammar may grow to this multiple of the best cost before it is given up.

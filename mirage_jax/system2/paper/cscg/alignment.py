@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.templates import Part, Template
 from mirage_jax.grammar.words import Words
-from mirage_jax.system2.budget import Budget
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.paper.cscg import subsequences
 from mirage_jax.system2.paper.cscg.episodes import DecodedPair
 from mirage_jax.system2.paper.cscg.primitives import Primitives
@@ -114,7 +114,7 @@ def _prediction(
 
 
 def validated(
-    episodes: Sequence[DecodedPair], primitives: Primitives, support: int, budget: Budget
+    episodes: Sequence[DecodedPair], primitives: Primitives, support: int, effort: Effort
 ) -> dict[Alignment, int]:
     """The distinct alignments that hold in `support` episodes, each with the number of those.
 
@@ -124,11 +124,11 @@ def validated(
     align, pairs = Aligner(episodes, primitives), [episode.pair for episode in episodes]
     sources: dict[Alignment, set[int]] = collections.defaultdict(set)
     for (i, a), (j, b) in itertools.combinations_with_replacement(enumerate(pairs), 2):
-        if not budget.spent() and (alignment := align(a, b)):
+        if not effort.is_spent and (alignment := align(a, b)):
             sources[alignment] |= {i, j}
 
     right: dict[Alignment, set[int]] = {}
-    for alignment in itertools.takewhile(lambda _: not budget.spent(), sources):
+    for alignment in itertools.takewhile(lambda _: not effort.is_spent, sources):
         predictions = (_prediction(alignment, pair.command, primitives.actions) for pair in pairs)
         verdicts = {i: x == pairs[i].actions for i, x in enumerate(predictions) if x is not None}
         holds = {i for i in verdicts if verdicts[i]}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mirage_jax.grammar.rules import Rule
-from mirage_jax.system2.budget import Budget
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.paper.cscg.derivations import Unknowns, derivations
 from mirage_jax.system2.search.examples import Example
 from mirage_jax.system2.search.hypothesis import Hypothesis
@@ -19,14 +19,14 @@ class Demonstration(NamedTuple):
 
 
 def demonstrations(
-    hypothesis: Hypothesis, schemas: Mapping[str, Rule], example: Example
+    hypothesis: Hypothesis, schemas: Mapping[str, Rule], example: Example, effort: Effort
 ) -> Iterator[Demonstration]:
     """The steps of an example, if all the ways to reach its output agree on them."""
     values = {x: hypothesis.words[x] for x in example.command if x in hypothesis.words}
     if not values.keys() | schemas.keys() >= set(example.command):
         return
-    alphabet = hypothesis.alphabet
-    found = derivations(example.command, example.target, values, schemas, alphabet, Unknowns())
+    known = values, schemas, hypothesis.alphabet
+    found = derivations(example.command, example.target, *known, Unknowns(), effort)
     if len({frozenset(derivation.firings) for derivation in found}) == 1:
         firings = found[0].firings
         for now in sorted({step for step, _ in firings}):
@@ -45,11 +45,9 @@ def scores(modifiers: Iterable[str], shown: Iterable[Demonstration]) -> dict[str
 
 
 def prioritize(
-    hypothesis: Hypothesis, schemas: Mapping[str, Rule], examples: Sequence[Example], budget: Budget
+    hypothesis: Hypothesis, schemas: Mapping[str, Rule], examples: Sequence[Example], effort: Effort
 ) -> Hypothesis:
     """Gives each of the schemas, which are listed by their modifiers, its score as its priority."""
-    shown = (
-        d for x in examples if not budget.spent() for d in demonstrations(hypothesis, schemas, x)
-    )
+    shown = (step for x in examples for step in demonstrations(hypothesis, schemas, x, effort))
     score = scores(schemas, shown)
     return hypothesis.with_levels({schemas[word].pattern: (score[word], False) for word in score})

@@ -1,5 +1,6 @@
 """Finds every order of firing that takes a command to its observed output, without priorities."""
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from mirage_jax.grammar.rules import ARGUMENT, Rule, layout
 from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.grammar.templates import Part, Template
+from mirage_jax.system2.effort import Effort, SpentError
 from mirage_jax.system2.search.examples import Alphabet
 
 LITERAL_COST = 3  # In a template, against 1 for an argument.
@@ -64,11 +66,12 @@ def derivations(
     rules: Mapping[str, Rule],
     alphabet: Alphabet,
     unknowns: Unknowns,
+    effort: Effort,
 ) -> list[Derivation]:
     """A chart parse in which every part's output must occur in the target.
 
     `primitives` gives the outputs of words, in `alphabet`. Making up rules is how a composition is
-    factored: each factor's output is a piece of the target.
+    factored: each factor's output is a piece of the target. With no effort left, none is found.
     """
 
     def shapes(word: str) -> list[tuple[int, int]]:
@@ -88,6 +91,7 @@ def derivations(
     def results(
         word: str, shape: tuple[int, int], parts: Sequence[Derivation]
     ) -> Iterator[Derivation]:
+        effort.count(2)
         values = [part.value for part in parts]
         firings = sum((part.firings for part in parts), ())
         firings += ((1 + max((step for step, _ in firings), default=0), word),)
@@ -104,6 +108,7 @@ def derivations(
         elif len(invented) < unknowns.most:
             pattern = (*[ARGUMENT] * shape[0], *word.split(), *[ARGUMENT] * shape[1])
             for piece in pieces:
+                effort.count(2 + len(piece) / 2)
                 template = _segmented(piece, values, alphabet)
                 if len(template) <= _LONGEST_TEMPLATE and len({*template.arguments}) == len(parts):
                     new = word, Rule(pattern, template)
@@ -123,6 +128,7 @@ def derivations(
     def span(start: int, stop: int) -> list[Derivation]:
         if stop - start == 1:
             return [Derivation(primitives[words[start]])] if words[start] in primitives else []
+        effort.count(stop - start)
         found = options(start, stop)
         if stop - start == len(words):
             found = (derivation for derivation in found if derivation.value == target)
@@ -130,4 +136,6 @@ def derivations(
 
     cuts = itertools.combinations(range(len(target) + 1), 2) if unknowns.most else ()
     pieces = sorted({target[i:j] for i, j in cuts}, key=lambda piece: (len(piece), piece))
-    return [derivation for derivation in span(0, len(words)) if derivation.value == target]
+    with contextlib.suppress(SpentError):
+        return [derivation for derivation in span(0, len(words)) if derivation.value == target]
+    return []

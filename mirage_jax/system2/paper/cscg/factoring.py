@@ -7,7 +7,7 @@ from mirage_jax import limits
 from mirage_jax.grammar.rules import Rule
 from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.grammar.templates import Part, Template
-from mirage_jax.system2.budget import Budget
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.paper.cscg.alignment import Alignment, Parts
 from mirage_jax.system2.paper.cscg.derivations import (
     LITERAL_COST,
@@ -45,8 +45,10 @@ def _size(derivation: Derivation) -> tuple[int, int, int]:
 class _Problem:
     """An alignment as a command and a target, in which each variable is an action of its own."""
 
-    def __init__(self, alignment: Alignment, weight: int, primitives: Primitives) -> None:
-        self.weight = weight
+    def __init__(
+        self, alignment: Alignment, weight: int, primitives: Primitives, effort: Effort
+    ) -> None:
+        self.weight, self._effort = weight, effort
         self.is_short = len(alignment.command) <= _MOST_WORDS
         self.is_short &= len(alignment.output) <= _MOST_ACTIONS
         self.words = list(map(_name, alignment.command))
@@ -69,7 +71,9 @@ class _Problem:
 
     def derive(self, rules: Mapping[str, Rule], unknowns: Unknowns) -> list[Derivation]:
         words = list(self._read({*rules, *unknowns.modifiers}))
-        found = derivations(words, self._target, self._values, rules, self._alphabet, unknowns)
+        found = derivations(
+            words, self._target, self._values, rules, self._alphabet, unknowns, self._effort
+        )
         return list(filter(_has_no_stray_variable, found))
 
 
@@ -97,7 +101,7 @@ def schemas(
     primitives: Primitives,
     known: Mapping[str, Rule],
     widest: int,
-    budget: Budget,
+    effort: Effort,
 ) -> dict[str, Rule]:
     """Goes through the alignments, shortest first, and adds to `known` the rules that one needs.
 
@@ -105,18 +109,19 @@ def schemas(
     rules for single words cannot give it, a phrase gets a rule, as `turn around $1` does.
     """
     order = sorted(weights, key=lambda x: (len(x.command), -weights[x], len(x.output)))
-    problems = (_Problem(alignment, weights[alignment], primitives) for alignment in order)
+    problems = (_Problem(alignment, weights[alignment], primitives, effort) for alignment in order)
     rules = dict(known)
     pending = [problem for problem in problems if not problem.derive(rules, Unknowns())]
     while True:
         found = _factorings([problem for problem in pending if problem.is_short], rules, widest)
-        first = next(filter(None, itertools.takewhile(lambda _: not budget.spent(), found)), None)
+        first = next(filter(None, itertools.takewhile(lambda _: not effort.is_spent, found)), None)
+        effort.report()
         if first is None:
             return rules
         inventions = dict.fromkeys(x.invented for x in sorted(first, key=_size)[:_MOST_CANDIDATES])
         trials = [rules | dict(invented) for invented in inventions]
         left = [[x for x in pending if not x.derive(trial, Unknowns())] for trial in trials]
         best = min(range(len(trials)), key=lambda i: sum(problem.weight for problem in left[i]))
-        if len(left[best]) == len(pending):  # The parse of a span gives up after many results.
+        if len(left[best]) == len(pending):  # A parse gives up after many results or much work.
             return rules
         rules, pending = trials[best], left[best]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.words import Words
-from mirage_jax.system2.budget import Budget
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.paper.cscg import subsequences
 from mirage_jax.system2.paper.cscg.episodes import DecodedPair, WordClone
 from mirage_jax.system2.paper.cscg.subsequences import Gap
@@ -60,10 +60,10 @@ def _exchange(a: Pair, b: Pair) -> dict[str, Words]:
     return dict(zip(words.pop(), runs.pop(), strict=True)) if len(runs) == 1 else {}
 
 
-def exchanges(episodes: Sequence[DecodedPair], budget: Budget) -> Iterator[dict[str, Words]]:
+def exchanges(episodes: Sequence[DecodedPair], effort: Effort) -> Iterator[dict[str, Words]]:
     """The two words and their actions, for every two episodes that differ in nothing else."""
     for a, b in itertools.combinations((episode.pair for episode in episodes), 2):
-        alike = len(a.command) == len(b.command) and not budget.spent()
+        alike = len(a.command) == len(b.command) and not effort.is_spent
         if alike and (exchange := _exchange(a, b)):
             yield exchange
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from mirage_jax.grammar.rules import Rule
 from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.words import Words
-from mirage_jax.system2.budget import Budget
+from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.search.examples import Alphabet, Example
 from mirage_jax.system2.search.hypothesis import Hypothesis
 
@@ -30,7 +30,7 @@ def _moves(hypothesis: Hypothesis) -> Iterator[Hypothesis]:
         yield hypothesis.with_levels(dict.fromkeys(group, place))
 
 
-def mended(hypothesis: Hypothesis, examples: Sequence[Example], budget: Budget) -> Hypothesis:
+def mended(hypothesis: Hypothesis, examples: Sequence[Example], effort: Effort) -> Hypothesis:
     """Moves one modifier or one level at a time, for as long as that explains more examples.
 
     Copeland's scores say nothing of grouping, and count schemas that never compete for an atom.
@@ -39,11 +39,16 @@ def mended(hypothesis: Hypothesis, examples: Sequence[Example], budget: Budget) 
     def faults(result: tuple[list[Example], Hypothesis]) -> tuple[int, int]:
         return len(result[0]), len(set(result[1].levels.values()))
 
+    def missed(trial: Hypothesis, tried: Sequence[Example]) -> list[Example]:
+        effort.done += sum(len(example.command) for example in tried)
+        return trial.unexplained(tried)
+
     best, wrong = hypothesis, hypothesis.unexplained(examples)
-    while wrong and not budget.spent():
-        trials = itertools.takewhile(lambda _: not budget.spent(), _moves(best))
-        helpful = (trial for trial in trials if any(map(trial.explains, wrong[:_PROBED])))
-        results = [(trial.unexplained(examples), trial) for trial in helpful]
+    while wrong and not effort.is_spent:
+        trials = itertools.takewhile(lambda _: not effort.is_spent, _moves(best))
+        probed = wrong[:_PROBED]
+        helpful = (trial for trial in trials if missed(trial, probed) != probed)
+        results = [(missed(trial, examples), trial) for trial in helpful]
         left, trial = min(results, key=faults, default=(wrong, best))
         if len(left) >= len(wrong):
             break
