@@ -21,6 +21,14 @@ _MOST_ACTIONS_SHOWN = 500
 _MOST_ROWS_SHOWN = 30
 _MOST_QUESTIONS_SHOWN = 5
 _LONGEST_EXAMPLE = 16  # In words, and in actions.
+_STEP_COLUMNS = (
+    "Step",
+    "Network's probability for this step",
+    "New state",
+    "Added to the memory",
+    "Schema",
+    "Gives",
+)
 
 _STYLE = """<style>
 .mirage { font: 14px/1.45 system-ui, sans-serif; margin: 1em 0 2em; overflow-x: auto }
@@ -153,8 +161,7 @@ def section(solution: Solution, doubts: Iterable[str] = ()) -> str:
         for atom in step.bindings:
             rows.append((*lead, f"{atom.name} = {atom.phrase}", text.rule(atom), text.result(atom)))
             lead = ("", "", "")
-    header = ("Step", "Confidence", "New state", "Added to the memory", "Schema", "Gives")
-    return _box(body + (_table(header, rows) if rows else ""))
+    return _box(body + (_table(_STEP_COLUMNS, rows) if rows else ""))
 
 
 def _paragraphs(lines: Iterable[str]) -> str:

@@ -63,10 +63,11 @@ def result(atom: Atom) -> str:
 
 
 def solution_text(solution: Solution) -> str:
-    """The command, then each step with its confidence and its bindings, then the answer."""
+    """The command, then each step with the results that it made, then the answer."""
     lines = [solution.command]
     for number, step in enumerate(solution.trace, 1):
-        lines.append(f"  step {number}: {step.after}   (confidence {step.confidence:.4f})")
+        probability = f"network's probability for this step: {step.confidence:.4f}"
+        lines.append(f"  step {number}: {step.after}   ({probability})")
         lines += [
             f"    {atom.name} = {atom.phrase}   by {rule(atom)}   gives {result(atom)}"
             for atom in step.bindings

@@ -98,3 +98,10 @@ def test_characters_that_xml_forbids_are_spelled_out(tmp_path):
     page = html.page(grammar, [html.section(mirage.Solution("\ud800\0", ("\U0001ffff",)))])
     assert r"<h3>\ud800\x00</h3>" in page
     assert all(map(str.isprintable, page.split("\n")))
+
+
+def test_a_trace_says_that_a_probability_is_for_one_step(model):
+    [solution] = model.solve(HOSTILE, '<b> "$^$&x <b>')
+    for view in (str(solution), solution._repr_html_()):
+        assert "probability for this step" in view
+        assert "confiden" not in view.lower()
