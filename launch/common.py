@@ -6,6 +6,7 @@ import gc
 import logging
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from mirage_jax.errors import InputError, MirageError
 log = logging.getLogger("mirage_jax")
 
 _ARGUMENT = re.compile(r"`([a-z_]+)(?:=(True|False))?`")
+_FLAG = re.compile(r"--[a-z_-]+(=|$)")
 
 
 class _FlagFormatter(logging.Formatter):
@@ -39,14 +41,23 @@ def no_arguments(arguments: Sequence[str]) -> None:
         raise InputError(f"unexpected argument {arguments[0]!r}; flags are written --name=value")
 
 
-def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
-    """Fails before any work if an output cannot be written, or would replace a file in use."""
-    taken = {os.path.realpath(path) for path in inputs if path}
-    for path in filter(None, outputs):
-        files.check_writable(path)
-        if os.path.realpath(path) in taken:
-            raise InputError(f"{path}: this command already reads or writes that file")
-        taken.add(os.path.realpath(path))
+class _OutputFlag(flags.Flag):
+    """A flag that names a file to write."""
+
+
+def output_flag(name: str, meaning: str) -> flags.FlagHolder:
+    """Defines a flag that names a file to write.
+
+    Before any work, `run` checks that the file can be written, and reserves it. The command then
+    stops if it comes to read that file, so no command needs a list of its inputs.
+    """
+    flag = _OutputFlag(flags.ArgumentParser(), flags.ArgumentSerializer(), name, None, meaning)
+    return flags.DEFINE_flag(flag, module_name=sys.argv[0])
+
+
+def _outputs() -> list[str]:
+    every = (flags.FLAGS[name] for name in flags.FLAGS)
+    return [flag.value for flag in every if isinstance(flag, _OutputFlag) and flag.value]
 
 
 @contextlib.contextmanager
@@ -81,6 +92,20 @@ def _silence_output() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def check_devices() -> None:
+    """Raises a plain error if JAX cannot start, as with JAX_PLATFORMS=gpu and no GPU."""
+    import jax
+
+    try:
+        jax.devices()
+    except (RuntimeError, AssertionError) as error:  # JAX asserts if it skipped every platform.
+        if wanted := os.environ.get("JAX_PLATFORMS"):
+            cause = f"JAX_PLATFORMS is {wanted!r}, but JAX finds no such device; unset it"
+        else:
+            cause = "JAX cannot start; set JAX_PLATFORMS=cpu to run on the CPU"
+        raise MirageError(f"{cause}\n{error}".strip()) from None
+
+
 def start_jax(cpu_devices: int = 0, join_cluster: Callable[[], None] | None = None) -> None:
     """Starts JAX, on one host with a persistent compilation cache, and says what it runs on."""
     import jax
@@ -95,6 +120,7 @@ def start_jax(cpu_devices: int = 0, join_cluster: Callable[[], None] | None = No
         jax.config.update("jax_num_cpu_devices", cpu_devices)
     if join_cluster:
         join_cluster()
+    check_devices()
     if jax.process_count() > 1:
         # Only process 0 writes the cache. On a rerun it would skip a compilation in which the
         # others wait for it, unless all hosts happened to share one cache.
@@ -107,12 +133,18 @@ def _parse(argv: list[str], usage: str) -> list[str]:
         modules = flags.FLAGS.flags_by_module_dict()
         ours = [name for name in modules if name == sys.argv[0] or "launch." in name]
         sections = (flags.FLAGS.module_help(name).split("\n", 2)[2] for name in reversed(ours))
-        print(usage, *sections, sep="\n")
+        with contextlib.suppress(BrokenPipeError):  # As under `| head`.
+            print(usage, *sections, sep="\n")
+        _silence_output()
         sys.exit(0)
     try:
         return flags.FLAGS(argv)
     except flags.Error as error:
-        print(f"mirage: {error}\nAdd --help to list the flags.", file=sys.stderr)
+        advice = "Add --help to list the flags."
+        if isinstance(error, flags.UnrecognizedFlagError) and not _FLAG.match(error.flagvalue):
+            example = shlex.quote(error.flagvalue)
+            advice = f"If this is a command, put -- first, and the flags before that: -- {example}"
+        print(f"mirage: {error}\n{advice}", file=sys.stderr)
         sys.exit(2)
 
 
@@ -145,7 +177,8 @@ def run(main: Callable[[list[str]], int | None], usage: str | None) -> NoReturn:
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
-            status = main([_as_utf8(argument) for argument in argv[1:]])
+            with files.reserved_for_output(_outputs()):
+                status = main([_as_utf8(argument) for argument in argv[1:]])
             print(end="", flush=True)  # Unlike `sys.stdout.flush`, it works if that is closed.
             return status
         except MirageError as error:

@@ -35,14 +35,14 @@ _GROUP_COLUMN = flags.DEFINE_string(
     "group_column", None, "Name or number of a column of --test, to score each of its values."
 )
 _GRAMMAR = flags.DEFINE_string("grammar", None, "A grammar file, in place of inducing one.")
-_CHECKPOINT = flags.DEFINE_string("checkpoint", None, "base (the default), paper, or a directory.")
-_COMPARE = flags.DEFINE_bool("compare", False, "Score both shipped networks, in a row each.")
+_CHECKPOINT = flags.DEFINE_string("checkpoint", None, inputs.CHECKPOINT_HELP)
+_COMPARE = flags.DEFINE_bool("compare", False, "Score base and paper, in a row each.")
 _ABLATION = flags.DEFINE_enum("ablation", "none", ablations.ABLATIONS, "One of the paper's.")
 _FORMAT = flags.DEFINE_enum("format", "text", ["text", "jsonl"], "How to print.")
 _BY_LENGTH = flags.DEFINE_bool(
     "by_length", None, "Print accuracy by length. Default: with --test, or where there are misses."
 )
-_PREDICTIONS = flags.DEFINE_string("predictions", None, "Write every prediction, as JSON Lines.")
+_PREDICTIONS = common.output_flag("predictions", "Write every prediction, as JSON Lines.")
 _ABSTAIN = flags.DEFINE_bool("abstain", False, "Count an answer that is in doubt as an error.")
 
 
@@ -145,14 +145,12 @@ def _mention_doubts(result: scores.Result) -> None:
 
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
-    sources = [*inputs.TRAIN.paths, *_TEST.paths, _GRAMMAR.value, inputs.START_FROM.value]
-    common.check_outputs([_PREDICTIONS.value], sources)
     given = inputs.read_given_grammar(_GRAMMAR.value) if _GRAMMAR.value else None
     if _ABSTAIN.value and ((given and not inputs.TRAIN.value) or _ABLATION.value != "none"):
         raise mirage.InputError("--abstain needs --train beside --grammar, and no --ablation")
     names, splits = _checkpoints(), _splits()
     common.start_jax()
-    models = {name: ablations.ablate_model(_ABLATION.value, mirage.load(name)) for name in names}
+    models = {x: ablations.ablate_model(_ABLATION.value, inputs.load_model(x)) for x in names}
 
     results: dict[str | None, list[scores.Result]] = {name: [] for name in names}
     with common.printing(files_follow=bool(_PREDICTIONS.value)) as show:

@@ -13,10 +13,10 @@ from mirage_jax.views import canvas, html
 
 from . import common, inputs
 
-_OUTPUT = flags.DEFINE_string("output", None, "Save the grammar here, in place of printing it.")
-_GRAPH = flags.DEFINE_string("graph", None, "Draw the schemas: .svg, .pdf, .png or .dot file.")
-_TRANSITIONS = flags.DEFINE_string("transitions", None, "Likewise, draw the CSCG's learned graph.")
-_HTML = flags.DEFINE_string("html", None, "Write the verdict and the grammar as a web page.")
+_OUTPUT = common.output_flag("output", "Save the grammar here, in place of printing it.")
+_GRAPH = common.output_flag("graph", "Draw the schemas: .svg, .pdf, .png or .dot file.")
+_TRANSITIONS = common.output_flag("transitions", "Likewise, draw the CSCG's learned graph.")
+_HTML = common.output_flag("html", "Write the verdict and the grammar as a web page.")
 _SUGGEST = flags.DEFINE_integer("suggest", None, "Print up to N commands to label.", lower_bound=1)
 _POOL = flags.DEFINE_string("pool", None, "Commands for --suggest to choose from, one a line.")
 
@@ -42,12 +42,12 @@ def main(arguments: list[str]) -> None:
     if _POOL.value and not _SUGGEST.value:
         raise mirage.InputError("--pool goes with --suggest=N")
     pictures = [_GRAPH.value, _TRANSITIONS.value]
-    sources = [*inputs.TRAIN.paths, _POOL.value, inputs.START_FROM.value]
-    common.check_outputs([_OUTPUT.value, _HTML.value, *pictures], sources)
     for path in filter(None, pictures):
         canvas.file_format(path)
+    if _TRANSITIONS.value:
+        common.check_devices()
     pairs = inputs.TRAIN.read()
-    pool = [command for _, command in inputs.read_commands(_POOL.value)] if _POOL.value else None
+    pool = list(filter(None, inputs.read_lines(_POOL.value))) if _POOL.value else None
 
     # More labels are the cure for a poor fit, so that must not stop the suggestions.
     only_suggest = _SUGGEST.value and not _OUTPUT.value

@@ -1,26 +1,28 @@
 """The flags that `induce`, `solve` and `evaluate` share: reading pairs, and inducing from them."""
 
 import shlex
-import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from absl import flags
 
+from mirage_jax import files
 from mirage_jax.data import readers
 from mirage_jax.data.pairs import Pair, look_swapped
 from mirage_jax.errors import InductionError, InputError
 from mirage_jax.grammar.text import read_grammar
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import SETTING_VALUES
-from mirage_jax.system2 import budget, extractors
+from mirage_jax.system2 import extractors
 
 from . import common
 
 if TYPE_CHECKING:
+    from mirage_jax.model import Model
     from mirage_jax.system2.verdict import Verdict
 
 ABSTAINED = "the training pairs do not decide the answer"
+CHECKPOINT_HELP = "base (the default), paper, paper_deep, or a directory."
 
 _MOST_OPEN = 5
 
@@ -45,10 +47,6 @@ class PairsFile:
         if self._targets.value and not self._path.value:
             raise InputError(f"--{self._targets.name} goes with --{self._path.name}=FILE")
         return self._path.value
-
-    @property
-    def paths(self) -> list[str | None]:
-        return [self.value, self._targets.value]
 
     def read(self, group_column: str | None = None) -> list[Pair]:
         """The pairs, of which there are none if no file was given."""
@@ -86,7 +84,10 @@ _EXTRACTOR = flags.DEFINE_enum(
 )
 SEED = flags.DEFINE_integer("seed", 0, "The extractor's seed.", lower_bound=0)
 _TIME_BUDGET = flags.DEFINE_float(
-    "time_budget", budget.DEFAULT_SECONDS, "The most seconds for the extractor.", lower_bound=0
+    "time_budget",
+    None,
+    "The most seconds for the extractor. By default only the amount of work bounds it.",
+    lower_bound=0,
 )
 _MIN_FIT = flags.DEFINE_float(
     "min_fit",
@@ -111,8 +112,9 @@ _ALL_MISSES = flags.DEFINE_bool("all_misses", False, "List every unexplained tra
 _ALL_OPEN = flags.DEFINE_bool("all_open", False, "List every priority that no pair decides.")
 
 
-def read_commands(path: str) -> list[tuple[int, str]]:
-    return readers.read_commands(path, encoding=_ENCODING.value)
+def read_lines(path: str) -> list[str]:
+    """The lines of a file of commands, the blank ones included."""
+    return readers.read_lines(path, _ENCODING.value)
 
 
 def read_given_grammar(path: str) -> Grammar:
@@ -123,16 +125,30 @@ def read_given_grammar(path: str) -> Grammar:
     return read_grammar(path)
 
 
+def load_model(name: str | None) -> "Model":
+    """Loads a network, unless an output would replace a file of its checkpoint or of its run."""
+    from mirage_jax.model import load
+    from mirage_jax.system1.training import checkpoints
+
+    found = checkpoints.locate(name)
+    files.check_input(found.parent / "metrics.jsonl")
+    for step in {found, *checkpoints.steps_in(found.parent)}:
+        for path in (step / checkpoints.MANIFEST, *step.glob("arrays/**/*")):
+            files.check_input(path)
+    return load(name)
+
+
 def induce(pairs: Sequence[Pair], source: str, must_fit: bool = True) -> "Verdict":
     """Induces a grammar. If it is refused, its misses are shown before the error."""
     from mirage_jax.system2 import induction
 
+    if _EXTRACTOR.value == "cscg":
+        common.check_devices()
     verdict = induction.induce_with_verdict(
         pairs,
         _EXTRACTOR.value,
         seed=SEED.value,
         time_budget=_TIME_BUDGET.value,
-        progress=sys.stderr.isatty(),
         start_from=read_grammar(START_FROM.value) if START_FROM.value else None,
         split=_SPLIT.value,
         case=_CASE.value,

@@ -2,9 +2,10 @@
 
   mirage solve [--grammar=FILE] [--train=FILE] [--trace] ("COMMAND"... | --input=FILE)
 
-Each command gets one line of output, in order. The line of one that fails is empty. With --train,
-an answer that the pairs do not decide gets its doubts, on standard error. Without --grammar, the
-grammar is induced from those pairs.
+Each command, and each line of --input, gets one line of output. It is empty for a blank line and
+for a command that fails. Put -- before commands that start with a dash. With --train, an answer
+that the pairs do not decide gets its doubts, on standard error. Without --grammar, the grammar is
+induced from those pairs.
 """
 
 import dataclasses
@@ -23,13 +24,15 @@ if TYPE_CHECKING:
 
 _GRAMMAR = flags.DEFINE_string("grammar", None, "The grammar file.")
 _INPUT = flags.DEFINE_string("input", None, "A file with one command a line.")
-_CHECKPOINT = flags.DEFINE_string("checkpoint", None, "base (the default), paper, or a directory.")
+_CHECKPOINT = flags.DEFINE_string("checkpoint", None, inputs.CHECKPOINT_HELP)
 _CHECK = flags.DEFINE_bool("check", True, "Fail where the network's answer is not the grammar's.")
 _TRACE = flags.DEFINE_bool("trace", False, "Show every step.")
 _FORMAT = flags.DEFINE_enum("format", "text", ["text", "jsonl"], "How to print.")
-_HTML = flags.DEFINE_string("html", None, "Write the derivations and the grammar as a web page.")
-_TREE = flags.DEFINE_string("tree", None, "Draw one command's derivation: .svg, .pdf or .png.")
+_HTML = common.output_flag("html", "Write the derivations and the grammar as a web page.")
+_TREE = common.output_flag("tree", "Draw one command's derivation: .svg, .pdf or .png.")
 _ABSTAIN = flags.DEFINE_bool("abstain", False, "Fail where the answer is in doubt.")
+
+_BLANK_JSON = json.dumps({"command": "", "output": None, "error": None})
 
 
 def _grammar() -> tuple[mirage.Grammar, "Verdict | None"]:
@@ -75,9 +78,8 @@ def _line(solution: mirage.Solution, doubts: list[str] | None) -> str:
 def main(arguments: list[str]) -> int:
     if bool(arguments) == bool(_INPUT.value):
         raise mirage.InputError("give either commands, each in quotes, or --input=FILE")
-    sources = [_GRAMMAR.value, *inputs.TRAIN.paths, inputs.START_FROM.value, _INPUT.value]
-    common.check_outputs([_HTML.value, _TREE.value], sources)
-    commands = inputs.read_commands(_INPUT.value) if _INPUT.value else [*enumerate(arguments, 1)]
+    lines = inputs.read_lines(_INPUT.value) if _INPUT.value else arguments
+    commands = arguments or list(filter(None, lines))
     if _TREE.value:
         from mirage_jax.views import canvas
 
@@ -85,20 +87,23 @@ def main(arguments: list[str]) -> int:
         if len(commands) != 1:
             raise mirage.InputError("--tree draws one command; --html takes any number")
     grammar, verdict = _grammar()
-    texts = [command for _, command in commands]
     if verdict:
-        inputs.describe(verdict, texts)
+        inputs.describe(verdict, commands)
     common.start_jax()
-    model = mirage.load(_CHECKPOINT.value)
-    solutions = model.solve_lazily(grammar, texts, check=_CHECK.value)
+    model = inputs.load_model(_CHECKPOINT.value)
+    solutions = model.solve_lazily(grammar, commands, check=_CHECK.value)
 
     failed, sections = False, []  # No solution is kept, since an answer may be huge.
     if _HTML.value:
         from mirage_jax.views import html
 
-        sections = [html.verdict_section(verdict, texts)] if verdict else []
+        sections = [html.verdict_section(verdict, commands)] if verdict else []
     with common.printing(files_follow=bool(_HTML.value or _TREE.value)) as show:
-        for (number, command), solution in zip(commands, solutions, strict=True):
+        for number, command in enumerate(lines, 1):
+            if not (command or arguments):
+                show(_BLANK_JSON if _FORMAT.value == "jsonl" else "")
+                continue
+            solution = next(solutions)
             where = f"{_INPUT.value}:{number}" if _INPUT.value else f"command {number}"
             doubts = ([] if solution.error else verdict.doubts(command)) if verdict else None
             if doubts and _ABSTAIN.value:

@@ -5,8 +5,10 @@ import errno
 import gzip
 import io
 import logging
+import math
 import os
 import re
+import stat
 import tempfile
 import unicodedata
 import uuid
@@ -27,9 +29,15 @@ OFFICE_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 # A short file fits dozens of code pages equally well, so only the most common one is considered.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS_WITH_ZEROS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/(?P<process>\d+)(?:/task/\d+)?)/fd/(?P<number>\d+)")
+_MOST_LINKS = 40
 _BLOCK_CHARACTERS = 1_000_000
 _log = logging.getLogger(__name__)
+
+_outputs: dict[object, PathLike] = {}
+"""The files that `reserved_for_output` holds, by their identity."""
 
 
 @contextlib.contextmanager
@@ -75,6 +83,7 @@ def unpack(data: bytes, name: object) -> bytes:
 
 def read_bytes(path: PathLike) -> bytes:
     """Reads a file, gzipped or not."""
+    check_input(path)
     try:
         with open(local_path(path), "rb") as file:
             return unpack(file.read(limits.MAX_FILE_BYTES + 1), path)
@@ -82,18 +91,28 @@ def read_bytes(path: PathLike) -> bytes:
         raise InputError(f"{path}: cannot read it: {error.strerror}") from None
 
 
+def _encoding_of(data: bytes) -> str:
+    """The likeliest encoding. Where several fit, the wrong ones give more and rarer characters.
+
+    The library's own first choice is made for prose, and garbles short UTF-8 texts such as `ş ş,`.
+    """
+    import charset_normalizer
+
+    fitting = charset_normalizer.from_bytes(
+        data,
+        cp_isolation=_ENCODINGS_WITH_ZEROS if b"\0" in data[:100] else _ENCODINGS,
+        preemptive_behaviour=False,  # A line such as `# coding: cp1252` is often untrue.
+        threshold=math.inf,
+    )
+    return min(fitting, key=lambda match: len(match.output())).encoding if fitting else "utf-8"
+
+
 def decode(data: bytes, name: object, encoding: str | None = None) -> str:
     """Turns a file's contents into text in Unicode's composed form, with `\\n` between lines."""
-    import chardet
-
     arguments.check_optional(arguments.TEXT, encoding=encoding)
     if data.startswith(OFFICE_MARKS):
         raise InputError(f"{name}: this is a workbook or an archive, where text is expected")
-    used = (
-        encoding
-        or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
-        or "utf-8"
-    )
+    used = encoding or _encoding_of(data)
     advice = "save it as UTF-8 or, for pairs and commands, set `encoding`"
     try:
         text = data.decode(used)
@@ -102,7 +121,7 @@ def decode(data: bytes, name: object, encoding: str | None = None) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}:{line}: the text is not valid {used}; {advice}") from None
-    if not (encoding or used.lower().startswith("utf") or text.isascii()):
+    if used == "cp1252" and not encoding:
         _log.warning("%s: read as cp1252 (Windows-1252); if words look wrong, %s", name, advice)
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = text.removesuffix("\x1a").replace("\n\ufeff", "\n").lstrip("\ufeff")
@@ -139,9 +158,21 @@ def _writing(path: PathLike) -> Iterator[None]:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from None
 
 
-def _is_device(path: Path) -> bool:
-    """Whether the path is a pipe or a device, which must be written in place to stay one."""
-    return path.exists() and not path.is_file()
+def _stream(path: PathLike) -> int | Path | None:
+    """What to write to in place, or None for an ordinary file, which is replaced as a whole.
+
+    That is the path of a pipe or a device, or the number of a file that is already open, such as 1
+    for `/dev/stdout`. Replacing that file would erase the log in `--output=/dev/stdout >> log`.
+    """
+    place = Path(path)
+    for _ in range(_MOST_LINKS):
+        place = Path(os.path.realpath(place.parent), place.name)
+        if opened := _DESCRIPTOR.fullmatch(str(place)):
+            return int(opened["number"]) if opened["process"] in (None, str(os.getpid())) else place
+        if not place.is_symlink():
+            break
+        place = place.parent / place.readlink()
+    return place if place.exists() and not place.is_file() else None
 
 
 def check_writable(path: PathLike) -> None:
@@ -151,13 +182,53 @@ def check_writable(path: PathLike) -> None:
         if place.is_dir() or os.fspath(path).endswith(os.sep):
             raise OSError(errno.EISDIR, "it is a directory")
         folder = Path(os.path.realpath(place)).parent
-        if _is_device(place):
-            if not os.access(place, os.W_OK):
+        if isinstance(stream := _stream(place), int):
+            os.write(stream, b"")
+        elif stream:
+            if not os.access(stream, os.W_OK):
                 raise OSError(errno.EACCES, os.strerror(errno.EACCES))
         elif not folder.is_dir():
             raise OSError(errno.ENOENT, "its directory does not exist")
         else:
             tempfile.TemporaryFile(dir=folder).close()
+
+
+def _identity(file: PathLike | int) -> object:
+    """What all names of one ordinary file have in common. It is None for anything else."""
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+@contextlib.contextmanager
+def reserved_for_output(paths: Iterable[PathLike]) -> Iterator[None]:
+    """Keeps the outputs of a command from replacing its inputs, or one another.
+
+    Inside the block, reading one of these files is an error, whatever name or link leads to it.
+    """
+    redirected = set(filter(None, map(_identity, range(3))))
+    try:
+        for path in paths:
+            check_writable(path)
+            replaces = _stream(path) is None
+            identity = _identity(path) or (replaces and os.path.realpath(path))
+            if identity in _outputs or (replaces and identity in redirected):
+                raise InputError(f"{path}: this command already reads or writes that file")
+            if identity:
+                _outputs[identity] = path
+        yield
+    finally:
+        _outputs.clear()
+
+
+def check_input(path: PathLike) -> None:
+    """Raises if a file that is about to be read is reserved for output."""
+    if output := _outputs.get(_identity(local_path(path))):
+        raise InputError(
+            f"{output}: this command already reads that file, as {path}; name another output"
+        )
 
 
 def write_atomically(path: PathLike, content: str | bytes | Iterable[str]) -> None:
@@ -168,8 +239,8 @@ def write_atomically(path: PathLike, content: str | bytes | Iterable[str]) -> No
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     with _writing(path):
-        if _is_device(Path(path)):
-            with open(path, "wb") as file:
+        if (stream := _stream(path)) is not None:
+            with open(stream, "ab", closefd=isinstance(stream, Path)) as file:
                 file.writelines(data)
             return
         try:

@@ -71,12 +71,34 @@ def test_content_that_fails_midway_leaves_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("words", ["∧ ¬ → ( ) p", "[ ] + 1 2", "跳 走 J", "иди ШАГ", "😀 é ÷2"])
-def test_short_utf8_texts_are_never_taken_for_another_encoding(words):
+@pytest.mark.parametrize(
+    "words", ["∧ ¬ → ( ) p", "[ ] + 1 2", "跳 走 J", "иди ШАГ", "😀 é ÷2", "ş ğ ev", "² × ° 1"]
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_short_texts_are_never_taken_for_another_encoding(words, encoding):
     rng = random.Random(0)
-    for _ in range(50):
-        text = "".join(rng.choice(words.split()) + rng.choice(" \t,\n") for _ in range(8))
-        assert files.decode(text.encode(), "f") == text
+    for length in [2, 4, 8, 50] * 5:
+        text = "".join(rng.choice(words.split()) + rng.choice(" \t,\n") for _ in range(length))
+        assert files.decode(text.encode(encoding), "f") == text
+
+
+@pytest.mark.parametrize("claim", ["# coding: latin-1", '<meta charset="windows-1252">'])
+def test_a_line_that_names_an_encoding_is_only_text(claim):
+    assert files.decode(f"{claim}\nnaïve\n".encode(), "f") == f"{claim}\nnaïve\n"
+
+
+@pytest.mark.parametrize("name", ["/dev/fd/{}", "/proc/self/fd/{}", "link"])
+def test_a_file_that_is_already_open_is_written_in_place(tmp_path, name):
+    with open(tmp_path / "log", "wb", buffering=0) as log:
+        (tmp_path / "link").symlink_to(f"/dev/fd/{log.fileno()}")
+        if not (path := tmp_path / name.format(log.fileno())).exists():
+            pytest.skip("this system has no such path")
+        log.write(b"before ")
+        files.write_atomically(path, "new ")
+        log.write(b"after")
+    assert (tmp_path / "log").read_text() == "before new after"
+    with open(tmp_path / "log") as log, pytest.raises(InputError, match="cannot write it"):
+        files.check_writable(f"/dev/fd/{log.fileno()}")
 
 
 def test_lines_are_whole_and_numbered_across_blocks():

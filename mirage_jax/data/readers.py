@@ -105,10 +105,15 @@ def read_pairs(
     return found
 
 
+def read_lines(path: File, encoding: str | None = None) -> list[str]:
+    """The command on each line of a file. That of a blank line is empty."""
+    data, name = _load(path)
+    lines = [" ".join(line.split()) for line in files.lines(files.decode(data, name, encoding))]
+    if not any(lines):
+        raise InputError(f"{name}: the file holds no commands")
+    return lines
+
+
 def read_commands(path: File, *, encoding: str | None = None) -> list[tuple[int, str]]:
     """Reads one command a line, with its line number. Blank lines hold none."""
-    data, name = _load(path)
-    lines = files.numbered_lines(files.decode(data, name, encoding))
-    if not (commands := [(number, " ".join(line.split())) for number, line in lines]):
-        raise InputError(f"{name}: the file holds no commands")
-    return commands
+    return [(number, line) for number, line in enumerate(read_lines(path, encoding), 1) if line]

@@ -177,9 +177,22 @@ def test_solve_answers_every_command_in_order(run, tmp_path):
     out, err = run("solve", *flags, status=1)
     lines = [json.loads(line) for line in out.splitlines()]
     assert lines[0] == {"command": "walk twice", "output": ["I_WALK", "I_WALK"], "error": None}
-    assert [line["output"] for line in lines[1:]] == [None, []]
+    assert [line["output"] for line in lines[1:]] == [None, None, []]
+    assert [line["error"] is None for line in lines] == [True, True, False, True]
     assert "in:3: 'wlak': unknown word" in err
     assert "<h3>walk twice</h3>" in (tmp_path / "page.html").read_text()
+
+
+def test_answers_stand_on_the_lines_of_their_commands(run, tmp_path):
+    (tmp_path / "in").write_text("\nwalk\n \t\n\nrun\n\n")
+    assert run("solve", "--grammar=scan.txt", "--input=in")[0] == "\nI_WALK\n\n\nI_RUN\n\n"
+
+
+def test_a_command_with_a_dash_goes_after_two(run, tmp_path):
+    (tmp_path / "g").write_text("@unknown copy\n@1 $1 less $2 -> $2 $1\n")
+    assert "put -- first" in run("solve", "--grammar=g", "-4 less 1", status=2)[1]
+    assert "put -- first" not in run("solve", "--gramar=g", "4 less 1", status=2)[1]
+    assert run("solve", "--grammar=g", "--", "-4 less 1")[0] == "1 -4\n"
 
 
 @pytest.mark.parametrize(
@@ -219,7 +232,6 @@ def test_other_scripts_work_under_an_ascii_locale(cli, tmp_path):
     [
         (["frobnicate"], 2, "unknown command"),
         (["induce", "--train=nope"], 1, "nope: cannot read it"),
-        (["induce", "--train=pairs.csv", "--output=pairs.csv"], 1, "already reads"),
         (["induce", "--train=pairs.csv", "--output=no/g"], 1, "directory does not exist"),
         (["induce", "--train=pairs.csv", "--html=store://b/page"], 1, "this is a URL"),
         (
