@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.sampler import sample_grammar
-from mirage_jax.system1.data.step_rule import GrammarArrays
+from mirage_jax.system1.data.step_rule import GrammarArrays, take_rows
 
 
 class Buffer(NamedTuple):
@@ -33,13 +33,15 @@ def refresh(
     config = run.sampler
     size, count = config.buffer_size, config.refresh_count
     due = step % config.refresh_every == 0
-    fresh_B = due & ((jnp.arange(size) - buffer.cursor) % size < count)
+    from_cursor_B = (jnp.arange(size) - buffer.cursor) % size
+    fresh_B = due & (from_cursor_B < count)
     new = jax.vmap(lambda k: sample_grammar(k, run, max_schemas))(jax.random.split(key, count))
 
     def overwrite(old: jax.Array, x: jax.Array) -> jax.Array:
         """Selects, since an accelerator would copy the buffer for a scatter or a branch."""
-        from_cursor = jnp.roll(jnp.resize(x, old.shape), buffer.cursor, axis=0)
-        return jnp.where(fresh_B, from_cursor.T, old.T).T
+        # If additions divide the buffer evenly, each begins where a repetition of `x` does.
+        placed = take_rows(x, from_cursor_B) if size % count else jnp.resize(x, old.shape)
+        return jnp.where(fresh_B, placed.T, old.T).T
 
     return Buffer(
         jax.tree.map(overwrite, buffer.grammars, new),
@@ -57,5 +59,6 @@ def draw(
     edge_B = jnp.cumsum(weight_B)
     point_G = edge_B[-1] * (1 - jax.random.uniform(key, (count,)))
     place_G = jnp.searchsorted(edge_B, point_G, method="compare_all")
-    grammars = jax.tree.map(lambda x: x[place_G], buffer.grammars)
-    return buffer._replace(uses_B=buffer.uses_B.at[place_G].add(1)), grammars
+    grammars = jax.tree.map(lambda x: take_rows(x, place_G), buffer.grammars)
+    drawn_B = jax.nn.one_hot(place_G, len(edge_B), dtype=jnp.int32).sum(axis=0)
+    return buffer._replace(uses_B=buffer.uses_B + drawn_B), grammars

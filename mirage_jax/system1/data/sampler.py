@@ -56,11 +56,11 @@ def _shape_odds(uniform: jax.Array, run: TrainConfig) -> jax.Array:
     """Decides whether a grammar is narrow or wide, and gives its odds for each of the `SHAPES`."""
     config, (before, after) = run.sampler, SHAPES.T
     rows = PATTERN_SHAPE_WEIGHTS if run.model.reads_patterns else SHAPE_WEIGHTS
-    row_odds = jnp.full(len(rows), config.wide_weight, jnp.float32).at[0].set(1)
+    row_odds = jnp.array([1, *[config.wide_weight] * (len(rows) - 1)], jnp.float32)
     [row] = weighted_pick(uniform[None], row_odds)
     factors = np.where(before == 0, config.prefix_weight, config.infix_weight)
     factors = np.where(after == 0, config.postfix_weight, factors)
-    return jnp.asarray(rows * factors, jnp.float32)[row]
+    return jax.vmap(lookup, (1, None))(jnp.asarray(rows * factors, jnp.float32), row)
 
 
 def sample_grammar(

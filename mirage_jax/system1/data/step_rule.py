@@ -43,6 +43,15 @@ def lookup(table_S: ArrayLike, index: jax.Array) -> jax.Array:
     return jnp.sum(jnp.where(chosen, table_S, 0), axis=-1).astype(table_S.dtype)
 
 
+def take_rows(table: jax.Array, index_G: jax.Array) -> jax.Array:
+    """`table[index_G]` as a product, for a long table. An index outside it gives zeros.
+
+    The table holds whole numbers up to 256, which are exact in any device's products.
+    """
+    chosen_GB = jax.nn.one_hot(index_G, len(table))
+    return jnp.tensordot(chosen_GB, table.astype(jnp.float32), 1).astype(table.dtype)
+
+
 def _neighbours(schema_L: jax.Array, direction: int) -> tuple[jax.Array, jax.Array]:
     """Counts the atoms directly on one side of each position, and returns what ends them.
 

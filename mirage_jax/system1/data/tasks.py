@@ -11,7 +11,7 @@ from mirage_jax.system1 import backend
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data import buffer, sampler, sequences, vocab
 from mirage_jax.system1.data.sequences import Batch
-from mirage_jax.system1.data.step_rule import GrammarArrays
+from mirage_jax.system1.data.step_rule import GrammarArrays, take_rows
 
 _HELD_OUT_ROWS = 64
 _HELD_OUT_SEED = 2**31  # One more than the largest seed of a run.
@@ -74,7 +74,8 @@ class MetaTask:
         # Every device makes the whole draw, so their buffers agree without communication.
         state, grammars = buffer.draw(state, draw_key, self.config.batch_size, config.smoothing)
         keys = jax.vmap(jax.random.fold_in, (None, 0))(row_key, row_G)
-        return state, jax.vmap(self.row)(keys, jax.tree.map(lambda x: x[row_G], grammars))
+        own = jax.tree.map(lambda x: take_rows(x, row_G), grammars)
+        return state, jax.vmap(self.row)(keys, own)
 
     @backend.with_default_settings
     def weights(self, batch: Batch) -> jax.Array:

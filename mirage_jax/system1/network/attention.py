@@ -2,22 +2,31 @@
 
 A token sees up to three parts: its row's grammar, its example's input and its example's output
 so far. With a window, a row is cut into blocks of queries, and each block is given only the keys
-within its reach.
+within its reach. Slices pick those keys, so neither a pass nor its gradient needs a gather. Without
+a window, the whole row is one block.
 """
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from mirage_jax.system1.config import ModelConfig
+from mirage_jax.system1.network.weights import PARTS
 
 BLOCK = 16
+"""Queries in a block."""
 
 HIDDEN = -1e9
 """What is added to the score of a key that a query may not see."""
+
+
+def _one_block(x: jax.Array, axis: int) -> jax.Array:
+    return jnp.expand_dims(x, axis)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,27 +35,29 @@ class View:
 
     Attributes:
       visible_GCQM: the mask. Its axes G, C and Q may have size one.
-      reach: keys given to the left and right of a block, or None if it is given the whole part.
-      entry_QM: each pair's place in the table of biases, or -1. It is None if no pair has a bias.
+      entry_CQM: each pair's place in the table of biases, or -1. Its axis C may have size one.
+        It is None if no pair has a bias.
+      cut: turns the given axis N of the part's keys or values into the axes C and M.
     """
 
     visible_GCQM: jax.Array
-    reach: tuple[int, int] | None = None
-    entry_QM: np.ndarray | None = None
+    entry_CQM: np.ndarray | None = None
+    cut: Callable[[jax.Array, int], jax.Array] = _one_block
 
 
 def _entries(offset_QM: np.ndarray, largest: int) -> np.ndarray:
     """Offsets beyond the `largest` that has a bias share the table's first or last entry."""
-    return offset_QM.clip(-largest, largest) + largest
+    return offset_QM[None].clip(-largest, largest) + largest
 
 
-def _blocks(x: jax.Array, axis: int, reach: tuple[int, int] | None, fill: int = 0) -> jax.Array:
-    """Splits an axis N into the axes C and M. Neighbouring blocks overlap by their reach."""
-    if reach is None:
-        return jnp.expand_dims(x, axis)
-    left, right = reach
-    padding = [(left, BLOCK - left) if i == axis else (0, 0) for i in range(x.ndim)]
-    x = jnp.pad(x, padding, constant_values=fill)
+def _padded(x: Any, axis: int, left: int, right: int, fill: int = 0) -> Any:
+    padding = [(left, right) if i == axis else (0, 0) for i in range(x.ndim)]
+    return x.__array_namespace__().pad(x, padding, constant_values=fill)
+
+
+def _blocks(x: jax.Array, axis: int, left: int, right: int, fill: int = 0) -> jax.Array:
+    """Cuts an axis into blocks that also hold some neighbours from their `left` and `right`."""
+    x = _padded(x, axis, left, BLOCK - left, fill)
     x = x.reshape(*x.shape[:axis], -1, BLOCK, *x.shape[axis + 1 :])
     lead = (slice(None),) * axis
     return jnp.concatenate([x[*lead, :-1], x[*lead, 1:, : left + right]], axis + 1)
@@ -65,7 +76,7 @@ def grammar_self_view(present_GM: jax.Array, config: ModelConfig) -> View:
     if config.causal_input:
         visible_GCQM = visible_GCQM & (offset_QM <= 0)
     ordered = config.flat_grammar and config.offset_reach > 0
-    return View(visible_GCQM, entry_QM=_entries(offset_QM, config.reach) if ordered else None)
+    return View(visible_GCQM, _entries(offset_QM, config.reach) if ordered else None)
 
 
 def example_view(
@@ -78,9 +89,9 @@ def example_view(
     """The tokens of a query's own example: within the window if any, and earlier if causal."""
     (rows, length), window = query_example_GN.shape, config.window
     blocked = blocked and window > 0 and length > BLOCK and length % BLOCK == 0
-    reach = (window, 0 if causal else window) if blocked else None
+    cut = functools.partial(_blocks, left=window, right=0 if causal else window)
     query_GCQ = query_example_GN.reshape(rows, -1, BLOCK if blocked else length)
-    key_GCM = _blocks(key_example_GN, 1, reach, fill=-2)
+    key_GCM = cut(key_example_GN, 1, fill=-2) if blocked else key_example_GN[:, None]
     first_key = -window if blocked else 0
     offset_QM = first_key + np.arange(key_GCM.shape[-1]) - np.arange(query_GCQ.shape[-1])[:, None]
     visible_GCQM = query_GCQ[..., None] == key_GCM[:, :, None]
@@ -88,24 +99,60 @@ def example_view(
         visible_GCQM = visible_GCQM & (offset_QM <= 0)
     if window:
         visible_GCQM = visible_GCQM & (abs(offset_QM) <= window)
-    return View(visible_GCQM, reach, _entries(offset_QM, config.reach))
+    return View(visible_GCQM, _entries(offset_QM, config.reach), cut if blocked else _one_block)
 
 
-def joint_view(views: Sequence[Sequence[View]], lengths: Sequence[int], entries: int) -> View:
-    """The parts as one sequence, from each part's unblocked views of those up to itself.
+def joint_view(
+    views: Sequence[Sequence[View]], lengths: Sequence[int], config: ModelConfig, blocked: bool
+) -> View:
+    """How the last parts of a row see themselves, when they stand end to end as one sequence.
 
-    Its biases are all the tables of a layer end to end, each of `entries` numbers.
+    If they are `blocked`, each block keeps the keys that it has in its own pass. So with 96 input
+    and 16 output tokens there are 7 blocks: six with 24 keys of the input, and one with 16 of the
+    input and 16 of the output. All are padded to 32 keys, and take one product together.
+
+    Args:
+      views: for each of those parts, its views of them up to itself.
+      lengths: their numbers of tokens. A blocked part sees no more tokens of another than it has.
+      config: the network. The view's biases are all the tables of a layer, end to end.
+      blocked: whether every view has blocks of `BLOCK` queries. Otherwise each has one block.
     """
-    rows, edges = len(views[-1][-1].visible_GCQM), np.cumsum([0, *lengths])
-    entry_QM, masks = np.full((edges[-1], edges[-1]), -1), []
-    for q, own in enumerate(views):
-        later_M = np.zeros((1, 1, 1, edges[-1] - edges[q + 1]), bool)
-        masks.append(_join([*(view.visible_GCQM for view in own), later_M], (rows, 1, lengths[q])))
-        for k, view in enumerate(own):
-            if view.entry_QM is not None:
-                first = (q * len(views) + k) * entries
-                entry_QM[edges[q] : edges[q + 1], edges[k] : edges[k + 1]] = first + view.entry_QM
-    return View(jnp.concatenate(masks, axis=2), entry_QM=entry_QM)
+    rows, first_part = len(views[-1][-1].visible_GCQM), PARTS - len(views)
+    most_keys = max(sum(view.visible_GCQM.shape[-1] for view in own) for own in views)
+
+    def side_by_side(xs: Sequence[Any], axis: int, fill: int = 0) -> Any:
+        x = xs[0].__array_namespace__().concatenate(xs, axis)
+        return _padded(x, axis, 0, most_keys - x.shape[axis], fill)
+
+    def entries(view: View, query_part: int, key_part: int) -> np.ndarray:
+        if view.entry_CQM is None:
+            return np.full(view.visible_GCQM.shape[-1], -1)
+        table = (first_part + query_part) * PARTS + first_part + key_part
+        return table * (2 * config.reach + 1) + view.entry_CQM
+
+    def cut(x: jax.Array, axis: int) -> jax.Array:
+        parts, blocks = jnp.split(x, np.cumsum(lengths[:-1]), axis), []
+        for own, length in zip(views, lengths, strict=True):
+            starts = (jax.lax.slice_in_dim(part, 0, length, axis=axis) for part in parts)
+            keys = [view.cut(start, axis) for view, start in zip(own, starts, strict=False)]
+            blocks.append(side_by_side(keys, axis + 1))
+        return jnp.concatenate(blocks, axis)
+
+    masks, places = [], []
+    for q, (own, length) in enumerate(zip(views, lengths, strict=True)):
+        queries = (length // BLOCK, BLOCK) if blocked else (1, length)
+        masks.append(side_by_side([_spread(x.visible_GCQM, rows, *queries) for x in own], 3))
+        entry = [_spread(entries(view, q, k), *queries) for k, view in enumerate(own)]
+        places.append(side_by_side(entry, 2, fill=-1))
+    along = -3 if blocked else -2  # More blocks, or more queries in the one block.
+    return View(
+        jnp.concatenate(masks, along), np.concatenate(places, along), cut if blocked else _one_block
+    )
+
+
+def _spread(x: Any, *leading: int) -> Any:
+    """Broadcasts all axes but the last."""
+    return x.__array_namespace__().broadcast_to(x, (*leading, x.shape[-1]))
 
 
 def _join(parts: Sequence[jax.Array | np.ndarray], leading: tuple[int, ...]) -> jax.Array:
@@ -114,11 +161,12 @@ def _join(parts: Sequence[jax.Array | np.ndarray], leading: tuple[int, ...]) -> 
     return jnp.concatenate([jnp.broadcast_to(x, leading + x.shape[axis:]) for x in parts], axis)
 
 
-def _offset_bias(view: View, table: jax.Array) -> jax.Array:
+def _offset_bias(view: View, tables: jax.Array, part: int) -> jax.Array:
     """Looks up a table [H, entries] as a product, whose gradient needs no scatter."""
-    if view.entry_QM is None:
-        return jnp.zeros((1, 1, view.visible_GCQM.shape[-1]))
-    return jnp.einsum("HO,QMO->HQM", table, jax.nn.one_hot(view.entry_QM, table.shape[-1]))
+    if view.entry_CQM is None:
+        return jnp.zeros((1, 1, 1, view.visible_GCQM.shape[-1]))
+    entry_CQMO = jax.nn.one_hot(view.entry_CQM, tables.shape[-1])
+    return jnp.einsum("HO,CQMO->HCQM", tables[part], entry_CQMO)
 
 
 def attend(
@@ -141,21 +189,19 @@ def attend(
     blocks = views[-1].visible_GCQM.shape[1]
     query_GHCQE = query_GHNE.reshape(rows, heads, blocks, -1, features)
     key_GHCME, value_GHCME = (
-        _join(
-            [_blocks(x, 2, v.reach) for x, v in zip(xs, views, strict=True)], (rows, heads, blocks)
-        )
+        _join([view.cut(x, 2) for x, view in zip(xs, views, strict=True)], (rows, heads, blocks))
         for xs in zip(*parts, strict=True)
     )
     visible_GCQM = _join([v.visible_GCQM for v in views], (rows, blocks, length // blocks))
-    bias_HQM = None
+    bias_HCQM = None
     if bias_tables is not None:
-        biases = [_offset_bias(view, bias_tables[i]) for i, view in enumerate(views)]
-        bias_HQM = _join(biases, (heads, length // blocks))
+        biases = [_offset_bias(view, bias_tables, i) for i, view in enumerate(views)]
+        bias_HCQM = _join(biases, (heads, biases[-1].shape[1], length // blocks))
     if fused and length % 2 == 0 and key_GHCME.shape[-2] % 2 == 0:
         query, key, value = (
             x[:, :, 0].swapaxes(1, 2) for x in (query_GHCQE, key_GHCME, value_GHCME)
         )
-        bias = None if bias_HQM is None else bias_HQM[None].astype(query.dtype)
+        bias = None if bias_HCQM is None else bias_HCQM.swapaxes(0, 1).astype(query.dtype)
         result = jax.nn.dot_product_attention(
             query, key, value, bias, mask=visible_GCQM, implementation="cudnn"
         )
@@ -167,8 +213,8 @@ def attend(
         key_GHCME,
         preferred_element_type=jnp.float32,
     )
-    if bias_HQM is not None:
-        score_GHCQM += bias_HQM[:, None]
+    if bias_HCQM is not None:
+        score_GHCQM += bias_HCQM
     score_GHCQM += jnp.where(visible_GCQM, 0.0, HIDDEN)[:, None]
     # The softmax divides the result and not the weights, which are many more numbers.
     weight_GHCQM = jnp.exp(score_GHCQM - jax.lax.stop_gradient(score_GHCQM.max(-1, keepdims=True)))

@@ -3,7 +3,7 @@
 It reads `grammar, input, output` as one sequence under one set of weights. No part sees a later
 one, so each is a pass of its own, and leaves keys and values for the next. That is what lets many
 examples share a grammar, and lets the decoder repeat only the last pass. Where the true output is
-known, one masked pass over all three parts gives the same logits in fewer, larger operations.
+known, one masked pass over several parts gives the same logits in fewer, larger operations.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,11 +20,12 @@ from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch, Packed, example_starts, shift_right
 from mirage_jax.system1.network import attention, bands
+from mirage_jax.system1.network.weights import PARTS
 
 KeysValues = tuple[jax.Array, jax.Array]
 Views = Sequence[Any]  # For each part, an `attention.View` or a `bands.Band`.
 Windows = Literal["blocks", "bands", "whole"]
-GRAMMAR, INPUT, OUTPUT = range(3)
+GRAMMAR, INPUT, OUTPUT = range(PARTS)
 PROJECTED = ("queries", "keys", "values")
 
 Tap = Callable[[str, int, Any], Any]
@@ -55,15 +56,11 @@ class Context(NamedTuple):
 
 
 class _Piece(NamedTuple):
-    """A part before the first layer: its tokens, their positions, and how it sees each part."""
+    """What a pass reads: its tokens, their positions, and how they see each part."""
 
     counts_GNV: jax.Array
     position_GN: jax.Array
     views: Views
-
-
-def _without_grammar(views: Views, places: int) -> Views:
-    return [attention.grammar_view(jnp.zeros((1, places), bool)), *views[1:]]
 
 
 def _untouched(kind: str, layer: int, activation: Any) -> Any:
@@ -129,7 +126,7 @@ class Block(nn.Module):
         views: Views,
         part: int | None,
     ) -> tuple[jax.Array, KeysValues]:
-        """Runs the tokens of a `part` after the `earlier` ones, or if that is None all at once."""
+        """Runs the tokens of a `part` after the `earlier` ones. None stands for several parts."""
         config = self.config
         width = x_GND.shape[-1]
 
@@ -157,13 +154,14 @@ class Block(nn.Module):
     def _biases(self, layer: int, part: int | None) -> jax.Array:
         """A table for each view, from the stored [query's part, key's part, heads, offsets]."""
         config, zeros = self.config, nn.initializers.zeros
-        shape = (3, 3, config.heads, 2 * config.reach + 1)
+        shape = (PARTS, PARTS, config.heads, 2 * config.reach + 1)
         if config.looped:
             stored = self.param("offset_bias", zeros, (config.layers, *shape))[layer]
         else:
             stored = self.param("offset_bias", zeros, shape)
-        if part is None:
-            return jnp.moveaxis(stored, 2, 0).reshape(1, config.heads, -1)
+        if part is None:  # A joint view has all tables in one. It may follow a view of the grammar.
+            joint_HO = jnp.moveaxis(stored, 2, 0).reshape(config.heads, -1)
+            return jnp.broadcast_to(joint_HO, (2, *joint_HO.shape))
         return stored[part]
 
 
@@ -174,8 +172,9 @@ class Transformer(nn.Module):
       config: the shape and the switches.
       dtype: the type of the matrix products. Weights, residuals and logits stay float32.
       windows: how windowed attention is computed, which does not change the result. Blocks suit
-        a CPU and a GPU, and bands a TPU. Only whole rows show a tap the weights of every key.
-      one_pass: whether a call with the true targets runs all three parts as one sequence.
+        a CPU and a GPU, and bands a TPU. "whole" is one block that holds the whole row, so that
+        a tap sees the weight of every key.
+      one_pass: whether a call with the true targets runs the parts as one sequence, in blocks.
       fused: whether attention calls cuDNN.
       tap: reads or replaces activations, for probes and interventions.
     """
@@ -191,7 +190,7 @@ class Transformer(nn.Module):
         config = self.config
         zeros = nn.initializers.zeros  # The values to start from are in `initializers`.
         self.embedding = self.param("embedding", zeros, (config.vocab_size, config.width))
-        self.part_embedding = self.param("part_embedding", zeros, (3, config.width))
+        self.part_embedding = self.param("part_embedding", zeros, (PARTS, config.width))
         self.gain = self.param("gain", zeros, (config.width,))
         self.blocks = [
             Block(config, self.dtype, self.fused, self.tap) for _ in range(config.blocks)
@@ -254,8 +253,12 @@ class Transformer(nn.Module):
         previous_GNV = self._one_hot(shift_right(outputs, self.config).tokens)
         return _Piece(previous_GNV, self._positions(context, outputs.example), views)
 
-    def _run(self, part: int, piece: _Piece, context: Context) -> tuple[Context, jax.Array]:
-        x_GND = self._embed(piece.counts_GNV, piece.position_GN) + self.part_embedding[part]
+    def _run(
+        self, part: int | np.ndarray, piece: _Piece, context: Context
+    ) -> tuple[Context, jax.Array]:
+        """Runs the layers on one part, or on several if `part` gives that of each position."""
+        alone = part if isinstance(part, int) else None
+        x_GND = self._embed(piece.counts_GNV, piece.position_GN) + self._of_part(part)
         layers = []
         for layer, earlier in enumerate(context.layers):
             seen, views = earlier, piece.views
@@ -264,35 +267,47 @@ class Transformer(nn.Module):
                 key = earlier[GRAMMAR][0]
                 places = key.shape[2] if self.windows == "whole" else 0
                 blank = jnp.zeros((1, self.config.heads, places, key.shape[3]), key.dtype)
-                seen, views = ((blank, blank), *earlier[1:]), _without_grammar(views, places)
+                seen = ((blank, blank), *earlier[1:])
+                views = [attention.grammar_view(jnp.zeros((1, places), bool)), *views[1:]]
             x_GND, own = self._block(layer)(
-                layer, self.tap("residual", layer, x_GND), seen, views, part
+                layer, self.tap("residual", layer, x_GND), seen, views, alone
             )
             layers.append((*earlier, own))
         return context._replace(layers=tuple(layers)), self.tap("residual", len(layers), x_GND)
 
     def _at_once(self, batch: Batch) -> tuple[jax.Array, jax.Array]:
-        """All three parts as one sequence, under a mask that gives each its views."""
-        config, rows = self.config, len(batch.inputs.tokens)
+        """The input and the output as one sequence, under a mask that gives each its views.
+
+        Under full attention a flat grammar joins them. Any other has a short pass of its own.
+        """
+        config, (rows, length) = self.config, batch.inputs.tokens.shape
+        written = batch.targets.tokens.shape[1]
+        divides = length % attention.BLOCK == written % attention.BLOCK == 0 and written <= length
+        blocked = config.window > 0 and divides
+        windows: Windows = "blocks" if blocked else "whole"
         context, grammar = self._grammar(batch.grammar)
-        inputs = self._input(context, batch.inputs, "whole")
-        context = context._replace(input_example_GN=batch.inputs.example)
-        pieces = grammar, inputs, self._output(context, batch.targets, "whole")
+        inputs = self._input(context, batch.inputs, windows)
+        in_sight = batch.inputs.example[:, : written if blocked else length]
+        outputs = self._output(context._replace(input_example_GN=in_sight), batch.targets, windows)
+        first = GRAMMAR if config.flat_grammar and not config.window else INPUT
+        pieces = (grammar, inputs, outputs)[first:]
         lengths = [piece.position_GN.shape[1] for piece in pieces]
         counts_GNV, position_GN = (
             jnp.concatenate([jnp.broadcast_to(x, (rows, *x.shape[1:])) for x in xs], axis=1)
             for xs in zip(*(piece[:2] for piece in pieces), strict=True)
         )
-        part_NP = np.repeat(np.eye(len(pieces), dtype=np.float32), lengths, axis=0)
-        x_GND = self._embed(counts_GNV, position_GN) + part_NP @ self.part_embedding
-        for layer in range(config.layers):
-            views = [piece.views for piece in pieces]
-            if not config.sees_grammar(layer):
-                views[INPUT:] = [_without_grammar(own, lengths[GRAMMAR]) for own in views[INPUT:]]
-            view = attention.joint_view(views, lengths, 2 * config.reach + 1)
-            x_GND, _ = self._block(layer)(layer, x_GND, (), [view], None)
-        _, draft_GNV, logits_GNV = jnp.split(self._logits(x_GND), np.cumsum(lengths[:-1]), axis=1)
+        view = attention.joint_view([x.views[first:] for x in pieces], lengths, config, blocked)
+        joint = _Piece(counts_GNV, position_GN, [*inputs.views[:first], view])
+        if first == INPUT:
+            context = self._run(GRAMMAR, grammar, context)[0]
+        x_GND = self._run(np.repeat(np.arange(first, PARTS), lengths), joint, context)[1]
+        *_, draft_GNV, logits_GNV = jnp.split(self._logits(x_GND), np.cumsum(lengths[:-1]), axis=1)
         return draft_GNV, self._corrected(draft_GNV, logits_GNV)
+
+    def _of_part(self, part: int | np.ndarray) -> jax.Array:
+        if isinstance(part, int):
+            return self.part_embedding[part]
+        return np.eye(PARTS, dtype=np.float32)[part] @ self.part_embedding
 
     def _block(self, layer: int) -> Block:
         return self.blocks[0 if self.config.looped else layer]

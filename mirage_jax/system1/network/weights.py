@@ -9,7 +9,8 @@ from mirage_jax.system1.config import ModelConfig
 
 Params = Any
 
-_PARTS = 3  # The grammar, the input and the output.
+PARTS = 3
+"""The grammar, the input and the output."""
 
 
 def _floats(*shape: int) -> jax.ShapeDtypeStruct:
@@ -26,7 +27,7 @@ def _block_shapes(config: ModelConfig) -> Params:
     }
     if config.reach:
         layers = (config.layers,) if config.looped else ()
-        block["offset_bias"] = _floats(*layers, _PARTS, _PARTS, config.heads, 2 * config.reach + 1)
+        block["offset_bias"] = _floats(*layers, PARTS, PARTS, config.heads, 2 * config.reach + 1)
     return block
 
 
@@ -34,7 +35,7 @@ def param_shapes(config: ModelConfig) -> Params:
     """The shapes and types of the weights that `Transformer` declares."""
     return {
         "embedding": _floats(config.vocab_size, config.width),
-        "part_embedding": _floats(_PARTS, config.width),
+        "part_embedding": _floats(PARTS, config.width),
         "gain": _floats(config.width),
         **{f"blocks_{i}": _block_shapes(config) for i in range(config.blocks)},
     }
