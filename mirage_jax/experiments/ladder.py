@@ -7,7 +7,8 @@ other. A rung takes the fields that it names from `base`, and keeps the changes 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mirage_jax.system1.config import TrainConfig, preset
+from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.presets import preset
 
 _CHANGES = {
     "summed_slots": ("a position per schema", ("flat_grammar", "paper_layout")),

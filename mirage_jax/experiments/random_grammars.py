@@ -34,7 +34,7 @@ def to_grammar(arrays: GrammarArrays, template_ST: np.ndarray, primitives: int =
 @jax.jit
 def _grammar_and_templates(seed: jax.Array) -> tuple[GrammarArrays, jax.Array]:
     grammar_key, template_key = jax.random.split(jax.random.key(seed))
-    arrays = sampler.sample_grammar(grammar_key, TrainConfig())
+    arrays = sampler.sample_grammar(grammar_key, TrainConfig().replace(reads_patterns=False))
     return arrays, sampler.sample_templates(template_key, arrays)
 
 

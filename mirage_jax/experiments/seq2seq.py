@@ -20,18 +20,18 @@ from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize
 from mirage_jax.languages import modifier_languages
-from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data import sequences, vocab
 from mirage_jax.system1.data.sampler import TEMPLATE_LENGTH
 from mirage_jax.system1.data.sequences import Batch, Packed
 from mirage_jax.system1.network import accuracy
 from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.presets import SHORT_RUN
 from mirage_jax.system1.training import checkpoints
 
 Tokens = tuple[list[int], list[int]]
 
 ROW_LENGTHS = (36, 64)
-CONFIG = TrainConfig().replace(
+CONFIG = SHORT_RUN.replace(
     layers=3, window=0, causal_input=True, input_loss=False, vocab_size=vocab.CORE_SIZE + 40,
     batch_size=12, microbatch=0, muon_rate=6e-3, adam_rate=4e-3, log_every=500,
 )  # fmt: skip

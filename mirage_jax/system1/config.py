@@ -1,11 +1,12 @@
-"""What defines a training run, and the presets. Importing this does not start JAX."""
+"""The settings that define a training run. Importing this does not start JAX."""
 
 import dataclasses
+import importlib
 import logging
 import math
 import numbers
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, cast
 
 from mirage_jax import arguments
@@ -71,28 +72,28 @@ class ModelConfig:
         high=64,
     )
     bias_scale: float = _field(
-        1.0, "The unit of the stored offset biases. With a larger one they learn faster.", low=0.01
+        3.0, "The unit of the stored offset biases. With a larger one they learn faster.", low=0.01
     )
     paper_layout: bool = _field(
         False, "Write the grammar with the paper's layout tokens, which cannot say how ties group."
     )
     reads_patterns: bool = _field(
-        False, "Train on schemas of several keywords, such as brackets, and on chains as inputs."
+        True, "Train on schemas of several keywords, such as brackets, and on chains as inputs."
     )
     blank_priorities: bool = _field(False, "Hide the priorities from the network, as an ablation.")
     initial_weights: str = _field(
-        "structured",
+        "random",
         "structured weights already attend to the right positions; random ones are plain noise.",
         choices=("structured", "random"),
     )
     looped: bool = _field(False, "Tie the blocks: one block's matrices are applied `layers` times.")
     grammar_layers: int = _field(
-        0,
+        1,
         "Unless the grammar is flat, only this many of the first layers attend to it. 0 means all.",
         low=0,
     )
     corrects_draft: bool = _field(
-        False,
+        True,
         "With input_loss, the prediction at the input is a draft: the output's logits are added to "
         "it as a correction, and the decoder computes them only where the draft is unsure.",
     )
@@ -140,7 +141,7 @@ class SamplerConfig:
     inputs_per_grammar: int = _field(8, "Inputs packed into a row.", low=1)
     two_deep: bool = _field(False, "Draw only the paper's two-deep inputs.")
     broken_share: float = _field(0.1, "Share of inputs with tokens replaced.", low=0, high=1)
-    curriculum: float = _field(0.05, "Share of the run over which grammars grow.", low=0, high=1)
+    curriculum: float = _field(0.02, "Share of the run over which grammars grow.", low=0, high=1)
     buffer_size: int = _field(256, "Grammars in the buffer.", low=1)
     refresh_every: int = _field(1, "Steps between additions to the buffer.", low=1)
     refresh_count: int = _field(8, "Grammars in each addition.", low=1)
@@ -180,7 +181,7 @@ class SamplerConfig:
         high=1e6,
     )
     bare_share: float = _field(
-        0.0, "With patterns, the share of keywords with nothing on either side.", low=0, high=1
+        0.02, "With patterns, the share of keywords with nothing on either side.", low=0, high=1
     )
 
     def __post_init__(self) -> None:
@@ -218,20 +219,20 @@ class Preset:
 class TrainConfig:
     """A whole run. With the same hardware, it determines the weights bit for bit.
 
-    Start from a `preset`. The defaults here never change, since old checkpoints rely on them.
+    The defaults are the recipe of `base`, and `preset` gives the other recipes.
     """
 
     model: ModelConfig = ModelConfig()
     sampler: SamplerConfig = SamplerConfig()
-    steps: int = _field(6_000, "Optimizer steps.", low=0, high=2**31 - 1)
+    steps: int = _field(40_000, "Optimizer steps.", low=0, high=2**31 - 1)
     seed: int = _field(0, "Seed of the weights and the data.", low=0, high=2**31 - 1)
     batch_size: int = _field(8, "Grammars per step, over all devices.", low=1)
     microbatch: int = _field(4, "Grammars per gradient pass on a device; 0 is all.", low=0)
-    muon_rate: float = _field(9e-3, "Peak learning rate of the blocks' matrices.", low=0)
-    adam_rate: float = _field(6e-3, "Peak learning rate of the other parameters.", low=0)
+    muon_rate: float = _field(7e-3, "Peak learning rate of the blocks' matrices.", low=0)
+    adam_rate: float = _field(5e-3, "Peak learning rate of the other parameters.", low=0)
     weight_decay: float = _field(0.02, "Weight decay of the blocks' matrices.", low=0)
     warmup_steps: int = _field(60, "Steps of linear warm-up.", low=0)
-    decay_share: float = _field(0.6, "Share of the run with a falling rate.", low=0, high=1)
+    decay_share: float = _field(0.9, "Share of the run with a falling rate.", low=0, high=1)
     modifier_weight: float = _field(3.0, "Weight of a modifier's position in the loss.", low=0)
     precision: str = _field(
         "auto",
@@ -240,9 +241,9 @@ class TrainConfig:
     )
     steps_per_dispatch: int = _field(10, "Steps in one call of the compiled program.", low=1)
     log_every: int = _field(250, "Steps between evaluations and metrics lines.", low=1)
-    save_every: int = _field(500, "Steps between checkpoints.", low=1)
+    save_every: int = _field(2_000, "Steps between checkpoints.", low=1)
     output_tokens: int = _field(
-        0,
+        16,
         "With a window and a draft, the output pass trains on only this many tokens of a row. "
         "0 means all.",
         low=0,
@@ -313,52 +314,8 @@ class TrainConfig:
         return {**vars(self.model), **vars(self.sampler), **own}
 
 
-_BASE = TrainConfig().replace(
-    reads_patterns=True, bias_scale=3.0, initial_weights="random", grammar_layers=1,
-    corrects_draft=True, output_tokens=16, bare_share=0.02, curriculum=0.02, steps=40_000,
-    muon_rate=7e-3, adam_rate=5e-3, decay_share=0.9, save_every=2_000,
-)  # fmt: skip
-
-_PAPER = TrainConfig().replace(
-    # What the paper specifies.
-    width=128, layers=6, window=0, flat_grammar=True, paper_layout=True, causal_input=True,
-    input_loss=False, modifier_weight=1.0, two_deep=True, broken_share=0.0,
-    # What it leaves open.
-    offset_reach=8, bias_scale=3.0, distinct_priorities=True, small_share=0.5, curriculum=0.2,
-    fill_rows=True, max_length=25, row_length=80, inputs_per_grammar=16, steps=1_200,
-    muon_rate=6e-3, adam_rate=4e-3, decay_share=0.5, microbatch=2, log_every=100, save_every=200,
-)  # fmt: skip
-
-PRESETS: Mapping[str, TrainConfig] = {
-    "tiny": TrainConfig().replace(
-        width=32, layers=2, heads=2, max_schemas=4, max_length=16, row_length=48, steps=600,
-        log_every=50, save_every=200,
-    ),
-    "base": _BASE,
-    "paper": _PAPER,
-    "paper_deep": _PAPER.replace(
-        # From plain random weights, the paper's network needs a large batch.
-        initial_weights="random", batch_size=64, refresh_count=64, buffer_size=1024,
-        muon_rate=3e-3, adam_rate=1e-2, log_every=1_000, save_every=1_000,
-        # Inputs of any depth. Ties group to the left, since the layout has no token for that.
-        two_deep=False, right_share=0.0, broken_share=0.1, modifier_weight=3.0, curriculum=0.3,
-        steps=14_000,
-    ),
-    # The network and the data of `base`, in fewer and larger steps.
-    "accelerator": _BASE.replace(
-        batch_size=32, steps=20_000, muon_rate=9e-3, adam_rate=6.5e-3, weight_decay=0.025,
-        refresh_count=32, buffer_size=1024,
-    ),
-}  # fmt: skip
-
-
-def preset(name: str, **settings: Any) -> TrainConfig:
-    """The preset `tiny`, `base`, `accelerator`, `paper` or `paper_deep`, with settings changed.
-
-    >>> preset("paper", steps=10).steps
-    10
-    """
-    arguments.check(arguments.TEXT, preset=name)
-    if name not in PRESETS:
-        raise InputError(f"unknown preset {name!r}; choose {', '.join(PRESETS)}")
-    return PRESETS[name].as_preset(name=name).replace(**settings)
+def __getattr__(name: str) -> Any:
+    """Serves the modules that still look for the presets here."""
+    if name not in ("PRESETS", "preset"):
+        raise AttributeError(name)
+    return getattr(importlib.import_module("mirage_jax.system1.presets"), name)

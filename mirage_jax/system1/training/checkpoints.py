@@ -11,6 +11,7 @@ import json
 import os
 import re
 import shutil
+import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -54,9 +55,10 @@ class Checkpoint:
 
     def restore(self, like: Any) -> Any:
         """Fills a tree with the stored arrays of the same names, shapes and types."""
+        arrays = {**self.arrays, **migrations.renamed_by_optax(self.arrays, _by_name(like))}
 
         def find(path: Any, wanted: Any) -> np.ndarray:
-            array = self.arrays.get(_name(path))
+            array = arrays.get(_name(path))
             if array is None:
                 raise CheckpointError(f"{self.path}: it does not store the array {_name(path)}")
             if (array.shape, array.dtype) != (wanted.shape, wanted.dtype):
@@ -75,6 +77,10 @@ class NewerFormatError(CheckpointError):
 
 def _name(path: Any) -> str:
     return jax.tree_util.keystr(path, simple=True, separator="-")
+
+
+def _by_name(tree: Any) -> dict[str, Any]:
+    return {_name(path): x for path, x in jax.tree.leaves_with_path(tree)}
 
 
 def _digest(manifest: Mapping[str, Any]) -> str:
@@ -109,8 +115,8 @@ def _flush(directory: Path) -> None:
             os.fsync(file.fileno())
 
 
-def _write(checkpoint: Checkpoint) -> Path:
-    """Its directory appears only once it is whole, and has been read back."""
+def _write(checkpoint: Checkpoint, scratch: str) -> Path:
+    """Writes into a folder named `scratch`, which gets its real name once it has been read back."""
     preset = checkpoint.config.preset
     facts = {
         "step": checkpoint.step,
@@ -121,7 +127,7 @@ def _write(checkpoint: Checkpoint) -> Path:
         "preset": preset and {"name": preset.name, "config": preset.config.settings()},
         "vocabulary": checkpoint.config.model.vocabulary,
     }
-    final, partial = checkpoint.path, checkpoint.path.with_name(".saving")
+    final, partial = checkpoint.path, checkpoint.path.with_name(scratch)
     try:
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
@@ -131,6 +137,8 @@ def _write(checkpoint: Checkpoint) -> Path:
         stored = read(partial).arrays
         if not all(np.array_equal(stored[name], x) for name, x in checkpoint.arrays.items()):
             raise CheckpointError("the arrays read back differently")
+        if os.path.lexists(final):
+            raise CheckpointError("it exists already")
         partial.rename(final)
     except Exception as error:  # Orbax reports a full disk as any of several types.
         shutil.rmtree(partial, ignore_errors=True)
@@ -152,17 +160,17 @@ def _cause(error: Exception) -> str:
 def save(
     workdir: Path, state: Any, config: TrainConfig, task: str, seconds: float, origin: Origin
 ) -> Path:
-    """Writes a training state into `workdir`."""
-    arrays = {_name(path): np.asarray(x) for path, x in jax.tree.leaves_with_path(state)}
+    """Writes a training state into `workdir`, whose lock the caller holds."""
+    arrays = {name: np.asarray(x) for name, x in _by_name(state).items()}
     step = int(state.step)
     path = workdir / f"step_{step:08d}"
-    return _write(Checkpoint(path, step, seconds, task, config, arrays, origin))
+    return _write(Checkpoint(path, step, seconds, task, config, arrays, origin), ".saving")
 
 
 def check_exportable(target: PathLike) -> Path:
     """Raises now, before any long work, if `target` is no place for a new checkpoint."""
     path = local_path(target)
-    if path.exists():
+    if os.path.lexists(path):
         raise CheckpointError(f"{target}: it exists already; name a new directory")
     check_writable(path)
     return path
@@ -171,7 +179,9 @@ def check_exportable(target: PathLike) -> Path:
 def export(checkpoint: Checkpoint, target: PathLike) -> Path:
     """Writes the weights alone into a new directory. They can be loaded, but not resumed."""
     weights = {name: x for name, x in checkpoint.arrays.items() if name.startswith("params-")}
-    return _write(dataclasses.replace(checkpoint, path=check_exportable(target), arrays=weights))
+    exported = dataclasses.replace(checkpoint, path=check_exportable(target), arrays=weights)
+    # No lock guards the folder around an export, so other programs may be writing there too.
+    return _write(exported, f".exporting_{uuid.uuid4().hex}")
 
 
 def remove(path: Path) -> None:

@@ -3,21 +3,12 @@
 import numpy as np
 
 from mirage_jax.errors import CheckpointError
-from mirage_jax.system1.config import ModelConfig, TrainConfig
+from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.network.weights import Params
 from mirage_jax.system1.training.checkpoints import Checkpoint
 
 # These leave the meaning of every weight as it is. The vocabulary may only grow.
 _FREE_TO_CHANGE = {"input_loss", "reads_patterns", "blank_priorities", "initial_weights"}
-
-# Earlier releases lacked these, so a command that was written for one cannot name them.
-_INHERITED = ("grammar_layers", "corrects_draft")
-
-
-def inheriting(config: TrainConfig, source: TrainConfig) -> TrainConfig:
-    """The config with the wiring of the network that it starts from, unless it asks for its own."""
-    given = config.preset.overridden if config.preset else ()
-    return config.replace(**{x: getattr(source.model, x) for x in _INHERITED if x not in given})
 
 
 def params_from(source: Checkpoint, model: ModelConfig, untrained: Params) -> Params:

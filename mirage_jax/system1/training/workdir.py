@@ -1,32 +1,37 @@
 """A run's directory: its lock, its checkpoints, and its metrics."""
 
 import contextlib
+import errno
 import functools
 import json
 import logging
 import time
 import uuid
+import weakref
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import filelock
-from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.summary.writer.record_writer import RecordWriter
+from tensorboardX import RecordWriter
+from tensorboardX.proto.event_pb2 import Event
 
 from mirage_jax import files
 from mirage_jax.errors import CheckpointError, TrainingError
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.training import checkpoints, warm_start
+from mirage_jax.system1.training import checkpoints
 
 METRICS = "metrics.jsonl"
 
 _KEPT_CHECKPOINTS = 3
+_LEASE = ".lease"
+_LEASE_SECONDS = 30.0
+_NO_FLOCK = {errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP}
 _log = logging.getLogger(__name__)
 
 
 class Metrics(NamedTuple):
-    """A line of `metrics.jsonl`. The first release did not write the fields that have defaults."""
+    """A line of `metrics.jsonl`. The lines of an older run may lack a field that has a default."""
 
     step: int
     loss: float
@@ -41,13 +46,39 @@ _REQUIRED_KEYS = set(Metrics._fields) - Metrics._field_defaults.keys()
 _LINE_START = f'{{"{Metrics._fields[0]}": '
 
 
+def _acquired(path: Path) -> filelock.BaseFileLock:
+    """Takes the system's lock or, on a file system that has none, a lease.
+
+    A lease is a file that its holder keeps renewing. A process on another host cannot ask whether
+    the holder is alive, so it watches that file, and takes over once the renewals have stopped.
+    """
+    held: filelock.BaseFileLock = filelock.FileLock(path / ".lock", fallback_to_soft=False)
+    try:
+        held.acquire(blocking=False)
+    except OSError as error:
+        if error.errno not in _NO_FLOCK:
+            raise
+        if _lease_holder(path):
+            _log.info("%s: checking for up to a minute that no other run is using it.", path)
+        held = filelock.SoftFileLease(path / _LEASE, lease_duration=_LEASE_SECONDS)
+        held.acquire(timeout=1.5 * _LEASE_SECONDS)
+    return held
+
+
+def _lease_holder(path: Path) -> bytes | None:
+    """What identifies the run that has a lease on a work directory, if one has."""
+    try:
+        return (path / _LEASE).read_bytes()
+    except OSError:
+        return None
+
+
 @contextlib.contextmanager
 def lock(path: Path) -> Iterator[None]:
-    """Creates a work directory and holds it. The lock ends with the process, however that ends."""
-    held = filelock.FileLock(path / ".lock", blocking=False)
+    """Creates a work directory and holds it. The hold ends with the process, however that ends."""
     try:
         path.mkdir(parents=True, exist_ok=True)
-        held.acquire()
+        held = _acquired(path)
     except filelock.Timeout:
         raise TrainingError(f"{path}: the work directory is in use by another run") from None
     except OSError as error:
@@ -97,7 +128,7 @@ class Workdir:
     ) -> None:
         self._path, self.config, self._task = path, config, task
         self._origin = checkpoints.Origin(init_from=init_from)
-        self._events = path / f"tensorboard/events.out.tfevents.{time.time_ns()}"
+        self._holder = _lease_holder(path)
 
     @functools.cached_property
     def metrics(self) -> list[dict[str, Any]]:
@@ -110,17 +141,12 @@ class Workdir:
         found, faults = checkpoints.newest_whole(self._path, checkpoints.read)
         if found:
             self.config = self.config.resuming(found.config)
-            if found.origin.init_from:
-                self.config = warm_start.inheriting(self.config, found.config)
             self._check_resumable(found)
             self._origin = found.origin
             for fault, path in zip(faults, checkpoints.steps_in(self._path), strict=False):
                 aside = path.rename(path.with_name(f"damaged_{path.name}_{uuid.uuid4().hex[:6]}"))
                 _log.warning("%s. Moved it to %s; falling back to an earlier one.", fault, aside)
             _log.info("Resuming from %s.", found.path)
-        elif self._origin.init_from:
-            source = checkpoints.read_config(checkpoints.locate(self._origin.init_from))
-            self.config = warm_start.inheriting(self.config, source)
         self.metrics = [line for line in metrics if found and line["step"] <= found.step]
         files.write_atomically(self._path / METRICS, (json.dumps(x) + "\n" for x in self.metrics))
         return found
@@ -145,8 +171,14 @@ class Workdir:
         for name, text in changes.items():
             _log.warning("Note: %s%s.", text, ", so the schedule changes" * (name == "steps"))
 
+    def _check_held(self) -> None:
+        """A run that was suspended for longer than its lease may wake up beside another."""
+        if _lease_holder(self._path) != self._holder:
+            raise TrainingError(f"{self._path}: another run has taken over the work directory")
+
     def log(self, metrics: Metrics) -> None:
         """Appends to `metrics.jsonl` and to the TensorBoard scalars."""
+        self._check_held()
         line = metrics._asdict()
         self.metrics.append(line)
         try:
@@ -156,17 +188,24 @@ class Workdir:
         except OSError as error:
             raise TrainingError(f"{self._path}: cannot write metrics: {error.strerror}") from None
 
+    @functools.cached_property
+    def _events(self) -> RecordWriter:
+        """A `SummaryWriter` works on a thread, where a full disk would hang the run."""
+        (folder := self._path.absolute() / "tensorboard").mkdir(exist_ok=True)
+        writer = RecordWriter(str(folder / f"events.out.tfevents.{time.time_ns()}"))
+        weakref.finalize(self, writer.close)
+        return writer
+
     def _write_scalars(self, step: int, scalars: Mapping[str, float]) -> None:
-        # TensorBoard's own writer works on a thread, where a full disk would hang the run.
         event = Event(wall_time=time.time(), step=step)
         for name, value in scalars.items():
             event.summary.value.add(tag=name, simple_value=value)
-        self._events.parent.mkdir(exist_ok=True)
-        with open(self._events, "ab") as file:
-            RecordWriter(file).write(event.SerializeToString())
+        self._events.write(event.SerializeToString())
+        self._events.flush()
 
     def save(self, state: Any, seconds: float) -> None:
         """Writes a checkpoint, and only then deletes the oldest."""
+        self._check_held()
         checkpoints.save(self._path, state, self.config, self._task, seconds, self._origin)
         for path in checkpoints.steps_in(self._path)[_KEPT_CHECKPOINTS:]:
             if (path / checkpoints.MANIFEST).exists():  # Another program may use such names too.

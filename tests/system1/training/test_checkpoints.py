@@ -7,7 +7,7 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.experiments.unseen_grammars import contested_commands, pattern_steps
 from mirage_jax.system1.data.tasks import MetaTask
-from mirage_jax.system1.training import checkpoints, train_step
+from mirage_jax.system1.training import array_store, checkpoints, train_step
 
 
 @pytest.fixture
@@ -128,3 +128,33 @@ def test_a_mistyped_directory_is_not_created(tmp_path):
     with pytest.raises(mirage.CheckpointError, match="no such checkpoint"):
         mirage.load(tmp_path / "typo")
     assert not (tmp_path / "typo").exists()
+
+
+def export_while(meanwhile, target, monkeypatch):
+    """Exports `base`, and calls `meanwhile` when the arrays are written but not yet in place."""
+    write = array_store.write
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(array_store, "write", write)
+        write(*arguments)
+        meanwhile()
+
+    monkeypatch.setattr(array_store, "write", interrupted)
+    checkpoints.export(checkpoints.load(), target)
+
+
+def test_exports_side_by_side_leave_each_other_and_the_folder_alone(tmp_path, monkeypatch):
+    (tmp_path / ".saving").mkdir()
+    other = checkpoints.load("paper")
+    export_while(lambda: checkpoints.export(other, tmp_path / "b"), tmp_path / "a", monkeypatch)
+    assert [checkpoints.load(tmp_path / name).config.model.width for name in "ab"] == [64, 128]
+    assert {path.name for path in tmp_path.iterdir()} == {".saving", "a", "b"}
+
+
+def test_an_export_replaces_nothing_that_has_its_name(tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to("nowhere")
+    with pytest.raises(mirage.CheckpointError, match="it exists already"):
+        checkpoints.check_exportable(tmp_path / "link")
+    with pytest.raises(mirage.CheckpointError, match="it exists already"):
+        export_while((tmp_path / "late").mkdir, tmp_path / "late", monkeypatch)
+    assert {path.name for path in tmp_path.rglob("*")} == {"link", "late"}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.system1.config import PRESETS
+from mirage_jax.system1.presets import PRESETS
 from mirage_jax.system1.training import checkpoints, workdir
 
 State = collections.namedtuple("State", "step")

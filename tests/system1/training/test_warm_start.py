@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.system1.training import checkpoints, warm_start, workdir
+from mirage_jax.system1.training import checkpoints, warm_start
 
 
 @pytest.fixture(scope="module")
@@ -18,17 +18,6 @@ def test_a_new_run_takes_the_config_of_its_source_unless_it_has_a_preset(tmp_pat
         mirage.configure(tmp_path, init_from="bsae")
 
 
-def test_a_preset_takes_the_wiring_of_an_older_network_unless_it_asks_for_another(root, tmp_path):
-    def model(**settings):
-        config = mirage.preset("base", **settings)
-        disk = workdir.Workdir(tmp_path, config, "task", str(root / "tests/release_0_1_0/base"))
-        disk.resume()
-        return disk.config.model
-
-    assert (model().grammar_layers, model().has_draft) == (0, False)
-    assert model(grammar_layers=1).grammar_layers == 1
-
-
 def test_the_weights_carry_over_and_new_tokens_start_untrained(base):
     known = base.config.model.vocab_size
     model = base.config.replace(vocab_size=known + 2, input_loss=False).model
@@ -38,7 +27,9 @@ def test_the_weights_carry_over_and_new_tokens_start_untrained(base):
     jax.tree.map(np.testing.assert_array_equal, kept, base.params())
 
 
-@pytest.mark.parametrize("setting", [{"width": 32}, {"bias_scale": 1.0}, {"looped": True}])
+@pytest.mark.parametrize(
+    "setting", [{"width": 32}, {"bias_scale": 1.0}, {"looped": True}, {"grammar_layers": 0}]
+)
 def test_a_network_in_which_the_weights_mean_something_else_is_refused(base, setting):
     [(name, value)] = setting.items()
     with pytest.raises(mirage.CheckpointError, match=f"{name} is .* there and {value} here"):

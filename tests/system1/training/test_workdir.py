@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import socket
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,3 +93,37 @@ def test_a_url_is_refused_and_makes_no_folder(use, tmp_path, monkeypatch):
     with pytest.raises(mirage.InputError, match="store://bucket/run: this is a URL"):
         use("store://bucket/run")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK])
+def without_flock(request, monkeypatch):
+    def refuse(*_):
+        raise OSError(request.param, os.strerror(request.param))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    monkeypatch.setattr(workdir, "_LEASE_SECONDS", 0.3)
+
+
+def test_without_flock_a_killed_run_of_another_host_is_taken_over(tmp_path, without_flock):
+    with workdir.lock(tmp_path):
+        left = {path: path.read_text() for path in tmp_path.iterdir()}
+    assert any(socket.gethostname() in text for text in left.values())
+    for path, text in left.items():
+        path.write_text(text.replace(socket.gethostname(), "another-host"))
+    with workdir.lock(tmp_path):
+        save(tmp_path, 1)
+
+
+def test_without_flock_two_live_runs_are_kept_apart(tmp_path, without_flock, monkeypatch):
+    monkeypatch.setattr(workdir, "_LEASE_SECONDS", 1.0)  # A busy machine delays the renewals.
+    refused = pytest.raises(mirage.TrainingError, match="in use by another run")
+    with workdir.lock(tmp_path), refused, workdir.lock(tmp_path):
+        pass
+
+
+def test_a_run_that_has_lost_its_lease_writes_no_more(tmp_path, without_flock):
+    with workdir.lock(tmp_path):
+        suspended = workdir.Workdir(tmp_path, CONFIG, "task")
+    with workdir.lock(tmp_path), pytest.raises(mirage.TrainingError, match="taken over"):
+        suspended.save(State(np.int32(1)), seconds=0)
+    assert not checkpoints.steps_in(tmp_path)
