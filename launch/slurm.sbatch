@@ -16,4 +16,6 @@ set -euo pipefail
 workdir=${1:?usage: sbatch launch/slurm.sbatch WORKDIR [flags]}
 python=${VIRTUAL_ENV:-$PWD/.venv}/bin/python
 [[ -x $python ]] || python=python
-srun "${PYTHON:-$python}" -m launch.train --distributed --workdir="$workdir" "${@:2}"
+# Since Slurm 22.05, srun may not inherit --cpus-per-task from the job.
+srun ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"} \
+  "${PYTHON:-$python}" -m launch.train --distributed --workdir="$workdir" "${@:2}"

@@ -9,18 +9,22 @@
 set -euo pipefail
 
 usage="usage: launch/tpu_pod.sh TPU_NAME ZONE GIT_URL [--workdir=/SHARED/FOLDER/RUN] [flags]"
-name=${1:?$usage} zone=${2:?$usage} url=${3:?$usage} workdir=
+name=${1:?$usage} zone=${2:?$usage} url=${3:?$usage} workdir= previous=
 shift 3
 for flag in "$@"; do
-  [[ $flag == --workdir=* ]] && workdir=${flag#--workdir=}
+  [[ $flag =~ ^--?workdir= ]] && workdir=${flag#*=}
+  [[ $previous =~ ^--?workdir$ ]] && workdir=$flag
+  previous=$flag
 done
 
 on_all_hosts() {
   gcloud compute tpus tpu-vm ssh "$name" --zone="$zone" --worker=all --command="$(printf '%q ' "$@")"
 }
 
-shared=(findmnt --target="$(dirname "$workdir")" --types=nfs,nfs4,lustre,fuse.gcsfuse)
-if [[ $workdir != /* ]] || ! on_all_hosts "${shared[@]}"; then
+# The work directory may not exist yet, so this asks about the nearest folder above it that does.
+is_shared='path=$1; until [[ -e $path ]]; do path=$(dirname "$path"); done; findmnt --target="$path" "$2"'
+types=nfs,nfs4,lustre,gpfs,beegfs,ceph,cifs,smb3,wekafs,fuse.gcsfuse,fuse.glusterfs,fuse.daos
+if [[ $workdir != /* ]] || ! on_all_hosts bash -c "$is_shared" - "$workdir" "--types=$types"; then
   echo "Warning: the run is kept on one host, and is lost if the slice is preempted. Give" \
     "--workdir in an NFS or Lustre folder that is mounted on every host." >&2
 fi

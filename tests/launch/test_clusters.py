@@ -11,7 +11,7 @@ from launch import common
 
 STAND_INS = {
     "gcloud": 'command=${!#}; exec bash -c "${command#--command=}"',
-    "findmnt": '[[ $1 == "--target=/mnt/our share" ]]',
+    "findmnt": 'path=${1#--target=}; [[ -e $path && $path == */"our share"* && $2 == *nfs4* ]]',
     "python3": 'printf "<%s>" "$@"; echo',
 }
 
@@ -30,11 +30,15 @@ def tpu_pod(root, tmp_path):
     return run
 
 
-def test_a_pod_trains_in_the_shared_folder_with_a_newer_python(tpu_pod):
-    result = tpu_pod("--workdir=/mnt/our share/run", "--steps=5")
+@pytest.mark.parametrize("below", ["", "/", "/run", "/not/made/yet"])
+@pytest.mark.parametrize("flag", ["--workdir={}", "-workdir={}", "--workdir\n{}"])
+def test_a_pod_trains_in_the_shared_folder_with_a_newer_python(tpu_pod, tmp_path, flag, below):
+    (tmp_path / "our share").mkdir()
+    words = flag.format(f"{tmp_path}/our share{below}").split("\n")
+    result = tpu_pod(*words, "--steps=5")
     last = result.stdout.splitlines()[-1]
     assert (result.returncode, "<--python=3.12>" in last) == (0, True)
-    assert last.endswith("<--workdir=/mnt/our share/run><--steps=5>")
+    assert last.endswith(f"<{'><'.join(words)}><--steps=5>")
     assert not result.stderr
 
 
@@ -63,6 +67,15 @@ def test_slurm_runs_the_python_of_the_checkout_unless_another_is_chosen(root, tm
     assert python_of_job() == own
     assert python_of_job(VIRTUAL_ENV=str(tmp_path / "my env")) == active
     assert python_of_job(PYTHON="python3.13") == "python3.13"
+
+
+def test_slurm_passes_the_cores_of_a_task_on_to_srun(root, tmp_path):
+    (tmp_path / "srun").write_text('#!/bin/bash\necho "$@"\n')
+    (tmp_path / "srun").chmod(0o755)
+    env = {"PATH": f"{tmp_path}{os.pathsep}{os.defpath}", "SLURM_CPUS_PER_TASK": "6"}
+    argv = ["bash", root / "launch/slurm.sbatch", "run"]
+    called = subprocess.check_output(argv, env=env, cwd=tmp_path, text=True)
+    assert called.startswith("--cpus-per-task=6 python -m launch.train")
 
 
 @pytest.fixture
