@@ -8,7 +8,8 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from mirage_jax.errors import InputError
+from mirage_jax import limits
+from mirage_jax.errors import InputError, LimitError
 from mirage_jax.grammar import rules
 from mirage_jax.grammar.rules import ClassWord, Condition, Pattern, Rule
 from mirage_jax.grammar.templates import Template
@@ -25,12 +26,24 @@ LOOSEST = -math.inf  # The priority of a final mark. No other rule is placed bes
 LONGEST = 2**12  # A search gives up on a value with more actions, unless the target has as many.
 
 
+def _repeated(value: str, count: int) -> str:
+    if len(value) * count > limits.MAX_OUTPUT_ACTIONS:
+        raise LimitError("the result is over the limit on actions")
+    return value * count
+
+
 @functools.lru_cache(maxsize=2**12)
 def function(template: Template, alphabet: Alphabet) -> Callable[..., str]:
     """A template as a function of its variables' values. A formula may raise `InputError`."""
-    literal, read = alphabet.__getitem__, alphabet.decode
+    literal = alphabet.__getitem__
+
+    def read(value: str) -> Words:
+        if len(value) > limits.MAX_FORMULA_ACTIONS:
+            raise LimitError("the formula reads more than the limit on actions")
+        return alphabet.decode(value)
+
     if template.has_slices or any(template.formulas):
-        return lambda *values: "".join(template.evaluate(values, literal, read=read))
+        return lambda *x: "".join(template.evaluate(x, literal, read=read, repeat=_repeated))
     fields = [f"{{{i}}}" for i in range(1 + max(template.arguments, default=0))]
     return "".join(template.evaluate(fields, literal)).format
 

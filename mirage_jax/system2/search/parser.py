@@ -1,8 +1,9 @@
 """Turns a command into a program: its words and patterns, each after its own arguments.
 
 A search parses millions of commands under grammars that differ by one rule, so this parser takes
-one pass where the stepper takes one for each step. A property test holds the two equal. Where a
-keyword takes two arguments on a side, the order of the steps matters, and the stepper is used.
+one pass where the stepper takes one for each step. A property test holds the two equal. The order
+of the steps can matter where a keyword takes two arguments on a side, and where a command has two
+keywords of optional parts. Those commands go to the stepper.
 """
 
 import functools
@@ -27,7 +28,14 @@ _MOST_REMEMBERED = 2**11
 
 
 class Language:
-    """Some patterns and keyword classes, ready to read commands. Priorities play no part."""
+    """Some patterns and keyword classes, ready to read commands. Priorities play no part.
+
+    Attributes:
+      keywords: the words that are a whole phrase of some pattern.
+      optional: the keywords with a hidden side, which belong to optional parts.
+      items: the words, class words and arguments of all patterns.
+      classes: the keyword class of each word that has one.
+    """
 
     def __init__(
         self, patterns: tuple[Pattern, ...], classes: tuple[tuple[str, frozenset[str]], ...]
@@ -42,6 +50,7 @@ class Language:
             if (False, False) in roles
         }
         self.keywords = [x[0] for x in self.syntax.readings if len(x) == 1]
+        self.optional = {x for own in self.syntax.patterns for x in own if HIDDEN in x[1:]}
         self.items = {item for pattern in patterns for item in pattern}
         self.classes = {word: name for name, own in classes for word in own}
 
@@ -89,12 +98,17 @@ class Parser:
         if command not in self._programs:
             if len(self._programs) > _MOST_REMEMBERED:
                 self._programs.clear()
-            parse = self.in_steps if self._syntax.is_wide else self.in_one_pass
-            tokens = self._language.tokens(command)
+            tokens = self._language.tokens(command) or []
+            parse = self._in_steps if self._needs_steps(tokens) else self._in_one_pass
             self._programs[command] = parse(tokens) if tokens else None
         return self._programs[command]
 
-    def in_steps(self, tokens: list[_Token]) -> Program | None:
+    def _needs_steps(self, tokens: list[_Token]) -> bool:
+        optional = self._language.optional
+        is_contested = optional and sum([role in optional for role, _ in tokens]) > 1
+        return self._syntax.is_wide or bool(is_contested)
+
+    def _in_steps(self, tokens: list[_Token]) -> Program | None:
         shape = tuple([x and Keyword(*x, *self._levels.get(x, ())) for x, _ in tokens])
         _, fired, error = stepper.parse(self._syntax, shape)
         if error:
@@ -102,7 +116,7 @@ class Parser:
         parts = [steps for _, steps in tokens]
         return sum(matches.reduce(parts, fired, _applied, lambda steps: [steps]), ())
 
-    def in_one_pass(self, tokens: list[_Token]) -> Program | None:
+    def _in_one_pass(self, tokens: list[_Token]) -> Program | None:
         """Dijkstra's shunting yard. `pending` holds the keywords so far of unfinished patterns."""
         patterns, neighbours, levels = self._syntax.patterns, self._syntax.neighbours, self._levels
         program: list[str | Pattern] = []

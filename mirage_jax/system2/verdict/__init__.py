@@ -20,7 +20,7 @@ from mirage_jax.system2.verdict.misses import Miss, MissGroup, by_shared_words
 _TRUSTED = 0.98  # A smaller share of right answers gets a warning.
 _MORE_THAN_LUCK = 5  # Luck hardly ever makes this many wrong labels share telling words.
 _BY_LUCK = 0.01  # A lead over the constant answer counts only if luck gives it less often.
-_FEWEST_TO_COMPARE = 30  # Without an estimate, fewer pairs are not compared with a constant.
+_FEWEST_TO_COMPARE = 30  # Without an estimate, fewer commands are not compared with a constant.
 _MOST_OPEN = 8
 _LONGEST_SHOWN = 40
 
@@ -93,18 +93,25 @@ class Verdict:
         return ambiguity.find(self.evidence, self.doubter.priorities)
 
     @property
+    def _own_estimate(self) -> Estimate | None:
+        """The estimate, unless it is for an earlier grammar that a second search replaced."""
+        return self.estimate if self.estimate and self.estimate.of_final_grammar else None
+
+    @functools.cached_property
     def beats_constant(self) -> bool:
         """Whether the grammar is right more often than luck would make the constant answer.
 
-        Without an estimate, the training pairs must do, unless they are too few to tell.
+        A grammar that saw all pairs is judged by its share of those. Luck acts once on a command,
+        however often that occurs, so the trials are the distinct commands that were or would be
+        held out. With too few of them to tell, any grammar passes.
         """
+        tried = self._own_estimate.held_out if self._own_estimate else self.fit
+        trials = len({pair.command for pair in self.pairs})
         if self.estimate:
-            tried = self.estimate.held_out
-        else:
-            tried = held_out.fit_on(self.pairs, self.fit.unexplained)
-            if tried.total < _FEWEST_TO_COMPARE:
-                return True
-        luck = held_out.chance_of_at_least(tried.explained, tried.total, self.constant.share)
+            trials = min(self.estimate.held_out.total, held_out.size_of_draw(trials))
+        elif trials < _FEWEST_TO_COMPARE:
+            return True
+        luck = held_out.chance_of_at_least(round(tried.share * trials), trials, self.constant.share)
         # A flawless grammar must pass too, though a strong constant could match it on a few pairs.
         flawless = not (tried.unexplained or self.fit.unexplained) and self.constant.share < 1
         return flawless or luck < _BY_LUCK
@@ -126,9 +133,8 @@ class Verdict:
                 f"Warning: the search stopped at its time budget of {self.ran_out_at:g} s. "
                 "A larger `time_budget` may give another grammar."
             )
-        unseen, longest = (
-            (self.estimate.held_out, self.estimate.longest) if self.estimate else (None, None)
-        )
+        estimate = self._own_estimate
+        unseen, longest = (estimate.held_out, estimate.longest) if estimate else (None, None)
         if not self.beats_constant:
             warnings.append("Warning: this grammar is not clearly better than a constant answer.")
         elif self.fit.share < _TRUSTED:
@@ -136,12 +142,12 @@ class Verdict:
                 f"Warning: this grammar gets {1 - self.fit.share:.0%} of the training pairs wrong. "
                 "Unless those are wrong labels, the task is not learned: expect wrong answers."
             )
-        elif unseen and unseen.share < _TRUSTED and len(unseen.unexplained) > 1:
+        elif unseen and unseen.share < _TRUSTED and len(set(unseen.unexplained)) > 1:
             warnings.append(
                 f"Warning: {1 - unseen.share:.0%} of the held-out pairs were missed. The grammar "
                 "fits the training pairs, but expect wrong answers to new commands."
             )
-        elif longest and longest.share < _TRUSTED and len(longest.unexplained) > 1:
+        elif longest and longest.share < _TRUSTED and len(set(longest.unexplained)) > 1:
             warnings.append(
                 f"Warning: {1 - longest.share:.0%} of the longest commands were missed while they "
                 "were held out. Expect wrong answers to commands that are longer still."
@@ -180,9 +186,9 @@ class Verdict:
         return f"always answering {textwrap.shorten(answer, _LONGEST_SHOWN, placeholder=' ...')!r}"
 
     def _comparison(self) -> str:
-        if not self.estimate:
+        if not (estimate := self._own_estimate):
             return f"{self._always()} ({self.constant.share:.1%})"
-        unseen, constant = self.estimate.held_out, self.estimate.constant
+        unseen, constant = estimate.held_out, estimate.constant
         return (
             f"{self._always()}: of {unseen.total} held-out pairs, the search got "
             f"{unseen.explained} right and that answer {constant.explained}"

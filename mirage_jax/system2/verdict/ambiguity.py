@@ -20,6 +20,7 @@ from mirage_jax.system2.verdict.rivals import Contest, Priorities
 
 _MOST_CONTESTS = 1000  # A large grammar has many thousands.
 _MOST_PARSES = 500  # Of the pairs from which the kinds of argument are learned.
+_LONGEST_SOURCE = 100  # In words. The time to splice from a command grows with its square.
 _INSTANCES = 8  # Of a pattern, from which commands are spliced.
 _WELL_KNOWN = 30  # With this many pairs, a pattern has shown what kinds of argument it takes.
 
@@ -69,7 +70,8 @@ class _Splicer:
         )
         varied = spread([*priorities.parses.values()], _MOST_PARSES)
         for example in itertools.chain(*shortest, *varied):
-            for tree in evidence.hypothesis.trees(example.command):
+            is_short = len(example.command) <= _LONGEST_SOURCE
+            for tree in evidence.hypothesis.trees(example.command) if is_short else ():
                 if tree.children:  # A word that stands alone is a definition.
                     self._add(tree)
 
@@ -163,8 +165,7 @@ def find(evidence: Evidence, priorities: Priorities) -> list[OpenPriority]:
             continue
         if rival := priorities.rival(contest):
             for command in itertools.chain([first], commands):
-                answers = [x.run(command) for x in (evidence.hypothesis, rival)]
-                if any(answers) and len({"".join(x) for x in answers}) > 1:
+                if evidence.derive.answer(command) != evidence.answer_of(rival, command):
                     left, right = (name[pattern] for pattern in contest)
                     found[frozenset(contest)] = OpenPriority(left, right, evidence.written(command))
                     break
@@ -184,7 +185,7 @@ def grouped(questions: Sequence[OpenPriority]) -> Iterator[str]:
         counts = collections.Counter(x for q in questions for x in dict.fromkeys((q.left, q.right)))
         [(name, count)] = counts.most_common(1)
         own = [q for q in questions if name in (q.left, q.right)]
-        questions = [q for q in questions if q not in own]
+        questions = [q for q in questions if name not in (q.left, q.right)]
         if count == 1:
             yield str(own[0])
             continue

@@ -2,23 +2,28 @@
 
 import collections
 import functools
-import itertools
+import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mirage_jax.grammar import rules
+from mirage_jax.grammar.matches import Shape
 from mirage_jax.grammar.rules import Pattern, Rule
-from mirage_jax.grammar.words import Words
-from mirage_jax.system2.search.hypothesis import Hypothesis, Node
+from mirage_jax.grammar.tree import Atom
+from mirage_jax.grammar.words import Words, split_words
+from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.verdict import ambiguity, rivals
-from mirage_jax.system2.verdict.evidence import SIDE_BY_SIDE, Evidence, Outline, Use, outline
+from mirage_jax.system2.verdict.derivations import Derivation
+from mirage_jax.system2.verdict.evidence import SIDE_BY_SIDE, Evidence, Use
 
 _ENOUGH_PAIRS = 3  # For a rule. Some template or other fits almost any two.
 _WELL_SHOWN = 10  # With fewer pairs, a rule is trusted only beside the rules that it was seen with.
 _TOLERATED = 0.01  # The share of its pairs that a rule may miss, as stray wrong labels.
 _OPEN_CLASS = 3  # Words that were copied only once, from which more such words are expected.
 _NEARLY_ALL = 0.9  # A use that misses this share of its pairs takes all the blame for them.
+_MOST_COMMANDS, _MOST_SHAPES = 2**15, 2**12  # That are remembered.
+_SENTENCE = operator.attrgetter("sentence")
 
 Nesting = tuple[Pattern | None, Pattern]
 """An outer rule, or None for the whole command, and a rule that gives one of its arguments."""
@@ -54,19 +59,14 @@ def _is_primitive(use: Use) -> bool:
     return isinstance(use, str) or not (isinstance(use, Rule) or not use or rules.variables(use))
 
 
-def _nestings(steps: Outline) -> list[Nesting]:
-    """Each rule of a parse, with the one that it is an argument of."""
-    found: list[Nesting] = []
-    stack: list[Pattern | None] = []
-    for step in steps:
-        at = len(stack) - len(rules.variables(step or ()))
-        found += [(step, inner) for inner in stack[at:] if inner]
-        stack[at:] = [step if stack[at:] else None]
-    return found + [(SIDE_BY_SIDE if stack[1:] else None, inner) for inner in stack if inner]
+def _pattern(use: Use) -> Pattern:
+    return use.pattern if isinstance(use, Rule) else use  # type: ignore[return-value]
 
 
 class Doubter:
-    """Finds the doubts about the answers of one grammar. It remembers what it has looked into.
+    """Finds the doubts about the answers of one grammar.
+
+    It remembers what it has found out about each rule, but only the latest commands and shapes.
 
     Attributes:
       of: gives the doubts about the answer to a command.
@@ -76,62 +76,77 @@ class Doubter:
         self._evidence, self._chosen = evidence, evidence.hypothesis
         self.priorities = rivals.Priorities(evidence)
         self._names = ambiguity.names(evidence.grammar)
-        self.of = functools.cache(self._doubts)
+        self._by_shape: dict[Shape, list[tuple[rivals.Contest, Hypothesis]]] = {}
+        self.of = functools.lru_cache(_MOST_COMMANDS)(self._doubts)
         self._about = functools.cache(self._about_use)
-        self._by_outline = functools.cache(self._on_nestings)
-        self._is_shown = functools.cache(self._shows)
+        self._about_place = functools.cache(self._about_nesting)
         self._by_class = functools.cache(self._class_rival)
 
     def _doubts(self, written: Words) -> tuple[Doubt, ...]:
         """The doubts about a command's answer. A command that has no answer has none."""
         evidence = self._evidence
-        command = evidence.read(written)
-        chosen = evidence.copying(self._chosen, command)
-        values, uses = evidence.run(chosen, command)
-        if not values:
+        derivation = evidence.derive(written)
+        if not derivation or (answer := derivation.actions()) is None:
             return ()
+        command, uses = evidence.read(written), evidence.uses_in(derivation)
+        new_words = [x for x in uses if isinstance(x, str) and self._is_new_copy(x)]
         found = [
-            *self._on_priorities(command, "".join(values)),
-            *self._on_classes(chosen, command, "".join(values)),
-            *self._on_copies(chosen, command, uses),
-            *sorted(filter(None, map(self._about, uses)), key=lambda doubt: doubt.sentence),
+            *self._on_priorities(derivation.shape, command, answer),
+            *self._on_classes(derivation, command, answer),
+            *self._on_copies(new_words),
+            *sorted(filter(None, map(self._about, uses.difference(new_words))), key=_SENTENCE),
         ]
-        found = found or self._by_outline(outline(chosen, command))
+        found = found or [*filter(None, map(self._about_place, self._nestings(derivation)))]
         return tuple({doubt.subject: doubt for doubt in found}.values())
 
-    def _otherwise(self, rival: Hypothesis, command: Words, answer: str) -> str | None:
+    def _otherwise(self, rival: Hypothesis, command: Words, answer: Words) -> str | None:
         """The end of a sentence that gives a rival's answer, if it has another one."""
-        values = self._evidence.copying(rival, command).run(command)
-        if not values or "".join(values) == answer:
+        other = self._evidence.answer_of(rival, command)
+        if other is None or other == answer:
             return None
-        actions = " ".join(self._evidence.alphabet.decode("".join(values)[:200]))
+        actions = " ".join(other[:200])
         return f"the answer could also be '{actions[:200]}{'...' * (len(actions) > 200)}'."
 
-    def _on_priorities(self, command: Words, answer: str) -> Iterator[Doubt]:
-        for rival in self.priorities.parsing_otherwise(command):
+    def _on_priorities(self, shape: Shape, command: Words, answer: Words) -> Iterator[Doubt]:
+        """The doubts that come from rivals which apply the rules in another order."""
+        if (found := self._by_shape.get(shape)) is None:
+            if len(self._by_shape) > _MOST_SHAPES:
+                self._by_shape.clear()
+            found = self._by_shape[shape] = self.priorities.parsing_otherwise(command)
+        for contest, rival in found:
             if other := self._otherwise(rival, command, answer):
                 a, b = (self._evidence.copying(x, command) for x in (self._chosen, rival))
                 firsts = rivals.goes_first(a, b, command), rivals.goes_first(b, a, command)
-                leaders = [self.priorities.leader.get(x, x) for x in firsts if x]
+                leaders = [self.priorities.leader.get(x, x) for x in firsts if x] or contest
                 order = Order(*sorted(self._names[x] for x in (leaders[0], leaders[-1])))
                 asked = ambiguity.question(*order)
                 yield Doubt(order, f"No training pair decides {asked}; {other}")
 
-    def _shows(self, nesting: Nesting) -> bool:
-        """Whether a pair has this nesting, or its two rules have too many pairs to need one."""
-        support = self._evidence.support
-        fewest = min((support.get(x, []) for x in nesting if x is not None), key=len)
-        if nesting[0] is not None and len(fewest) >= _WELL_SHOWN:
-            return True
-        return any(nesting in _nestings(outline(self._chosen, x.command)) for x in fewest)
+    def _nestings(self, derivation: Derivation) -> list[Nesting]:
+        """Each schema of a derivation, with the one that it gives an argument of."""
+        use_at, top = self._evidence.use_at, SIDE_BY_SIDE if derivation.atoms[1:] else None
+        found: list[Nesting] = [(top, _pattern(use_at(x))) for x in derivation.atoms if x.schema]
+        for outer in derivation.walk():
+            for inner in outer.arguments:
+                if inner.schema:
+                    found.append((_pattern(use_at(outer)), _pattern(use_at(inner))))
+        return found[::-1]
 
-    def _on_nestings(self, steps: Outline) -> list[Doubt]:
-        """Where a rule was only ever seen with another one, either may do the work of both."""
-        found, label = [], self._evidence.label
-        for outer, inner in itertools.filterfalse(self._is_shown, _nestings(steps)):
-            where = "outermost" if outer is None else f"directly inside {label(outer)}"
-            found.append(Doubt((outer, inner), f"No training pair has {label(inner)} {where}."))
-        return found
+    def _about_nesting(self, nesting: Nesting) -> Doubt | None:
+        """The doubt about a rule in a place where no pair has it.
+
+        If a rule was only ever seen inside another one, either of them may do the work of both. Two
+        rules that each have many pairs are trusted to combine.
+        """
+        evidence, (outer, inner) = self._evidence, nesting
+        fewest = min((evidence.support.get(x, []) for x in nesting if x is not None), key=len)
+        if outer is not None and len(fewest) >= _WELL_SHOWN:
+            return None
+        shown = (evidence.derive(evidence.explained[x].command) for x in fewest)
+        if any(nesting in self._nestings(x) for x in shown if x):
+            return None
+        where = "outermost" if outer is None else f"directly inside {evidence.label(outer)}"
+        return Doubt(nesting, f"No training pair has {evidence.label(inner)} {where}.")
 
     def _class_rival(self, word: str, name: str) -> Hypothesis | None:
         """The grammar with a word put into a class or taken out of it, if that fits as well."""
@@ -141,18 +156,22 @@ class Doubter:
         examples = support.get(word) or support.get(tuple(word.split()), [])
         return rival if all(map(rival.explains, examples)) else None
 
-    def _classes_at(self, node: Node) -> Iterator[tuple[str, str]]:
-        """The words and classes that decide which rule applies at a node."""
-        for test in self._chosen.cases[node.rule.pattern].tests if node.rule else ():
+    def _classes_at(self, atom: Atom) -> Iterator[tuple[str, str]]:
+        """The words and classes that decide which rule made an atom."""
+        evidence, chosen = self._evidence, self._chosen
+        use = evidence.use_at(atom)
+        for test in chosen.cases[use.pattern].tests if isinstance(use, Rule) else ():
             if test.word_class:
-                yield node.children[test.variable].head, test.word_class
-        is_rare = len(self._evidence.support.get(node.head, ())) < _ENOUGH_PAIRS
-        if not node.rule and is_rare and (own := self._chosen.keyword_class(node.head)):
-            yield from ((node.head, name) for name in self._chosen.keywords if name != own)
+                head = split_words(atom.arguments[test.variable].head)
+                yield " ".join(evidence.read(head)), test.word_class
+        is_rare = isinstance(use, str) and len(evidence.support.get(use, ())) < _ENOUGH_PAIRS
+        if is_rare and (own := chosen.keyword_class(use)):
+            yield from ((str(use), name) for name in chosen.keywords if name != own)
 
-    def _on_classes(self, chosen: Hypothesis, command: Words, answer: str) -> Iterator[Doubt]:
-        nodes = (x for tree in chosen.trees(command) for x in tree.walk()) if chosen.classes else ()
-        for word, name in dict.fromkeys(x for node in nodes for x in self._classes_at(node)):
+    def _on_classes(self, derivation: Derivation, command: Words, answer: Words) -> Iterator[Doubt]:
+        """The doubts that come from rivals which have one word in another class."""
+        atoms = derivation.walk() if self._chosen.classes else ()
+        for word, name in dict.fromkeys(x for atom in atoms for x in self._classes_at(atom)):
             rival = self._by_class(word, name)
             if rival and (other := self._otherwise(rival, command, answer)):
                 asked = f"whether {self._evidence.label(word)} is of the class @{name}"
@@ -171,11 +190,13 @@ class Doubter:
             use in self._evidence.copied or use not in self._chosen.words
         )
 
-    def _on_copies(
-        self, chosen: Hypothesis, command: Words, uses: frozenset[Use]
-    ) -> Iterator[Doubt]:
-        for word in uses.difference(self._evidence.support):
-            if self._is_copied(word) and _form(str(word)) not in self._copied_forms:
+    def _is_new_copy(self, word: str) -> bool:
+        return word not in self._evidence.support and self._is_copied(word)
+
+    def _on_copies(self, new_words: Iterable[str]) -> Iterator[Doubt]:
+        """The doubts about copied words that no pair has."""
+        for word in sorted(new_words):
+            if _form(word) not in self._copied_forms:
                 yield Doubt(
                     word,
                     f"{word!r:.100} has no rule and is copied, but it is unlike the words that the "
@@ -190,22 +211,24 @@ class Doubter:
         miss does not count against a word.
         """
         wrong, blamed = self._evidence.wrong, {}
-        right = {use: len(x) for use, x in self._evidence.support.items()}
-        misses = collections.Counter(itertools.chain.from_iterable(wrong))
-        total = {use: count + right.get(use, 0) for use, count in misses.items()}
         having = collections.defaultdict(list)
-        for number, uses in enumerate(wrong):
+        for uses in wrong:
             for use in uses:
-                having[use].append(number)
-        excused: set[int] = set()
+                having[use].append(uses)
+        misses = {use: sum(map(wrong.__getitem__, own)) for use, own in having.items()}
+        support = self._evidence.support
+        right = {use: int(sum(x.weight for x in support.get(use, ()))) for use in misses}
+        total = {use: count + right[use] for use, count in misses.items()}
+        excused: set[frozenset[Use]] = set()
         for use in sorted(misses, key=lambda x: (-misses[x] / (total[x] + 1), str(x))):
-            own = [number for number in having[use] if number not in excused]
-            if len(own) > max(_is_primitive(use), _TOLERATED * (len(own) + right.get(use, 0))):
+            count = sum(wrong[uses] for uses in having[use] if uses not in excused)
+            if count > max(_is_primitive(use), _TOLERATED * (count + right[use])):
                 blamed[use] = misses[use], total[use]
-                excused.update(own if misses[use] >= _NEARLY_ALL * total[use] else ())
+                excused.update(having[use] if misses[use] >= _NEARLY_ALL * total[use] else ())
         return blamed
 
     def _about_use(self, use: Use) -> Doubt | None:
+        """The doubt about a word or a rule that misses pairs, or that too few pairs show."""
         evidence = self._evidence
         count = len(evidence.support.get(use, ()))
         if use in self._blamed:

@@ -3,19 +3,25 @@
 import collections
 import dataclasses
 import functools
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from mirage_jax import arguments, limits
+from mirage_jax import arguments
 from mirage_jax.data.pairs import Pair, as_pairs
-from mirage_jax.grammar import rules, stepper, tokens
+from mirage_jax.grammar import rules, tokens
 from mirage_jax.grammar.lexicon import keyed
+from mirage_jax.grammar.matches import Shape
 from mirage_jax.grammar.rules import Pattern, Rule
 from mirage_jax.grammar.schemas import Schema
+from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search.examples import Alphabet, Example
 from mirage_jax.system2.search.hypothesis import Hypothesis, Node
+from mirage_jax.system2.verdict.derivations import Derivation, Deriver
+
+_MOST_RIVAL_GRAMMARS = 32
 
 Use = str | Pattern | Rule
 """What a command uses: a word, a pattern, or one of the cases of a pattern that has conditions."""
@@ -34,6 +40,11 @@ class Fit:
     total: int
     unexplained: tuple[Pair, ...]
 
+    @staticmethod
+    def of(pairs: Sequence[Pair], missed: Collection[Pair]) -> "Fit":
+        """The fit on some pairs, given a set of misses. A pair counts as often as it occurs."""
+        return Fit(len(pairs), tuple(filter(missed.__contains__, pairs if missed else ())))
+
     @property
     def explained(self) -> int:
         return self.total - len(self.unexplained)
@@ -48,59 +59,80 @@ class Fit:
 
 
 class Evidence:
-    """A grammar, run once on each distinct pair.
+    """What the stepper makes of each distinct pair under a grammar.
 
     Attributes:
-      hypothesis: the grammar as a search holds it. It has the pairs' copied words as primitives.
+      derive: runs the grammar on a command.
+      hypothesis: the grammar in the form that a search can change, from which rivals are made. It
+        has the pairs' copied words as primitives.
       copied: those words.
-      explained: each pair that the grammar explains, as an example.
+      explained: the pairs that the grammar explains, by the example that stands for each.
       uses: what each of these examples uses.
-      alike: these examples, by the outline of their parse.
-      wrong: what each pair uses that gets an answer, but a wrong one.
+      alike: these examples, by their shape.
+      wrong: how many pairs get an answer, but a wrong one, by what they use.
       fit: the count of the explained pairs, and a list of the others.
     """
 
     def __init__(self, grammar: Grammar, pairs: Sequence[Pair]) -> None:
         self.grammar, self.pairs, self.alphabet = grammar, pairs, Alphabet()
-        own = Hypothesis.of(grammar, self.alphabet, self.key)
+        self.derive = Deriver(grammar)
+        self.hypothesis = own = Hypothesis.of(grammar, self.alphabet, self.key)
         self._tested = {pattern for pattern, cases in own.cases.items() if cases.tests}
-        commands = {pair: self.read(pair.command) for pair in pairs}
-        self.hypothesis = self.copying(own, {word for x in commands.values() for word in x})
-        self.copied = self.hypothesis.words.keys() - own.words.keys()
-        self.explained: dict[Pair, Example] = {}
+        self._word_uses = {phrase: self.use_of(phrase) for phrase in grammar.primitives}
+        self._schema_uses = {id(schema): self.use_of(schema) for schema in grammar.schemas}
+        self._deriver_of = functools.lru_cache(_MOST_RIVAL_GRAMMARS)(self._rival_deriver)
+        self.explained: dict[Example, Pair] = {}
         self.uses: dict[Example, frozenset[Use]] = {}
-        self.alike: dict[Outline, set[Example]] = collections.defaultdict(set)
-        self.wrong: list[frozenset[Use]] = []
-        for pair, command in commands.items():
-            self._run(pair, Example(command, self.alphabet.encode(pair.actions)))
-        self.fit = Fit(len(pairs), tuple(pair for pair in pairs if pair not in self.explained))
+        self.alike: dict[Shape, list[Example]] = collections.defaultdict(list)
+        self.wrong = collections.Counter[frozenset[Use]]()
+        self._distinct_uses: dict[frozenset[Use], frozenset[Use]] = {}
+        counts = collections.Counter(pairs)
+        missed = {pair for pair, count in counts.items() if not self._add(pair, count)}
+        self.fit = Fit.of(pairs, missed)
+        used = itertools.chain.from_iterable(self._distinct_uses)
+        self.hypothesis = self.copying(own, (x for x in used if isinstance(x, str)))
+        self.copied = self.hypothesis.words.keys() - own.words.keys()
 
-    def _run(self, pair: Pair, example: Example) -> None:
-        values, uses = self.run(self.hypothesis, example.command)
-        is_right = bool(values) and "".join(values) == example.target
-        # Only the stepper knows the limits, and can do without a huge part that is then dropped.
-        if (uses and not values) or 2 * len(example.command) > limits.MAX_COMMAND_TOKENS:
-            is_right = stepper.gives(self.grammar, *pair)
-        if is_right:
-            self.explained[pair], self.uses[example] = example, uses
-            self.alike[outline(self.hypothesis, example.command)].add(example)
-        elif values:
-            self.wrong.append(uses)
+    def _add(self, pair: Pair, count: int) -> bool:
+        """Records a pair that occurs `count` times, and says whether the grammar explains it."""
+        if not (derivation := self.derive(pair.command)):
+            return False
+        uses = self.uses_in(derivation)
+        uses = self._distinct_uses.setdefault(uses, uses)  # Equal sets share their memory.
+        if not derivation.gives(pair.actions):
+            self.wrong[uses] += count
+            return False
+        example = Example(self.read(pair.command), self.alphabet.encode(pair.actions), count)
+        self.explained[example], self.uses[example] = pair, uses
+        self.alike[derivation.shape].append(example)
+        return True
 
-    def run(self, hypothesis: Hypothesis, command: Words) -> tuple[list[str], frozenset[Use]]:
-        """The values that a command ends as, and what it uses. Without a parse, it uses nothing."""
-        uses: set[Use] = set(hypothesis.program(command) or ())
-        if self._tested.isdisjoint(uses):
-            values = hypothesis.run(command)
-        else:
-            trees = hypothesis.trees(command)
-            values, cases = [x.value for x in trees], (x.rule for t in trees for x in t.walk())
-            uses.update(x for x in cases if x and x.pattern in self._tested)
-        if len(values) > 1:
+    def use_at(self, atom: Atom) -> Use:
+        """The word, the pattern or the case that made an atom."""
+        if atom.schema:
+            return self._schema_uses[id(atom.schema)]
+        return self._word_uses.get(atom.name, atom.name)
+
+    def uses_in(self, derivation: Derivation) -> frozenset[Use]:
+        """What a command uses. With a case, it also uses that case's pattern."""
+        uses = set(map(self.use_at, derivation.walk()))
+        if self._tested:
+            uses.update([use.pattern for use in uses if isinstance(use, Rule)])
+        if len(derivation.atoms) > 1:
             uses.add(SIDE_BY_SIDE)
-        elif not values and any(isinstance(x, str) and x not in hypothesis.words for x in uses):
-            uses.clear()
-        return values, frozenset(uses)
+        return frozenset(uses)
+
+    def _rival_deriver(self, rival: Hypothesis) -> Deriver:
+        return Deriver(rival.with_words(dict.fromkeys(self.copied)).grammar(self.grammar.settings))
+
+    def answer_of(self, rival: Hypothesis, command: Words) -> Words | None:
+        """A rival's answer to a command that has been `read`, if it has one.
+
+        The search's evaluator gives up on long results, so the stepper takes over where that fails.
+        """
+        if values := self.copying(rival, command).run(command):
+            return self.alphabet.decode("".join(values))
+        return self._deriver_of(rival).answer(command) if rival.program(command) else None
 
     def key(self, phrase: str) -> str:
         """A phrase of the grammar, as the hypothesis spells it."""
@@ -156,14 +188,10 @@ class Evidence:
                 support[use].append(example)
         return dict(support)
 
-    @functools.cached_property
-    def _pairs(self) -> dict[Example, Pair]:
-        return {example: pair for pair, example in self.explained.items()}
-
     def behind(self, rule: str | Schema) -> tuple[int, Pair | None]:
         """How many distinct explained pairs use a primitive or a schema, and the shortest one."""
         examples = self.support.get(self.use_of(rule), [])
-        return len(examples), self._pairs[examples[0]] if examples else None
+        return len(examples), self.explained[examples[0]] if examples else None
 
     def label(self, use: Use) -> str:
         """How a sentence names a use."""
@@ -177,6 +205,7 @@ class Evidence:
 
 
 def outline(hypothesis: Hypothesis, command: Words) -> Outline:
+    """The order in which a hypothesis applies its patterns to a command."""
     return tuple([None if isinstance(x, str) else x for x in hypothesis.program(command) or ()])
 
 
@@ -194,6 +223,8 @@ def parts_of(node: Node) -> list[Words]:
 
 
 def check(grammar: Grammar, pairs: Iterable[Any]) -> Fit:
-    """Runs a grammar on pairs, symbolically. It explains those that `interpret` gets right."""
+    """Runs a grammar on pairs, with the stepper. It explains those that `interpret` gets right."""
     arguments.check(Grammar, grammar=grammar)
-    return Evidence(grammar, as_pairs(pairs)).fit
+    examples, derive = as_pairs(pairs), Deriver(grammar)
+    derivations = ((pair, derive(pair.command)) for pair in dict.fromkeys(examples))
+    return Fit.of(examples, {pair for pair, x in derivations if not (x and x.gives(pair.actions))})

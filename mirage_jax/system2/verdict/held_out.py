@@ -5,7 +5,7 @@ import dataclasses
 import heapq
 import math
 import random
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mirage_jax.data.pairs import Pair
@@ -23,14 +23,14 @@ _SUSPICIOUS = 0.05  # Held-out misses that are less likely than this are worth a
 
 
 class Constant(NamedTuple):
-    """The commonest output among some pairs, and the share of the distinct ones that have it."""
+    """The commonest output among some pairs, and the share of them that have it."""
 
     actions: Words
     share: float
 
     @staticmethod
     def of(pairs: Iterable[Pair]) -> "Constant":
-        counts = collections.Counter(pair.actions for pair in set(pairs))
+        counts = collections.Counter(pair.actions for pair in pairs)
         if not counts:
             return Constant((), 0)
         actions = min(counts, key=lambda actions: (-counts[actions], actions))
@@ -39,7 +39,7 @@ class Constant(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Estimate:
-    """How a search did on the distinct pairs that were held out from it.
+    """How a search did on the pairs that were held out from it.
 
     Attributes:
       held_out: the fit of its grammar on those pairs that were drawn at random.
@@ -75,7 +75,15 @@ def chance_of_at_least(hits: int, trials: int, rate: float) -> float:
         ways = math.lgamma(trials + 1) - math.lgamma(k + 1) - math.lgamma(trials - k + 1)
         return math.exp(ways + k * math.log(rate) + (trials - k) * math.log1p(-rate))
 
-    return sum(map(chance_of, range(hits, trials + 1)))
+    mean = trials * rate
+    reach = 10 * (1 + math.sqrt(mean * (1 - rate)))  # The terms beyond it are too small to count.
+    first, last = max(hits, int(mean - reach)), min(trials, int(max(hits, mean) + reach))
+    return sum(map(chance_of, range(first, last + 1)))
+
+
+def size_of_draw(commands: int) -> int:
+    """How many of this many distinct commands are held out at random."""
+    return min(_MOST_HELD_OUT, commands // _ONE_IN)
 
 
 def hold_out(pairs: Sequence[Pair], seed: int) -> Parts:
@@ -93,8 +101,7 @@ def hold_out(pairs: Sequence[Pair], seed: int) -> Parts:
         commands = sorted(outputs.keys() - defined)
     if len(commands) < FEWEST_COMMANDS:
         return Parts(list(pairs), [], [])
-    count = min(_MOST_HELD_OUT, len(commands) // _ONE_IN)
-    drawn = set(random.Random(seed).sample(commands, count))
+    drawn = set(random.Random(seed).sample(commands, size_of_draw(len(commands))))
     is_spaced = any(command[1:] for command in commands)
     size = {x: (len(x if is_spaced else x[0]), outputs[x]) for x in commands}
     count = min(_MOST_LONGEST, len(commands) // _LONGEST_ONE_IN)
@@ -110,19 +117,12 @@ def hold_out(pairs: Sequence[Pair], seed: int) -> Parts:
     )
 
 
-def fit_on(pairs: Iterable[Pair], unexplained: Collection[Pair]) -> Fit:
-    """The fit on some of the pairs, each counted once, given what is unexplained among all."""
-    distinct, missed = dict.fromkeys(pairs), set(unexplained)
-    return Fit(len(distinct), tuple(pair for pair in distinct if pair in missed))
-
-
 def estimate(parts: Parts, fit: Fit, constant: Constant) -> Estimate:
     """Picks the held-out pairs from the `fit` on all pairs of a search that did not see them."""
-    others = [pair for pair in parts.drawn if pair.actions != constant.actions]
-    longest = fit_on(parts.longest, fit.unexplained) if parts.longest else None
-    return Estimate(
-        fit_on(parts.drawn, fit.unexplained), fit_on(parts.drawn, others), True, longest
-    )
+    missed = set(fit.unexplained)
+    others = {pair for pair in parts.drawn if pair.actions != constant.actions}
+    longest = Fit.of(parts.longest, missed) if parts.longest else None
+    return Estimate(Fit.of(parts.drawn, missed), Fit.of(parts.drawn, others), True, longest)
 
 
 def misses_with_new_words(
@@ -141,7 +141,7 @@ def misses_with_new_words(
 def is_missed_more_often(estimate: Estimate, seen: Sequence[Pair], fit: Fit) -> bool:
     """Whether the held-out pairs are missed clearly more often than the `seen` ones."""
     fits = [x for x in (estimate.held_out, estimate.longest) if x and x.unexplained]
-    miss_rate = 1 - fit_on(seen, fit.unexplained).share if fits else 0
+    miss_rate = 1 - Fit.of(seen, set(fit.unexplained)).share if fits else 0
     return any(
         chance_of_at_least(len(x.unexplained), x.total, miss_rate) < _SUSPICIOUS for x in fits
     )

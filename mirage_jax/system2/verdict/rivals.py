@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from mirage_jax.grammar.rules import ARGUMENT, Pattern
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search.examples import Example
-from mirage_jax.system2.search.hypothesis import Hypothesis
+from mirage_jax.system2.search.hypothesis import LONGEST, Hypothesis
 from mirage_jax.system2.search.parser import Level
 from mirage_jax.system2.verdict.evidence import Evidence, Outline, Use, outline
 
@@ -27,11 +27,16 @@ def _left_wins(levels: dict[Pattern, Level], contest: Contest) -> bool:
     return left > right or (left == right and not groups_right)
 
 
-def goes_first(one: Hypothesis, other: Hypothesis, command: Words) -> Pattern | None:
-    """The innermost pattern that one hypothesis applies to arguments that the other does not."""
+def goes_first(
+    one: Hypothesis, other: Hypothesis, command: Words, longest: int = LONGEST
+) -> Pattern | None:
+    """The innermost pattern that one hypothesis applies to arguments that the other does not.
+
+    It may be None if a part of the command gives over `longest` actions.
+    """
 
     def applications(hypothesis: Hypothesis) -> collections.Counter[tuple[Pattern, Words]]:
-        nodes = [x for tree in hypothesis.trees(command) for x in tree.walk()][::-1]
+        nodes = [x for tree in hypothesis.trees(command, longest) for x in tree.walk()][::-1]
         return collections.Counter(
             (x.rule.pattern, tuple(y.value for y in x.children)) for x in nodes if x.rule
         )
@@ -48,7 +53,6 @@ class Priorities:
         self._lefts = {y for x, y in self.leader.items() if x[-1] is ARGUMENT}
         self._rights = {y for x, y in self.leader.items() if x[0] is ARGUMENT}
         self._rivals: dict[Contest, Hypothesis | None] = {}
-        self._by_outline: dict[Outline, list[Hypothesis]] = {}
 
     def contests(self, uses: Iterable[Use]) -> list[Contest]:
         """The contests that could arise among some patterns."""
@@ -64,8 +68,10 @@ class Priorities:
         def variety(example: Example) -> tuple[int, Words]:
             return len(set(example.target)), example.command
 
-        alike = self._evidence.alike.items()
-        found = ((x, heapq.nlargest(_CHECKS_PER_PARSE, own, key=variety)) for x, own in alike)
+        best = (
+            heapq.nlargest(_CHECKS_PER_PARSE, x, variety) for x in self._evidence.alike.values()
+        )
+        found = ((outline(self._chosen, own[0].command), own) for own in best)
         return dict(sorted(found, key=lambda x: (len(x[1][0].command), x[1][0].command)))
 
     @functools.cached_property
@@ -83,12 +89,11 @@ class Priorities:
             self._rivals[contest] = next(filter(None, found), None)
         return self._rivals[contest]
 
-    def parsing_otherwise(self, command: Words) -> list[Hypothesis]:
-        """The rivals that give a command another parse."""
-        if (own := outline(self._chosen, command)) not in self._by_outline:
-            found = filter(None, map(self.rival, self.contests(filter(None, own))))
-            self._by_outline[own] = [x for x in found if outline(x, command) != own]
-        return self._by_outline[own]
+    def parsing_otherwise(self, command: Words) -> list[tuple[Contest, Hypothesis]]:
+        """The rivals that give a command another parse, each with the contest that it reverses."""
+        own = outline(self._chosen, command)
+        found = ((contest, self.rival(contest)) for contest in self.contests(filter(None, own)))
+        return [(contest, x) for contest, x in found if x and outline(x, command) != own]
 
     def _reversed(self, contest: Contest, tied: bool) -> Hypothesis | None:
         """Lifts the loser above the winner, or onto its level, and with it what must stay above."""
@@ -109,7 +114,8 @@ class Priorities:
             trial = chosen.with_levels(moves)
             if not (refuting := self._refutation(trial)):
                 return trial
-            first = self.leader.get(goes_first(chosen, trial, refuting.command) or ())
+            longest = LONGEST + len(refuting.target)
+            first = self.leader.get(goes_first(chosen, trial, refuting.command, longest) or ())
             if first is None or first in lifted or first == winner or levels[first][0] > priority:
                 return None
             lifted.add(first)
