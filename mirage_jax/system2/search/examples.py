@@ -1,5 +1,6 @@
 """Pairs in the form in which a search tests them: each action is one character."""
 
+import collections
 import dataclasses
 import sys
 from collections.abc import Iterable, Sequence
@@ -39,16 +40,32 @@ class Alphabet(dict[str, str]):
 
 @dataclasses.dataclass(eq=False, slots=True)
 class Example:
-    """A command's words, with the settings applied, and its actions in an `Alphabet`."""
+    """A distinct pair.
+
+    Attributes:
+      command: its words, with the settings applied.
+      target: its actions, in an `Alphabet`.
+      weight: how many times it counts, since a pair may be repeated.
+    """
 
     command: Words
     target: str = ""
+    weight: float = 1
 
 
 def prepare(pairs: Iterable[Pair], alphabet: Alphabet) -> list[Example]:
-    """The distinct pairs, shortest first, in an order that does not depend on the given one."""
-    distinct = sorted({(len(pair.command), pair.command, pair.actions) for pair in pairs})
-    return [Example(command, alphabet.encode(actions)) for _, command, actions in distinct]
+    """The distinct pairs, shortest first, in an order that does not depend on the given one.
+
+    A grammar gives a command one output, so a pair is left out if its command has another output
+    more often. Weights are relative, so a file that is written out twice gives the same examples.
+    """
+    counts = collections.Counter((pair.command, pair.actions) for pair in pairs)
+    most: dict[Words, int] = {}
+    for (command, _), count in counts.items():
+        most[command] = max(count, most.get(command, 0))
+    kept = sorted((len(x), x, actions) for (x, actions), n in counts.items() if n == most[x])
+    least = min(most.values(), default=1)
+    return [Example(x, alphabet.encode(actions), most[x] / least) for _, x, actions in kept]
 
 
 def spread(items: Sequence[T], count: int) -> Sequence[T]:

@@ -16,6 +16,7 @@ from mirage_jax.system2.search.moves import (
     cutting,
     idle_words,
     mutation,
+    outliers,
     restarts,
     rules,
     words,
@@ -128,7 +129,7 @@ class Search:
         ]
         wrong = [x for x, loss in zip(problem.checked, losses, strict=True) if loss >= tuning.MISS]
         self.effort.done += sum(4 + len(example.command) for example in problem.checked)
-        cost = state.size + sum(losses)
+        cost = state.size + sum(x.weight * y for x, y in zip(problem.checked, losses, strict=True))
         self.results.append(Result(cost, wrong, hypothesis, problem, state.examples))
         return self.results[-1]
 
@@ -266,6 +267,8 @@ class Search:
                 result = self._widened(self._judged(state))
             state = State(problem, result.hypothesis, problem.checked)
             self._moved("remove", words.copy_instead, state)
+            if may_mend:
+                self._moved("remove", outliers.straighten, state)
             self._moved("settle", priorities.settle, state)
             result = result._replace(hypothesis=state.hypothesis)
         return result

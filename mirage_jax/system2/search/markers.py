@@ -50,8 +50,8 @@ def _readings(
     for example in own:
         words = example.command[::step]
         noun = words[words.index(word) - 1]
-        if noun in nouns and example.target.count(start.words[noun]) == 1:
-            before, after = example.target.split(start.words[noun])
+        if noun in nouns and (value := start.words.get(noun)) and example.target.count(value) == 1:
+            before, after = example.target.split(value)
             left, right = (
                 "".join(itertools.takewhile(brought.__contains__, x)) for x in (before[::-1], after)
             )

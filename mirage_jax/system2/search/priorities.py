@@ -69,7 +69,7 @@ def settle(state: State) -> bool:
 
     def offer(new: Hypothesis) -> bool:
         trial = state.trial(new, allowance=state.size)
-        if trial and sum(x - state.losses[e] for e, x in trial.losses.items()) <= 0:
+        if trial and sum((x - state.losses[e]) * e.weight for e, x in trial.losses.items()) <= 0:
             state.take(trial)
             return True
         return False

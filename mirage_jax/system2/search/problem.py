@@ -87,6 +87,17 @@ class Problem:
         return {x: int(text) for x, text in actions.items() if text.isdecimal() and len(text) < 19}
 
     @functools.cached_property
+    def moduli(self) -> list[int]:
+        """One more than the largest number in the outputs, and than the largest that recurs.
+
+        The two differ if only one pair has the largest number, which may then be a wrong label.
+        """
+        counts = collections.Counter(x for example in self.checked for x in set(example.target))
+        ranked = sorted(self.numerals, key=self.numerals.__getitem__, reverse=True)
+        recurring = [x for x in ranked[:2] if counts[x] > 1]
+        return [self.numerals[x] + 1 for x in dict.fromkeys(ranked[:1] + recurring[:1])]
+
+    @functools.cached_property
     def clusters(self) -> clusters.Clusters:
         examples = spread(self.examples, 4 * tuning.CHECKED)
         self.effort.count(4 * len(examples))

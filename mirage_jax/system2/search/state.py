@@ -35,7 +35,7 @@ class State:
     """The moves offer it hypotheses, and it takes those that lower the cost.
 
     Attributes:
-      losses: the bits of each example's output.
+      losses: the bits of each example's output. The cost counts them by the example's weight.
       size: the bits of the grammar.
       barred: the patterns and templates of rules that no move may bring in.
       failed: the cuts that were tried, and are not worth another trial.
@@ -63,7 +63,11 @@ class State:
 
     @property
     def cost(self) -> float:
-        return self.size + sum(self.losses.values())
+        return self.size + self.bits_of(self.examples)
+
+    def bits_of(self, examples: Iterable[Example]) -> float:
+        """What the outputs of some examples add to the cost."""
+        return sum([self.losses[x] * x.weight for x in examples])
 
     @property
     def wrong(self) -> list[Example]:
@@ -125,13 +129,17 @@ class State:
         hopeless = self._union(unknown)
         losses = {x: self.problem.prices.miss(x) for x in touched if x in hopeless}
         # At best every other loss falls to 0. Give up as soon as even that would not do.
-        gain = self.size - size + sum([self.losses[x] - losses.get(x, 0) for x in touched])
+        gain = (
+            self.size
+            - size
+            + sum([(self.losses[x] - losses.get(x, 0)) * x.weight for x in touched])
+        )
         for example in sorted(touched, key=self.losses.__getitem__):
             if gain + allowance < TOLERANCE:
                 break
             if example not in losses:
                 losses[example] = self.loss(new, example)
-                gain -= losses[example]
+                gain -= losses[example] * example.weight
         return None if gain + allowance < TOLERANCE else Trial(new, size, losses, gain)
 
     def likeliest(self, rivals: Sequence[Hypothesis], sources: Sequence[Example]) -> Hypothesis:

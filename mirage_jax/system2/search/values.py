@@ -44,7 +44,7 @@ def _expressions(numbers: Sequence[int], result: int, modulus: int) -> Iterator[
 def formulas(
     seen: Sequence[Observation], problem: Problem
 ) -> Iterator[tuple[Template, list[Observation]]]:
-    """The formulas that fit several observations. Each is also tried modulo the largest output."""
+    """The formulas that fit several observations. Each is also tried with the likely moduli."""
     alphabet, numerals = problem.alphabet, problem.numerals
 
     def is_numeric(x: Observation) -> bool:
@@ -53,16 +53,16 @@ def formulas(
     seen = sorted(filter(is_numeric, seen), key=lambda x: len(x.source.command))
     if len(seen) < 2 or not seen[0].arguments:
         return
-    modulus = max(numerals.values()) + 1
     variables = ", ".join(f"${i + 1}" for i in range(len(seen[0].arguments)))
     texts: list[str] = []
     for x in seen[:_FIRST]:
         if set(map(len, x.arguments)) == {1}:
             numbers = [int(alphabet.actions[value][:19]) for value in x.arguments]
-            texts += _expressions(numbers, numerals[x.text], modulus)
+            for modulus in problem.moduli:
+                texts += _expressions(numbers, numerals[x.text], modulus)
     texts += (f"{name}({variables})" for name in AGGREGATES)
     for text in dict.fromkeys(texts):
-        for template in map(_template, (text, f"({text}) % {modulus}")):
+        for template in map(_template, (text, *(f"({text}) % {x}" for x in problem.moduli))):
             problem.effort.count(2 * _FIRST)
             if len(list(templates.fitted(template, seen[:_FIRST], alphabet))) >= _FIRST / 2:
                 yield template, list(templates.fitted(template, seen, alphabet))
@@ -103,7 +103,7 @@ def tables(
                 cells[cell].append(observation)
 
         def votes(cell: Cell, cells: dict[Cell, list[Observation]] = cells) -> float:
-            return sum(1 / len(x.source.command) ** 2 for x in cells[cell])
+            return sum(x.source.weight / len(x.source.command) ** 2 for x in cells[cell])
 
         if chosen := {cell[0]: cell for cell in sorted(cells, key=votes)}:
             yield {cell: cells[cell] for cell in chosen.values()}

@@ -76,7 +76,7 @@ class CSCG:
                 hypothesis = replay.hypothesis_of(found.actions, rules.values())
                 if not hypothesis.language:  # Its rules cannot be in one grammar.
                     continue
-                examples = prepare(short + replayed, hypothesis.alphabet)
+                examples = prepare({*short, *replayed}, hypothesis.alphabet)
                 hypothesis = copeland.prioritize(hypothesis, rules, examples, effort)
                 hypothesis = replay.mended(hypothesis, examples, effort)
                 explained = sum(map(hypothesis.explains, examples))

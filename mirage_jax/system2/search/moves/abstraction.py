@@ -75,7 +75,7 @@ def placed(
     return state.likeliest(rivals, sources[: tuning.CANDIDATES // 4])
 
 
-def _present_uses(state: State, pattern: Pattern) -> Iterator[Observation]:
+def present_uses(state: State, pattern: Pattern) -> Iterator[Observation]:
     """What a pattern gives in some examples that are explained, which a new rule should keep."""
     using = state.using(pattern, state.hypothesis)
     right = [x for x in state.examples if x in using and state.losses[x] < tuning.MISS]
@@ -103,7 +103,7 @@ def _candidates(state: State, pattern: Pattern, seen: Sequence[Observation]) -> 
     is_table = any(x.value for rule in own for x in rule.conditions)
     # Beside word classes, a slice is nearly always a patch on a wrong parse.
     slices = hypothesis.keywords == problem.given.keywords
-    seen = [*seen, *_present_uses(state, pattern)] if own else seen
+    seen = [*seen, *present_uses(state, pattern)] if own else seen
     fits = templates.fitting(seen, hypothesis.alphabet, state.effort, slices)
     for template, fitted in fits.items():
         if not (fitted := [x for x in fitted if state.losses[x.source] >= tuning.MISS]):
@@ -144,7 +144,7 @@ def _promising(state: State, sources: Iterable[Example]) -> list[Candidate]:
     def loss(candidate: Candidate) -> float:
         old = hypothesis.cases.get(candidate.rules[0].pattern)
         bits = prices.of_rules(candidate.rules) - prices.of_rules(old.rules if old else ())
-        return max(bits, 0) - sum(state.losses[x] for x in candidate.sources)
+        return max(bits, 0) - state.bits_of(candidate.sources)
 
     patterns = sorted(observed, key=rarity)[: tuning.PATTERNS]
     found = (x for pattern in patterns for x in _candidates(state, pattern, observed[pattern]))
@@ -190,7 +190,7 @@ def _refit(state: State) -> bool:
     before = state.hypothesis
     for rule in (x for x in before.rules if x.template.literals and x.template.arguments):
         is_alone = len(before.cases[rule.pattern].rules) == 1 and not rule.conditions
-        if is_alone and (seen := list(_present_uses(state, rule.pattern))):
+        if is_alone and (seen := list(present_uses(state, rule.pattern))):
             found = templates.cheapest(seen, before.alphabet, state.effort, slices=False)
             if found and len(found[1].literals) < len(rule.template.literals):
                 state.offer(state.hypothesis.with_rules([rule._replace(template=found[1])]))

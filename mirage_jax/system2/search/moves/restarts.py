@@ -84,7 +84,8 @@ def _tears(state: State) -> Iterator[tuple[list[Pattern], Rule | None]]:
     for item, bits in sorted(items, key=lambda x: x[0] not in pieces):
         own = [x for x in old.cases if item in _words(x)]
         may_be_idle = bits and not (old.keywords and old.knows(str(item)))
-        for rule in _idle_rules(state, item) if isinstance(item, str) and may_be_idle else ():
+        is_shown = isinstance(item, str) and item in state.problem.uses  # A given word may not be.
+        for rule in _idle_rules(state, str(item)) if is_shown and may_be_idle else ():
             yield [x for x in old.cases if {*x} & {*rule.pattern} - {ARGUMENT}], rule
         if own:
             yield own, None

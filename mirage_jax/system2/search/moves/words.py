@@ -53,9 +53,7 @@ def enrol(state: State) -> bool:
             values = new.with_words({word: HOLE_VALUE}).run(example.command)
             value = spans.share(values, example.target)
             # A value that mends only a few of the word's examples is a patch on some other fault.
-            failing = sum(
-                state.losses[x] for x in state.uses[word] if all(map(old.knows, x.command))
-            )
+            failing = state.bits_of(x for x in state.uses[word] if all(map(old.knows, x.command)))
             least = 0 if value == old.words[word] else failing * tuning.CLOSE / 2
             if value and state.offer(new.with_words({word: value}), -least):
                 break
