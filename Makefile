@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: scan test test-device lint wheel-check benchmark accuracy from-scratch estimates results
+.PHONY: scan test test-device lint wheel-check benchmark features accuracy from-scratch estimates results
 
 scan: .venv/.installed
 	$(BIN)/mirage evaluate --compare
@@ -22,6 +22,9 @@ wheel-check:
 
 benchmark: .venv/.peers
 	@$(BIN)/python -m benchmarks.run
+
+features: .venv/.installed
+	@$(BIN)/python -m benchmarks.features
 
 accuracy: .venv/.installed
 	@$(BIN)/python -m benchmarks.accuracy
