@@ -1,6 +1,7 @@
 """New pairs, drawn from any grammar."""
 
 import collections
+import functools
 import itertools
 import logging
 import math
@@ -27,6 +28,7 @@ _SIDE_BRANCHES = 1.5  # Expected along the deepest path, so that a deep command 
 _ROUNDS = 30  # Of growth, to make up for the depth that regrouping takes away.
 _PATIENCE = 20_000  # Words drawn in vain, after which no further command is expected.
 _MOST_SHAPES = 20_000  # Counting a language stops here, which takes a second or two.
+_REMEMBERED_SHAPES = 2**13  # Most commands grow through the same small shapes.
 
 _log = logging.getLogger(__name__)
 
@@ -97,6 +99,7 @@ class _Sampler:
     ) -> None:
         self._grammar, self._depths, self._max_actions = grammar, depths, max_actions
         self._rng, self._grower = rng, Grower(rng, grammar)
+        self._atom_depths = functools.lru_cache(_REMEMBERED_SHAPES)(self._parsed_depths)
 
     def pairs(self, distinct: bool) -> Iterator[Pair]:
         seen: set[int] = set()  # A hash takes far less memory than its command.
@@ -154,8 +157,11 @@ class _Sampler:
             depths = self._atom_depths(shape) or depths
         return self._grower.words(shape)
 
-    def _atom_depths(self, shape: Shape) -> list[int] | None:
-        """How many schemas lie above each atom, with 0 for a keyword, if the stepper ends it."""
+    def _parsed_depths(self, shape: Shape) -> list[int] | None:
+        """How many schemas lie above each atom, or None if the stepper cannot finish the shape.
+
+        A keyword gets 0, so the shape of `a twice and b` gives [2, 0, 0, 1].
+        """
         parse = stepper.parse(self._grammar.syntax, shape)
         if parse.error or len(shape) > limits.MAX_COMMAND_TOKENS:
             return None
