@@ -28,7 +28,10 @@ _Numbers = tuple[tuple[Keyword, int], ...]
 
 
 class Assignment(NamedTuple):
-    """The seed of the tokens that are drawn, and those that are set. By default, the loop's."""
+    """Which tokens the keywords get: those that are set, and a seed that draws the others.
+
+    Without a seed, the others get the lowest free numbers. So `Assignment()` is what the loop uses.
+    """
 
     seed: tuple[int, int] | None = None
     slots: _Numbers = ()
@@ -53,7 +56,7 @@ class Layout(NamedTuple):
 
 
 def listed(states: Any) -> tuple[Assigned, ...]:
-    """One state or several, of which those without an assignment get the loop's."""
+    """Checks one state or several, and gives the loop's tokens to those without an assignment."""
     lone = isinstance(states, str) or not arguments.ITEMS.holds(states)
     given = (states,) if lone else tuple(states)
     if not given:
@@ -125,7 +128,10 @@ def lay_out(tokens: Assignment, slots: anonymize.Slots) -> tuple[Layout, Sequenc
 
 
 def _by_slot(numbers: _Numbers, slot_of: Mapping[Any, int]) -> dict[int, int]:
-    """The numbers by the keywords' slots, or by their levels. Some keywords may not be shown."""
+    """Turns numbers by keyword into numbers by slot, or by whatever else `slot_of` gives.
+
+    Keywords that the network is not shown are left out. Those of one slot must agree.
+    """
     chosen, first = dict(numbers), dict[int, Keyword]()
     for keyword in filter(slot_of.__contains__, chosen):
         other = first.setdefault(slot_of[keyword], keyword)

@@ -78,7 +78,10 @@ def _recorded(
     part: str | None,
     position_N: np.ndarray | None,
 ) -> Iterator[tuple[Site, int, np.ndarray]]:
-    """The values [states, positions, features] of each site and part, or `KEEP` at padding."""
+    """Runs some states, and yields each site and part with the values that it had.
+
+    They are [states, positions, features], with `KEEP` at the positions that a state lacks.
+    """
     inputs = ProbeInputs(listed(states), recorder.config, merge=not recorder.is_paired)
     found = probes.record(recorder, inputs, {site.kind for site in sites}, part=None)
     for number, site in itertools.product(part_numbers(part), sites):
@@ -147,7 +150,11 @@ def _holds_numbers(source: Any) -> bool:
 def _from_array(
     site: Site, number: int, position_N: np.ndarray | None, values: np.ndarray, part: str | None
 ) -> Intervention:
-    """An array has the values of the chosen positions or else of the first, or one for all."""
+    """An intervention that sets a site to an array [positions, features], or one for each state.
+
+    If no positions are named, an array with one position serves them all, and an array with three
+    serves the first three.
+    """
     if position_N is None and values.shape[-2] != 1:
         position_N = _positions(range(values.shape[-2]), part)
     wanted = 1 if position_N is None else len(position_N), len(site.features)

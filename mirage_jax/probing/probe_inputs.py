@@ -45,7 +45,7 @@ class _Shown:
 def _show(states: Sequence[Assigned], shapes: Sequence[Shape], config: ModelConfig) -> list[_Shown]:
     grammars = {id(x.state.grammar): x.state.grammar for x in states}
     anonymizers = {key: anonymize.Anonymizer(x, config) for key, x in grammars.items()}
-    known: dict[object, tuple[anonymize.Slots, _Shown]] = {}  # It keeps the slots' ids in use.
+    known: dict[object, tuple[anonymize.Slots, _Shown]] = {}  # Holds slots, so ids stay unique.
     shown = []
     for x, shape in zip(states, shapes, strict=True):
         slots = anonymizers[id(x.state.grammar)].slots(shape)
@@ -117,7 +117,7 @@ class ProbeInputs:
         return np.where(self.tokens_GL >= vocab.MOD, position_GL, -1)
 
     def labels(self, outputs_GL: np.ndarray, parts: Sequence[slice]) -> np.ndarray:
-        """The word at each position of each state. A summed slot goes by the schema's name."""
+        """The word at each position of each state. The slot of `twice` is labelled `[twice]`."""
         inputs, outputs = self.tokens_GL.tolist(), outputs_GL.tolist()
         labels, prefixes = [], {}
         for state, shown, row in zip(self.states, self._shown, self.row_of_state, strict=True):

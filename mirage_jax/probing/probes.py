@@ -1,7 +1,8 @@
-"""A look inside steps: activations, with a label for each position and the stepper's verdict."""
+"""What `probe` and `probe_many` return: the activations of steps, with their positions labelled."""
 
 import dataclasses
 from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -11,24 +12,10 @@ from mirage_jax.probing import activations
 from mirage_jax.probing.assignments import Assigned, listed
 from mirage_jax.probing.probe_inputs import ProbeInputs
 from mirage_jax.probing.recording import Recorder
+from mirage_jax.probing.taps import PARTS
 from mirage_jax.system1.network.transformer import GRAMMAR, INPUT, OUTPUT
 
-
-@dataclasses.dataclass(frozen=True)
-class Probe:
-    """One step, seen as a single sequence of P positions: grammar, input, output.
-
-    Attributes:
-      labels: the word at each position. An output position bears what it writes.
-      parts: "grammar", "input" or "output" for each position.
-      attention: the weights, [layers, heads, P queries, P keys].
-      hidden: the residual stream after each layer, [layers, P, width].
-    """
-
-    labels: tuple[str, ...]
-    parts: tuple[str, ...]
-    attention: np.ndarray
-    hidden: np.ndarray
+_BY_TOKEN = ("inputs", "outputs", "targets", "margins", "slots")
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +24,9 @@ class Probes:
 
     A step is a sequence of P positions: grammar, input, output. Each part is padded with zeros to
     the longest of its kind, so the input and the output both have L positions.
+
+    `Model.probe` gives the same for one state. Its arrays lack the first axis, and its `labels`
+    are a tuple.
 
     Attributes:
       states: the states, in the order of the first axis.
@@ -56,7 +46,7 @@ class Probes:
     grammar: slice
     input: slice
     output: slice
-    labels: np.ndarray
+    labels: Any
     inputs: np.ndarray
     outputs: np.ndarray
     targets: np.ndarray
@@ -74,6 +64,22 @@ class Probes:
         """Marks the states on which the network wrote exactly what the stepper would."""
         return (self.outputs == self.targets).all(axis=-1)
 
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The part that each position is in: "grammar", "input" or "output"."""
+        spans = zip(PARTS, (self.grammar, self.input, self.output), strict=True)
+        return tuple(name for name, span in spans for _ in range(span.start, span.stop))
+
+    @property
+    def attention(self) -> np.ndarray:
+        """The attention weights: [states, layers, heads, P queries, P keys]."""
+        return self["attention"]
+
+    @property
+    def hidden(self) -> np.ndarray:
+        """The residual stream after each layer: [states, layers, P, width]."""
+        return self["residual"][..., 1:, :, :]
+
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.activations:
             raise InputError(f"{name!r} was not recorded; name it in the call of probe_many")
@@ -84,10 +90,8 @@ class Probes:
         return f"Probes({len(self.states)} states{''.join(shapes)})"
 
 
-def _margins(logits_GNV: np.ndarray, names_GL: np.ndarray, copies_GL: np.ndarray) -> np.ndarray:
-    rows, length = logits_GNV.shape[:2]
-    place = np.arange(rows)[:, None], np.arange(length)
-    return logits_GNV[*place, names_GL[:, :length]] - logits_GNV[*place, copies_GL[:, :length]]
+Probe = Probes
+"""What `Model.probe` returns."""
 
 
 def probe_many(
@@ -99,44 +103,45 @@ def probe_many(
     return record(recorder, inputs, kinds, part)
 
 
+def probe(recorder: Recorder, state: State | Assigned) -> Probe:
+    """Takes a step from one state, and keeps its attention and its residual stream."""
+    found = probe_many(recorder, [state], ("attention", "residual"), part=None)
+    return dataclasses.replace(
+        found,
+        labels=tuple(found.labels[0]),
+        activations={kind: x[0] for kind, x in found.activations.items()},
+        **{name: getattr(found, name)[0] for name in _BY_TOKEN},
+    )
+
+
 def record(
     recorder: Recorder, inputs: ProbeInputs, kinds: Collection[str], part: str | None
 ) -> Probes:
-    """As `probe_many`, but the interventions need not touch these states."""
-    states, present, tokens_GL = inputs.states, inputs.present(), inputs.tokens_GL
-    gatherer = activations.Gatherer(recorder, kinds, activations.part_numbers(part), present)
+    """As `probe_many`, but it is no error if an intervention touches none of these states."""
+    gatherer = activations.Gatherer(recorder, inputs, kinds, activations.part_numbers(part))
+    tokens_GL = inputs.tokens_GL
     outputs_GL, margins_GL = np.zeros_like(tokens_GL), np.zeros(tokens_GL.shape, np.float32)
     for recording in recorder.record(inputs.grammars_KST, inputs.grammar_G, tokens_GL, kinds):
-        row_G, used = recording.row_G, slice(recording.outputs_GN.shape[1])
-        gatherer.add(row_G, recording)
-        outputs_GL[row_G, used] = recording.outputs_GN
-        margins_GL[row_G, used] = _margins(
-            recording.activations("logits", OUTPUT), inputs.names_GL[row_G], tokens_GL[row_G]
+        gatherer.add(recording)
+        place = recording.row_G, slice(recording.outputs_GN.shape[1])
+        logits_GNV = recording.activations("logits", OUTPUT)
+        of_name, of_copy = (
+            np.take_along_axis(logits_GNV, x_GL[place][..., None], axis=-1)[..., 0]
+            for x_GL in (inputs.names_GL, tokens_GL)
         )
+        outputs_GL[place], margins_GL[place] = recording.outputs_GN, of_name - of_copy
 
-    def by_state(by_row: np.ndarray) -> np.ndarray:
-        return by_row if len(by_row) == len(states) else by_row[inputs.row_of_state]
-
-    spans = activations.spans(x.shape[1] for x in present)
+    spans, row_of_state = gatherer.spans, inputs.row_of_state
     return Probes(
-        states=states,
+        states=inputs.states,
         grammar=spans[GRAMMAR],
         input=spans[INPUT],
         output=spans[OUTPUT],
         labels=inputs.labels(outputs_GL, spans),
-        inputs=by_state(tokens_GL),
-        outputs=by_state(outputs_GL),
-        targets=by_state(inputs.targets()),
-        margins=by_state(margins_GL),
-        slots=by_state(inputs.slot_positions()),
-        activations={kind: by_state(array) for kind, array in gatherer.arrays().items()},
+        inputs=tokens_GL[row_of_state],
+        outputs=outputs_GL[row_of_state],
+        targets=inputs.targets()[row_of_state],
+        margins=margins_GL[row_of_state],
+        slots=inputs.slot_positions()[row_of_state],
+        activations=gatherer.arrays(),
     )
-
-
-def probe(recorder: Recorder, state: State | Assigned) -> Probe:
-    """The step from one state, which needs no padding."""
-    found = probe_many(recorder, [state], ("attention", "residual"), part=None)
-    [labels], [attention], [residual] = found.labels, found["attention"], found["residual"]
-    spans = zip(activations.PARTS, (found.grammar, found.input, found.output), strict=True)
-    parts = tuple(name for name, span in spans for _ in labels[span])
-    return Probe(tuple(labels), parts, attention, residual[1:])

@@ -1,14 +1,16 @@
-"""Runs the network with its activations in the open, to record them and to replace some.
+"""Runs the network so that its activations can be recorded, and some of them replaced.
 
-Each input has a row to itself, so that a position means the same in every row. The replacements
-are arguments of the compiled passes, and the activations are their results. So neither another
-intervention nor another question compiles anything, unless it is the first about an inner kind.
-A hook runs between two calls of a pass: one gives it the activation, and the next takes its value.
+A step is three passes, over the grammar, the input and the output. Each input has a row to itself,
+so that a position means the same in every row. The replacements, or *overrides*, are arguments of
+the compiled passes, and the activations are their results. So a new intervention needs no new
+program. A caller's function runs between two calls of a pass: the first gives it the activation,
+and the second takes what it returned.
 """
 
 import collections
 import concurrent.futures
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -33,7 +35,7 @@ _TOKENS_PER_CALL = 512
 _THREADS = 3
 _METHODS = ("read_grammar", "read_input", "predict")
 
-# The other kinds, the inner ones, are twice as many numbers, and are tapped only on demand.
+# The other kinds are twice as many numbers, so they have programs of their own.
 _USUAL_KINDS = ("residual", "mixed", "mlp")
 
 # Rows that share a grammar read it once. With more grammars than this, and few rows for each,
@@ -74,8 +76,16 @@ class Recording(NamedTuple):
         return array[np.arange(len(array))[:, None], self.place_GM].swapaxes(1, axis)
 
 
+class _Reading(NamedTuple):
+    """What the pass over the grammars leaves for the next, its activations, and `place_GM`."""
+
+    context: Context
+    activations: Activations
+    place_GM: np.ndarray
+
+
 def grammar_positions(grammar_ST: np.ndarray, config: ModelConfig) -> np.ndarray:
-    """The tokens that are summed at each of the grammar's positions: a slot's, or just one."""
+    """The tokens at each of the grammar's positions: a whole slot, or one in a flat grammar."""
     return grammar_ST.reshape(*grammar_ST.shape[:-2], -1, 1) if config.flat_grammar else grammar_ST
 
 
@@ -92,16 +102,17 @@ def as_rows(tokens: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def one_to_a_row(tokens_GL: np.ndarray) -> Packed:
-    """Padded rows, each with one example."""
+    """Presents padded rows to the network as packed rows that hold one example each."""
     return Packed._make((tokens_GL, np.where(tokens_GL != vocab.PAD, np.int32(0), np.int32(-1))))
 
 
-@backend.with_default_settings
-@functools.partial(jax.jit, static_argnums=(0, 1))
 def _tapped_pass(
     config: ModelConfig, method: str, params: Params, overrides: dict[str, Any], *inputs: Any
 ) -> tuple[Any, Activations]:
-    """One pass, under overrides [layers, rows, positions, features] for the kinds to record."""
+    """Runs one pass, and returns its result with its attention and the kinds in `overrides`.
+
+    An override is [layers, rows, positions, features], with `KEEP` where nothing changes.
+    """
 
     def replace(kind: str, layer: int, x_GNF: jax.Array) -> jax.Array:
         if kind not in overrides:
@@ -112,10 +123,30 @@ def _tapped_pass(
     return result, {kind: seen[kind] for kind in ("attention", *overrides)}
 
 
+@functools.cache
+def _compiled_pass() -> Callable[..., tuple[Any, Activations]]:
+    """It is made on first use, since the compiler's options depend on the devices."""
+    options = backend.compiler_options()
+    compiled = jax.jit(_tapped_pass, static_argnums=(0, 1), compiler_options=options)
+    return backend.with_default_settings(compiled)
+
+
 @functools.lru_cache(maxsize=2**5)
 @backend.with_default_settings
 def _no_overrides(shape: tuple[int, ...]) -> jax.Array:
     return jax.device_put(np.full(shape, KEEP))
+
+
+def _calls(row_G: np.ndarray, size_G: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Shares out rows among calls, the longest first. Yields each call's row length and rows.
+
+    Shorter rows fill up a call of longer ones, so a few states need only one compiled length.
+    """
+    rest_G = row_G[np.argsort(-size_G[row_G], kind="stable")]
+    while len(rest_G):
+        length = ROW_LENGTHS[np.searchsorted(ROW_LENGTHS, size_G[rest_G[0]])]
+        own_G, rest_G = np.split(rest_G, [_rows_per_call(length)])
+        yield length, own_G
 
 
 def _rows_per_call(length: int) -> int:
@@ -159,7 +190,10 @@ class Recorder:
             x.check_reach(grammar_size_G if x.part == GRAMMAR else input_size_G)
 
     def check_start(self, grammars: Iterable[np.ndarray], sizes: np.ndarray) -> None:
-        """Checks the first states of a call of the loop. The later ones are only shorter."""
+        """Raises if an intervention cannot serve the loop, whose first states have these sizes.
+
+        Later states are only shorter, so they need no check.
+        """
         if self._paired:
             raise InputError(
                 "a patch with values for each state works only in probe and probe_many; to take "
@@ -195,17 +229,16 @@ class Recorder:
         inner = wanted.intersection(taps.KINDS).difference(_USUAL_KINDS)
         run = functools.partial(self._run, taps.KINDS if inner else _USUAL_KINDS)
         size_G = (inputs_GL != vocab.PAD).sum(axis=-1)
-        length_G = ROW_LENGTHS[np.searchsorted(ROW_LENGTHS, size_G)]
         many = len(grammars_KST) > max(_FEW_GRAMMARS, len(inputs_GL) / _FEW_ROWS)
         shared = not many and not any(x.part == GRAMMAR for x in self._paired)
 
-        def read(grammar_GST: np.ndarray, row_G: np.ndarray) -> tuple[Any, ...]:
+        def read(grammar_GST: np.ndarray, row_G: np.ndarray) -> _Reading:
             present_GM = grammar_present(grammar_GST, self.config)[: len(row_G)]
             place_GM = np.argsort(~present_GM, kind="stable")[:, : present_GM.sum(axis=-1).max()]
-            return *run(GRAMMAR, present_GM, row_G, grammar_GST), place_GM
+            return _Reading(*run(GRAMMAR, present_GM, row_G, grammar_GST), place_GM)
 
-        def record_group(reading: tuple[Any, ...] | None, row_G: np.ndarray) -> Recording:
-            length, used = length_G[row_G[0]], size_G[row_G].max()
+        def record_group(reading: _Reading | None, length: int, row_G: np.ndarray) -> Recording:
+            used = size_G[row_G].max()
             padded_G = np.resize(row_G, _rows_per_call(length))
             context, seen, place_GM = reading or read(grammars_KST[grammar_G[padded_G]], row_G)
             inputs_GN = np.full((len(padded_G), length), vocab.PAD, np.int32)
@@ -218,10 +251,9 @@ class Recorder:
         for k, grammar_ST in enumerate(grammars_KST if shared else grammars_KST[:1]):
             members = np.flatnonzero((grammar_G == k) | (not shared))
             reading = read(grammar_ST[None], members[:1]) if shared else None
-            for length in np.unique(length_G[members]):
-                rows, alike = _rows_per_call(length), members[length_G[members] == length]
-                groups = np.split(alike, range(rows, len(alike), rows))
-                yield from each(functools.partial(record_group, reading), groups)
+            for length, calls in itertools.groupby(_calls(members, size_G), lambda x: x[0]):
+                groups = [row_G for _, row_G in calls]
+                yield from each(functools.partial(record_group, reading, length), groups)
 
     def _check_pairs(self, states: int) -> None:
         for x in self._paired:
@@ -234,7 +266,11 @@ class Recorder:
     def _step(
         self, run: Callable[..., Any], context: Context, inputs_GN: np.ndarray, row_G: np.ndarray
     ) -> tuple[np.ndarray, Activations, Activations]:
-        """Rewrites a draft as `decoder.greedy` does, and keeps the pass that changed nothing."""
+        """Decodes greedily. Returns the outputs, and the activations of the input and the output.
+
+        It guesses the whole output and predicts it again until nothing changes, so the last pass
+        has the activations that decoding token by token would give.
+        """
         real_GN = inputs_GN != vocab.PAD
         inputs, present_GN = one_to_a_row(inputs_GN), real_GN[: len(row_G)]
 
@@ -260,7 +296,7 @@ class Recorder:
         row_G: np.ndarray,
         *inputs: Any,
     ) -> tuple[Any, Activations]:
-        """One pass under a part's interventions. At one site, a later one follows an earlier."""
+        """Runs the pass over one part, under its interventions. The latest at a site acts last."""
         own = [x for x in self._interventions if x.part == part]
         rows, overrides = len(jax.tree.leaves(inputs[-1])[0]), dict[str, Any]()
         for kind in kinds:
@@ -270,7 +306,7 @@ class Recorder:
             overrides[kind] = np.full(shape, KEEP) if changed else _no_overrides(shape)
 
         def run() -> tuple[Any, Activations]:
-            return _tapped_pass(self.config, _METHODS[part], self.params, overrides, *inputs)
+            return _compiled_pass()(self.config, _METHODS[part], self.params, overrides, *inputs)
 
         def current(kind: str, layer: int) -> np.ndarray:
             """Waits for the whole pass, which may share the memory of the overrides."""

@@ -1,4 +1,7 @@
-"""The network as a pure function, with its activations in the open."""
+"""The network as a pure function that also returns its activations.
+
+The Transformer passes each activation through a *tap*, a function that may read or replace it.
+"""
 
 import collections
 import functools
@@ -30,7 +33,11 @@ Change = Callable[[str, int, jax.Array], jax.Array]
 
 
 def shape_of(kind: str, config: ModelConfig) -> tuple[int, int]:
-    """How many layers and features a kind has. The residual stream also leaves the last layer."""
+    """How many layers and features a kind of activation has.
+
+    With 4 layers of width 64, "mlp" has (4, 64). "residual" has (5, 64), since it counts what
+    enters each layer and also what leaves the last.
+    """
     return config.layers + (kind == "residual"), config.width * (4 if kind == "neurons" else 1)
 
 
@@ -91,6 +98,7 @@ def forward(
     return _forward(config, params, batch, added)
 
 
+# It takes no options for the compiler, since JAX refuses them inside a caller's own `jit`.
 @functools.partial(jax.jit, static_argnums=0)
 def _forward(
     config: ModelConfig, params: Params, batch: Batch, added: dict[tuple[str, str], jax.Array]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from mirage_jax.probing.probes import Probe
 
-_PROBE = arguments.Kind("what `Model.probe` returns", lambda x: hasattr(x, "attention"))
+_PROBE = arguments.Kind("what `Model.probe` returns", lambda x: hasattr(x, "labels"))
 _INCHES_PER_POSITION, _MOST_INCHES = 0.15, 10
 
 
@@ -76,6 +76,8 @@ def plot_attention(
       part: draws only the queries of the "grammar", the "input" or the "output".
     """
     arguments.check(_PROBE, probe=probe)
+    if np.ndim(probe.labels) != 1:
+        raise InputError("a picture shows one step: give it what `probe` returns, not `probe_many`")
     panels, (queries, keys) = _panels(probe, layer, head), _positions(probe, part)
     columns = probe.attention.shape[1] if head == "all" else min(2, len(panels))
     rows = -(-len(panels) // columns)

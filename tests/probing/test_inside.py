@@ -33,6 +33,14 @@ def test_a_probe_labels_attention_and_hidden_states(model, scan_grammar):
     assert not probe.attention[:, :, :10, 10:].any()
 
 
+def test_a_probe_is_one_state_of_many_without_the_first_axis(model, states):
+    one, many = model.probe(states[1]), model.probe_many(states[1:2], "attention", "residual")
+    assert isinstance(one, mirage.Probe) and isinstance(many, mirage.Probes)
+    for name in ("labels", "attention", "hidden", "outputs", "margins", "settled", "correct"):
+        assert np.array_equal(getattr(one, name), getattr(many, name)[0])
+    assert one.parts == many.parts == ("grammar",) * 7 + ("input",) * 7 + ("output",) * 7
+
+
 def test_a_probe_labels_keywords_and_the_slots_that_they_share(model):
     postfixes = "".join(f"@1 $1 m{i} -> $1\n" for i in range(20))
     grammar = mirage.parse_grammar(f"a -> A\n( $1 ) -> $1\n{postfixes}")
@@ -55,14 +63,22 @@ def test_states_probed_together_get_what_each_gets_alone(network, states):
 
 def test_rows_of_two_lengths_fill_one_array(noisy, states, scan_grammar):
     long = noisy.start(scan_grammar, " and ".join(["walk twice"] * 6))
-    probes = noisy.probe_many([states[0], long], "attention")
+    fillers = [noisy.start(scan_grammar, pair.command) for pair in scan.all_pairs()[::500]]
+    probes = noisy.probe_many([states[0], long, *fillers], "attention")
     present = probes.labels != ""
-    assert present[:, probes.input].sum(axis=1).tolist() == [3, 18]
+    assert present[:2, probes.input].sum(axis=1).tolist() == [3, 18]
     close(probes["attention"].sum(-1).mean(axis=(1, 2)), present)
     close(
         probes["attention"][0][..., present[0], :][..., present[0]],
         noisy.probe(states[0]).attention,
     )
+
+
+def test_short_rows_fill_up_the_calls_of_longer_ones():
+    sizes = np.array([3] * 20 + [17] * 2)
+    calls = list(recording._calls(np.arange(22), sizes))
+    assert [(length, len(rows)) for length, rows in calls] == [(32, 16), (16, 6)]
+    assert sorted(np.concatenate([rows for _, rows in calls])) == [*range(22)]
 
 
 def test_heads_and_mlps_add_up_to_the_residual_stream(network, states):
@@ -167,9 +183,9 @@ def test_scan_can_be_scored_without_a_layers_heads(model, scan_grammar):
 
 def test_other_questions_and_interventions_compile_nothing(model, states):
     model.probe(states[0])
-    compiled = recording._tapped_pass.__wrapped__._cache_size()
+    compiled = recording._compiled_pass().__wrapped__._cache_size()
     model.ablate("L2.H3").patch("L1.mlp", source=states[1]).probe_many(states * 9, "heads")
-    assert recording._tapped_pass.__wrapped__._cache_size() == compiled
+    assert recording._compiled_pass().__wrapped__._cache_size() == compiled
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,18 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
-from mirage_jax.errors import InputError
-from mirage_jax.probing.probes import Probe
-from mirage_jax.views.attention import plot_attention
+from mirage_jax import InputError, Probe, plot_attention
 
 WEIGHTS = np.random.default_rng(0).random((2, 2, 5, 5))
 PROBE = Probe(
+    **dict.fromkeys(("states", "inputs", "outputs", "targets", "margins", "slots")),
+    grammar=slice(0, 1),
+    input=slice(1, 3),
+    output=slice(3, 5),
     labels=("[x]", "$a$", "x", "$a$", "[x]"),
-    parts=("grammar", "input", "input", "output", "output"),
-    attention=WEIGHTS,
-    hidden=np.zeros((2, 5, 8)),
+    activations={"attention": WEIGHTS},
 )
 
 
@@ -38,3 +40,8 @@ def test_a_panel_that_does_not_exist_is_refused(options):
     [(name, value)] = options.items()
     with pytest.raises(InputError, match=f"{name} {value!r}"):
         plot_attention(PROBE, **options)
+
+
+def test_the_steps_of_many_states_are_refused():
+    with pytest.raises(InputError, match="shows one step"):
+        plot_attention(dataclasses.replace(PROBE, labels=np.array([PROBE.labels] * 2)))
