@@ -4,6 +4,7 @@ import importlib.util
 import io
 import math
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from mirage_jax import files
@@ -62,6 +63,7 @@ def file_format(path: files.PathLike, allowed: tuple[str, ...] = (*PICTURES, "do
 
 
 def render(made: "Figure", kind: str, dpi: float = _DPI) -> bytes:
+    """A figure as the bytes of a file. The same figure always gives the same bytes."""
     import matplotlib
 
     data = io.BytesIO()
@@ -76,5 +78,22 @@ def render(made: "Figure", kind: str, dpi: float = _DPI) -> bytes:
     return data.getvalue()
 
 
+def draw(
+    path: files.PathLike | None, make: Callable[[], "Figure"], dot: Callable[[], str] | None = None
+) -> "Figure | None":
+    """Returns a picture if there is no path, and otherwise writes it as the path's ending says.
+
+    Args:
+      path: the file to write, if any.
+      make: makes the figure.
+      dot: makes the same picture in Graphviz's language, if it has such a form.
+    """
+    if path is None:
+        return make()
+    kind = file_format(path) if dot else file_format(path, PICTURES)
+    files.write_atomically(path, dot() if dot and kind == "dot" else render(make(), kind))
+    return None
+
+
 def save(made: "Figure", path: files.PathLike) -> None:
-    files.write_atomically(path, render(made, file_format(path, PICTURES)))
+    draw(path, lambda: made)

@@ -180,7 +180,4 @@ def draw_derivation(solution: Solution, path: files.PathLike | None = None) -> "
     Writes `path`, which ends in .svg, .pdf or .png. Without a path, returns the figure.
     """
     arguments.check(Solution, solution=solution)
-    if path is None:
-        return _figure(solution)
-    canvas.save(_figure(solution), path)
-    return None
+    return canvas.draw(path, lambda: _figure(solution))

@@ -145,13 +145,7 @@ def draw_schemas(grammar: Grammar, path: files.PathLike | None = None) -> "Figur
     Writes `path`, as its ending says. Without a path, returns the figure.
     """
     arguments.check(Grammar, grammar=grammar)
-    if path is None:
-        return _schemas_figure(grammar)
-    if canvas.file_format(path) == "dot":
-        files.write_atomically(path, _schemas_dot(grammar))
-    else:
-        canvas.save(_schemas_figure(grammar), path)
-    return None
+    return canvas.draw(path, lambda: _schemas_figure(grammar), lambda: _schemas_dot(grammar))
 
 
 def _transitions_dot(transitions: Transitions) -> str:
@@ -168,10 +162,6 @@ def draw_transitions(
 ) -> "Figure | None":
     """Draws what `CSCG.transitions` returns. Writes `path`, or without one returns the figure."""
     arguments.check(_TRANSITIONS, transitions=transitions)
-    if path is None:
-        return clone_graph.figure(transitions)
-    if canvas.file_format(path) == "dot":
-        files.write_atomically(path, _transitions_dot(transitions))
-    else:
-        canvas.save(clone_graph.figure(transitions), path)
-    return None
+    return canvas.draw(
+        path, lambda: clone_graph.figure(transitions), lambda: _transitions_dot(transitions)
+    )

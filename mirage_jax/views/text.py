@@ -25,6 +25,7 @@ def visible(label: str) -> str:
 
 
 def count(atom: Atom) -> str:
+    """The size of an atom, as in "1,024 actions"."""
     return f"{atom.size:,} actions" if atom.size < 10**15 else "too many actions to count"
 
 
@@ -36,6 +37,7 @@ def preview(atom: Atom) -> str:
 
 
 def shortened(actions: Sequence[str], most: int) -> str:
+    """The first few actions, as in "A B and 3 more"."""
     more = len(actions) - most
     return " ".join(actions[:most]) + f" and {more:,} more" * (more > 0)
 
@@ -52,7 +54,10 @@ def rule(atom: Atom) -> str:
 
 
 def result(atom: Atom) -> str:
-    """A result's `preview`, and the value of each formula that is only a part of its template."""
+    """What a schema gave, with the value of each formula that is only a part of its template.
+
+    For `START $($1 + $2)`, that may be "START 7, where $($1 + $2) is 7".
+    """
     assert atom.schema is not None
     template = atom.schema.template
     values = []
@@ -78,15 +83,11 @@ def solution_text(solution: Solution) -> str:
 
 
 def table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:
-    """Aligned columns: the first few to the left, the numbers to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(width) if i < text_columns else cell.rjust(width)
-            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    )
+    """Aligns rows in columns: the first few to the left, and the others to the right."""
+    from tabulate import tabulate  # A trace needs no table, and should not wait for the import.
+
+    sides = ["left" if i < text_columns else "right" for i in range(len(rows[0]))]
+    return tabulate(rows, tablefmt="plain", colalign=sides, disable_numparse=True)
 
 
 def percent(correct: float, total: float) -> str:
