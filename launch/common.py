@@ -19,7 +19,7 @@ from mirage_jax.errors import InputError, MirageError
 
 log = logging.getLogger("mirage_jax")
 
-_ARGUMENT = re.compile(r"`([a-z_]+)(?:=(True|False))?`")
+_ARGUMENT = re.compile(r"`([a-z_]+)(?:=(True|False)|(='[^`]*'))?`")
 _FLAG = re.compile(r"--[a-z_-]+(=|$)")
 
 
@@ -33,7 +33,7 @@ class _FlagFormatter(logging.Formatter):
     def _as_flag(argument: re.Match[str]) -> str:
         name, dashes = argument[1], "--no" if argument[2] == "False" else "--"
         known = [flag for flag in (name, f"train_{name}", f"test_{name}") if flag in flags.FLAGS]
-        return " or ".join(dashes + flag for flag in known) or argument[0]
+        return " or ".join(dashes + flag + (argument[3] or "") for flag in known) or argument[0]
 
 
 def no_arguments(arguments: Sequence[str]) -> None:

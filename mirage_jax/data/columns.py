@@ -1,15 +1,18 @@
-"""Decides which columns, or keys, hold the commands and the actions."""
+"""Decides which columns, or keys, hold the commands and the actions, and takes them out."""
 
+import operator
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from mirage_jax.data.source import Source, listing
+from mirage_jax.data.further_columns import FurtherColumns
+from mirage_jax.data.source import Cells, Source, Table, listing
 from mirage_jax.errors import InputError
 
-# The second group counts only where the first does not name both sides.
+# A group counts only where those above it do not name both sides.
 _USUAL_NAMES = (
     ({"command", "input", "source", "in", "src"}, {"action", "output", "target", "out", "tgt"}),
     ({"question", "prompt", "instruction"}, {"answer", "completion", "response"}),
+    ({"messages.user"}, {"messages.assistant"}),
 )
 _OPTIONS = ("`input_column`", "`output_column`", "`group_column`")
 _NUMBERS = re.compile(r"[\d, ]*")
@@ -90,10 +93,9 @@ def _chosen_columns(names: Sequence[object], choices: Sequence[str], option: str
     return found
 
 
-def _find_columns(
-    names: Sequence[object], source: Source, ignored: Collection[int], group: Sequence[int] = ()
-) -> tuple[list[int], bool]:
-    """The columns of a record, and whether a position decided without a name or against one."""
+def _choose(names: Sequence[object], ignored: Collection[int], source: Source) -> list[int]:
+    grouped = [] if source.group_column is None else [str(source.group_column)]
+    group = _chosen_columns(names, grouped, _OPTIONS[2])
     usual = usual_columns(names)
     chosen = [_chosen_columns(names, *x) for x in zip(source.chosen, _OPTIONS, strict=False)]
     taken = {*chosen[0], *chosen[1]}
@@ -109,47 +111,20 @@ def _find_columns(
             f"cannot tell which of the columns {listing(names)} hold the commands and the "
             "actions; name or number them with `input_column` and `output_column`"
         )
-    (first, *further), (second,) = (found or [rest.pop(0)] for found in sides)
-    return [first, second, *further, *group], [] in sides or first in usual[1] or second in usual[0]
+    (first, *parts), (second,) = (found or [rest.pop(0)] for found in sides)
+    return [first, second, *parts, *group]
 
 
-def _group_column(names: Sequence[object], source: Source) -> list[int]:
-    choices = [] if source.group_column is None else [str(source.group_column)]
-    return _chosen_columns(names, choices, _OPTIONS[2])
-
-
-def find_columns(
-    names: Sequence[object],
-    source: Source,
-    number: int | None = None,
-    ignored: Collection[int] = (),
-    quiet: bool = False,
-) -> list[int]:
-    """Finds a `Record`'s columns by name, or by position where just two columns count.
-
-    Args:
-      names: the names of the columns.
-      source: the options, and where errors and notes go.
-      number: the line of the names.
-      ignored: the columns that do not count, such as row numbers.
-      quiet: whether to choose by position without a note, because the columns have no names.
-    """
+def find(table: Table, source: Source) -> list[int]:
+    """The columns to read. They are found by name, or by position where just two count."""
     try:
-        found, by_position = _find_columns(names, source, ignored, _group_column(names, source))
+        return _choose(("IN", "OUT") if table.names is None else table.names, table.ignored, source)
     except InputError as error:
-        raise source.error(number, error) from None
-    if by_position and not quiet:
-        source.note(
-            number,
-            f"read {names[found[0]]!r:.40} as the commands and {names[found[1]]!r:.40} as the "
-            "actions; `input_column` and `output_column` choose otherwise",
-        )
-    source.columns = found
-    return found
+        raise source.error(table.line, error) from None
 
 
-def sides_are_swapped(source: Source) -> bool:
-    """Applies the chosen columns to a format with two fixed sides, such as `IN: ... OUT: ...`.
+def _of_two_sides(source: Source) -> list[int]:
+    """The columns of a format with two fixed sides, such as `IN: ... OUT: ...`.
 
     One command reads its training and test files with the same options, which may be meant for the
     other file. So options that do not fit get a note, and no error.
@@ -157,13 +132,49 @@ def sides_are_swapped(source: Source) -> bool:
     if source.group_column is not None:
         cause = "`group_column`: these examples have no column besides the commands and the actions"
         raise source.error(None, NoGroupColumn(cause))
-    if not any(source.chosen):
-        return False
     try:
-        source.columns, _ = _find_columns(("IN", "OUT"), source, ())
+        found = find(Table(()), source)
     except InputError:
         source.note(None, "only columns 1 and 2 exist, so the chosen columns do not apply here")
-        return False
-    if source.columns[0]:
+        return [0, 1]
+    if found[0]:
         source.note(None, "read the second side as the commands and the first as the actions")
-    return bool(source.columns[0])
+    return found
+
+
+def _by_names(names: Sequence[object], table: Table, source: Source) -> list[int]:
+    """The columns to read, with a note where no name speaks for the choice."""
+    first, second, *_ = found = find(table, source)
+    commands, actions = usual_columns(names)
+    by_name = (source.chosen[0] or first in commands) and (source.chosen[1] or second in actions)
+    is_plain = list(names) == ["column 1", "column 2"]
+    if not (by_name or is_plain) or first in actions or second in commands:
+        source.note(
+            table.line,
+            f"read {names[first]!r:.40} as the commands and {names[second]!r:.40} as the "
+            "actions; `input_column` and `output_column` choose otherwise",
+        )
+    return found
+
+
+def select(tables: Iterable[Table], source: Source) -> Iterator[Cells]:
+    """Cuts each row down to its command, its actions, the command's other parts, and its group."""
+    keys: list[object] = []
+    further = FurtherColumns(source)
+    for table in tables:
+        if (names := table.names) is None:
+            found = _of_two_sides(source)
+        elif keys and all(key in names for key in keys):  # A later record may have another order.
+            found = list(map(names.index, keys))
+        elif keys and not any(usual_columns(names)):
+            raise source.error(table.line, f"expected the keys {listing(keys)}")
+        else:
+            found = _by_names(names, table, source)
+            keys = [names[i] for i in found]
+        source.columns, pick = found, operator.itemgetter(*found)
+        blank = [i for i in table.blank if i not in found]
+        for number, cells in further.watching(table, found):
+            if blank and (filled := [i + 1 for i in blank if cells[i]]):
+                raise source.error(number, f"expected nothing in column {filled[0]}")
+            yield number, pick(cells)
+    further.check()

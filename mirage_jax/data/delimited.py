@@ -1,5 +1,6 @@
 """Splits delimited text, such as CSV and TSV, into the rows of a table."""
 
+import collections
 import contextlib
 import csv
 import itertools
@@ -9,12 +10,14 @@ from collections.abc import Iterator
 from mirage_jax import files, limits
 from mirage_jax.data import columns, headers, tables
 from mirage_jax.data.rows import Row, starts_comment, trimmed
-from mirage_jax.data.source import Record, Source
+from mirage_jax.data.source import Source, Table
 
 _DELIMITERS = "\t,;|"
 _SAMPLED_LINES = 200
 _SAMPLED_CHARACTERS = 10_000
 _EXCEL_HINT = re.compile(r'\n*+"?sep=(.)"?\n')
+_TSV_CELL = r'(?> *"(?:[^"]++|"")*+" *(?=\t|$)|[^\t\n]*+)'
+_OPEN_QUOTE = re.compile(r'(?<![^\t\n]) *"(?:[^"\t\n]++|"")*+[\t\n]')
 
 
 def _unquoted(cell: str) -> str:
@@ -33,6 +36,29 @@ def _quoted_cells(line: str, delimiter: str, following: Iterator[str]) -> list[s
         line = re.sub(rf'("(?:[^"]++|"")*+")(?: +(?={re.escape(delimiter)}|$))?', r"\1", line)
     lines = itertools.chain([line], following)
     return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+
+
+def _with_whole_cells(text: str) -> str:
+    """Turns the tabs and line ends inside the quoted cells of tab-separated text into spaces.
+
+    Spreadsheets write such cells, but a quote may also be a word. So lines that have the usual
+    number of tabs stay as they are. All rows keep their line numbers.
+    """
+    if '"' not in text or not _OPEN_QUOTE.search(text):
+        return text
+    top = itertools.islice(files.lines(text), _SAMPLED_LINES)
+    sample = itertools.filterfalse(_OPEN_QUOTE.search, top)
+    counts = collections.Counter(line.count("\t") for line in sample if "\t" in line)
+    [(tabs, _)] = counts.most_common(1) or [(1, 0)]
+
+    def joined(row: re.Match[str]) -> str:
+        lines = (line for line in row[0].split("\n") if line.strip() and line[0] != "#")
+        if all(line.count("\t") == tabs for line in lines):
+            return row[0]
+        cells = re.findall(rf"({_TSV_CELL})\t", row[0] + "\t")
+        return "\t".join(" ".join(cell.split()) for cell in cells) + "\n" * row[0].count("\n")
+
+    return re.sub(rf'(?m)^(?!#)(?=.*"){_TSV_CELL}(?:\t{_TSV_CELL}){{{tabs}}}$', joined, text)
 
 
 def _row(number: int, line: str, delimiter: str, following: Iterator[str]) -> Row:
@@ -91,8 +117,8 @@ def _given_delimiter(given: str, source: Source) -> str:
     return delimiter
 
 
-def records(text: str, source: Source) -> Iterator[Record]:
-    """The examples of a table in text."""
+def read(text: str, source: Source) -> Iterator[Table]:
+    """The table in a text."""
     given = source.delimiter
     if hint := _EXCEL_HINT.match(text):
         given, text = given or hint[1], "\n" * hint[0].count("\n") + text[hint.end() :]
@@ -100,4 +126,7 @@ def records(text: str, source: Source) -> Iterator[Record]:
         return iter(())
     csv.field_size_limit(limits.MAX_FILE_BYTES)
     delimiter = _find_delimiter(text, source) if given is None else _given_delimiter(given, source)
-    return tables.records(lambda: _rows(text, delimiter, source), source, f" between {delimiter!r}")
+    source.kind = "table"
+    if delimiter == "\t":
+        text = _with_whole_cells(text)
+    return tables.tables(lambda: _rows(text, delimiter, source), source, f" between {delimiter!r}")

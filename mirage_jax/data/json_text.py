@@ -10,7 +10,7 @@ from typing import Any
 
 from mirage_jax import files
 from mirage_jax.data import columns, headers, objects
-from mirage_jax.data.source import Record, Source, listing
+from mirage_jax.data.source import Source, Table, listing
 
 _COMMENT = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)
 _COMMENTS_ABOVE = re.compile(r"(?:\s*+(?:#|//).*)*+\s*+")
@@ -82,13 +82,14 @@ def _is_header(record: list[Any], source: Source) -> bool:
     return not headers.has_capital_actions(record) if source.header is None else source.header
 
 
-def records(text: str, source: Source) -> Iterable[Record]:
-    """The examples of JSON Lines, of one list, or of one object."""
-    if _COMMENT.search(text):
+def read(text: str, source: Source) -> Iterable[Table]:
+    """The tables of JSON Lines, of one list, or of one object."""
+    if ("#" in text or "//" in text) and _COMMENT.search(text):
         for number, line in files.numbered_lines(text):
             if _COMMENT.match(line):
                 source.skip(number, "a comment", line)
-    text = _COMMENT.sub("", text).rstrip()
+        text = _COMMENT.sub("", text)
+    text = text.rstrip()
     in_list = _is_one_list(text)
     values = _values(text, text.find("[") + 1 if in_list else 0, len(text) - in_list, source)
     head = list(itertools.islice(values, 2))
@@ -97,7 +98,7 @@ def records(text: str, source: Source) -> Iterable[Record]:
         if not objects.is_single_pair(first, source):
             source.has_lines = False
             try:
-                return objects.records(first, source)
+                return objects.read(first, source)
             except RecursionError:
                 raise source.error(None, _TOO_MUCH) from None
         source.note(number, "read the whole file as one pair, with the keys", listing(first))

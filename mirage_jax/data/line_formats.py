@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 
 from mirage_jax import files
-from mirage_jax.data import columns
-from mirage_jax.data.source import SECTION_NAMES, Record, Source
+from mirage_jax.data.source import SECTION_NAMES, Cells, Source
 
 _IN = re.compile(r"\s*IN\s*:", re.IGNORECASE)
 # Capitals are tried first, since a command may have a word such as `out:`.
@@ -33,35 +32,35 @@ def is_in_out(text: str) -> bool:
     return sum(-1 if _is_table_row(line) else bool(_IN.match(line)) for line in sample) > 0
 
 
-def in_out_records(text: str, source: Source) -> Iterator[Record]:
+def in_out_rows(text: str, source: Source) -> Iterator[Cells]:
     """The examples of SCAN's format."""
-    started, swapped = False, columns.sides_are_swapped(source)
+    started = False
     for number, line in files.numbered_lines(text):
         if match := _IN_OUT[0].match(line) or _IN_OUT[1].match(line):
             if " IN: " in match[2] and " OUT:" in match[2]:
                 raise source.error(number, "two examples stand on one line")
             started = True
-            yield number, match[1 + swapped], match[2 - swapped]
+            yield number, match.groups()
         elif line.lstrip().startswith("#") or not (started or _IN.match(line) or "OUT:" in line):
             source.skip(number, "a comment" if started else "a title", line)
         else:
             raise source.error(number, "expected 'IN: command OUT: actions'")
 
 
-def parallel_records(text: str, targets: str, name: str, source: Source) -> Iterator[Record]:
+def parallel_rows(text: str, targets: str, name: str, source: Source) -> Iterator[Cells]:
     """Pairs each line of `text` with the same line of `targets`, the text of the file `name`."""
-    swapped = columns.sides_are_swapped(source)
     lines = itertools.zip_longest(files.lines(text), files.lines(targets))
     for number, (command, actions) in enumerate(lines, 1):
-        has_command, has_actions = (bool(x and not x.isspace()) for x in (command, actions))
-        if has_command and actions is None:
+        has_actions = actions and not actions.isspace()
+        if not command or command.isspace():
+            if has_actions:
+                raise source.error(number, f"no command stands here, but {name} has an output")
+            continue
+        if actions is None:
             raise source.error(number, f"this line has no partner, since {name} ends before it")
-        if has_actions and not has_command:
-            raise source.error(number, f"no command stands here, but {name} has an output")
-        if has_command and not has_actions:  # It may also mean that the files are out of step.
+        if not has_actions:  # It may also mean that the files are out of step.
             source.note(number, f"read with no actions, since the line is blank in {name}", command)
-        if has_command:
-            yield (number, actions, command) if swapped else (number, command, actions)
+        yield number, (command, actions)
 
 
 def chosen_section(text: str, source: Source) -> str:

@@ -1,15 +1,15 @@
-"""Finds the examples in Python objects: lists of records, dicts and data frames.
+"""Finds the tables in Python objects: lists of records, dicts and data frames.
 
 JSON and Parquet files are parsed into such objects, so they follow the same rules.
 """
 
-import functools
 import itertools
+import operator
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from mirage_jax.data import columns
-from mirage_jax.data.source import SECTION_NAMES, Record, Source, listing
+from mirage_jax.data import chats, columns
+from mirage_jax.data.source import SECTION_NAMES, Cells, Source, Table, listing
 
 _DEEPEST_KEY = 4
 _LONGEST_RECORD = 1_000
@@ -38,57 +38,48 @@ def _flatten(record: Mapping[Any, Any], depth: int = _DEEPEST_KEY) -> dict[Any, 
     for key, value in record.items():
         if depth and isinstance(value, dict) and value:
             flat.update({f"{key}.{k}": v for k, v in _flatten(value, depth - 1).items()})
+        elif key == "messages" and (turns := chats.by_role(value)):
+            flat.update({f"{key}.{role}": text for role, text in turns.items()})
         else:
             flat[key] = value
     return flat
 
 
-class _RecordReader:
-    """Takes the command and the actions out of one mapping or sequence after another."""
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._keys: list[Any] = []
-
-    def __call__(self, number: int, record: Any) -> Record:
-        if hasattr(record, "_fields") and columns.names_both(record._fields, self._source):
-            record = record._asdict()  # A named tuple is read by its names, where they are known.
-        if isinstance(record, Mapping):
-            return self._from_mapping(number, record)
-        items = tuple(itertools.islice(record, _LONGEST_RECORD)) if is_list(record) else ()
-        if len(items) == 2:
-            return number, items[self._swapped], items[not self._swapped]
-        if len(items) > 2 and (any(self._source.chosen) or self._source.group_column):
-            return self._from_mapping(number, dict(enumerate(items, 1)))
-        raise self._source.error(number, f"expected a command and its actions, not {record!r:.60}")
-
-    @functools.cached_property
-    def _swapped(self) -> bool:
-        return columns.sides_are_swapped(self._source)
-
-    def _has_keys(self, record: Mapping[Any, Any]) -> bool:
-        return bool(self._keys) and all(map(record.__contains__, self._keys))
-
-    def _from_mapping(self, number: int, record: Mapping[Any, Any]) -> Record:
-        # The keys are found once, since a later record may list them in another order.
-        if not (self._has_keys(record) or self._has_keys(record := _flatten(record))):
-            names = list(record)
-            if self._keys and not any(columns.usual_columns(names)):
-                raise self._source.error(number, f"expected the keys {listing(self._keys)}")
-            self._keys = [names[i] for i in columns.find_columns(names, self._source, number)]
-        return number, *map(record.__getitem__, self._keys)
+def _named_row(number: int, record: Any, source: Source) -> tuple[Sequence[object] | None, Cells]:
+    """A record's names, which a sequence of two items lacks, and its row."""
+    if hasattr(record, "_fields") and columns.names_both(record._fields, source):
+        record = record._asdict()  # A named tuple is read by its names, where they are known.
+    if isinstance(record, dict | Mapping):
+        flat = _flatten(record)
+        return tuple(flat), (number, tuple(flat.values()))
+    items = tuple(itertools.islice(record, _LONGEST_RECORD)) if is_list(record) else ()
+    if len(items) == 2:
+        return None, (number, items)
+    if len(items) > 2 and (any(source.chosen) or source.group_column):
+        return range(1, len(items) + 1), (number, items)
+    raise source.error(number, f"expected a command and its actions, not {record!r:.60}")
 
 
-def _column_records(names: Sequence[Any], table: Any, source: Source) -> Iterator[Record]:
-    """Reads `table[name]` as a column: a list, or a mapping from row labels as pandas writes."""
-    commands, *others = (table[names[i]] for i in columns.find_columns(names, source))
+def _of_records(numbered: Iterable[tuple[int, Any]], source: Source) -> Iterator[Table]:
+    """A table for each run of records that have the same names."""
+    named = (_named_row(number, record, source) for number, record in numbered)
+    for names, run in itertools.groupby(named, operator.itemgetter(0)):
+        first = next(rows := map(operator.itemgetter(1), run))
+        yield Table(itertools.chain([first], rows), names, line=first[0])
+
+
+def _of_columns(named: Mapping[Any, Any], source: Source) -> Iterator[Table]:
+    """A table of whole columns. Each is a list, or a mapping from row labels as pandas writes."""
+    names, cells = list(named), list(named.values())
+    commands, *others = (cells[i] for i in columns.find(Table((), names), source))
     for place, other in enumerate(others):
         if len(other) != len(commands):
             held = f"{len(other):,} {'further cells' if place else 'outputs'}"
             raise source.error(None, f"the columns hold {len(commands):,} commands but {held}")
     if all(isinstance(column, Mapping) for column in (commands, *others)):
-        commands, others = commands.values(), [map(other.get, commands) for other in others]
-    return zip(itertools.count(1), commands, *others, strict=False)
+        cells = [list(map(x.get, commands)) if isinstance(x, Mapping) else x for x in cells]
+    rows = itertools.islice(itertools.zip_longest(*cells), len(commands))
+    yield Table(enumerate(rows, 1), names)
 
 
 def _holds_records(value: object) -> bool:
@@ -107,17 +98,17 @@ def _is_episode(record: object, source: Source) -> bool:
     )
 
 
-def listed(numbered: Iterator[tuple[int, Any]], source: Source) -> Iterable[Record]:
+def listed(numbered: Iterator[tuple[int, Any]], source: Source) -> Iterable[Table]:
     """The examples among numbered records or, if each record is a task, those of the chosen one."""
     head = list(itertools.islice(numbered, 1))
     everything = itertools.chain(head, numbered)
     if not (head and _is_episode(head[0][1], source)):
-        return itertools.starmap(_RecordReader(source), everything)
+        return _of_records(everything, source)
     count = 0
     for count, (_, episode) in enumerate(everything, 1):
         if count == source.episode:
             source.has_lines, source.episode = False, None
-            return records(episode, source)
+            return read(episode, source)
     raise source.error(
         None,
         f"each {'line' if source.name and source.has_lines else 'record'} is a task with pairs of "
@@ -151,28 +142,27 @@ def _has_named_columns(mapping: Mapping[Any, Any], source: Source) -> bool:
 
 def is_single_pair(mapping: Mapping[Any, Any], source: Source) -> bool:
     """Whether a mapping names a command and its actions, and not two columns of them."""
-    names = list(_flatten(mapping) if any(source.chosen) else mapping)
+    names = list(_flatten(mapping) if any(source.chosen) or "messages" in mapping else mapping)
     return columns.names_both(names, source) and not _has_named_columns(mapping, source)
 
 
-def _mapping_records(mapping: Mapping[Any, Any], source: Source) -> Iterable[Record]:
+def _of_mapping(mapping: Mapping[Any, Any], source: Source) -> Iterable[Table]:
     """Reads a mapping as columns, as a wrapper of examples, or as commands with their actions."""
     lists = _lists_in(mapping)
     only_named = len(mapping) == 2 and columns.names_both(list(lists), source)
     if only_named or _has_named_columns(mapping, source):
-        found = _column_records(list(lists), lists, source)
         if not _holds_phrases(lists.values()):
             source.note(None, "read the lists as columns; if they are one pair, put it in a list")
-        return found
+        return _of_columns(lists, source)
     of_tasks = len(mapping) > 1 and all(_is_episode(value, source) for value in mapping.values())
     if of_tasks and not source.sections_meant(list(map(str, mapping))):
         return listed(enumerate(mapping.values(), 1), source)
     if (wrapped := _unwrap(mapping, source)) is not None:
-        return records(wrapped, source)
+        return read(wrapped, source)
     lengths = set(map(len, lists.values()))
     like_columns = len(lists) == len(mapping) and len(lengths) == 1 and lengths != {1}
     if like_columns and _holds_phrases(lists.values()):
-        return _column_records(list(lists), lists, source)
+        return _of_columns(lists, source)
     # With two keys, a file may also be one line of JSON Lines.
     if len(mapping) == 2 and (like_columns or source.name):
         source.note(
@@ -180,7 +170,7 @@ def _mapping_records(mapping: Mapping[Any, Any], source: Source) -> Iterable[Rec
             f"read the keys {listing(mapping)} as commands; if they are the names of columns, "
             "give them as `input_column` and `output_column`",
         )
-    return records(mapping.items(), source)
+    return read(mapping.items(), source)
 
 
 def _unwrap(mapping: Mapping[Any, Any], source: Source) -> object | None:
@@ -197,17 +187,17 @@ def _unwrap(mapping: Mapping[Any, Any], source: Source) -> object | None:
     return sections[source.choose_section(sections, list(map(str, mapping)))] if sections else None
 
 
-def records(examples: Any, source: Source) -> Iterable[Record]:
-    """The examples of a data frame, a mapping or an iterable of records, numbered from 1."""
+def read(examples: Any, source: Source) -> Iterable[Table]:
+    """The tables of a data frame, a mapping or an iterable of records. Rows count from 1."""
     if hasattr(examples, "to_pydict"):  # Arrow's own values are no Python strings.
-        return _column_records(examples.column_names, examples.to_pydict(), source)
+        return _of_columns(examples.to_pydict(), source)
     if is_frame(examples):
         names = list(examples.columns)
         if len(set(names)) < len(names):
             raise source.error(None, f"the columns {listing(names)} need distinct names")
-        return _column_records(names, examples, source)
+        return _of_columns({name: examples[name] for name in names}, source)
     if isinstance(examples, Mapping):
-        return _mapping_records(examples, source)
+        return _of_mapping(examples, source)
     try:
         numbered = enumerate(examples, 1)
     except TypeError:

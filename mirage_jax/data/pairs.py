@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mirage_jax import arguments, files, limits
-from mirage_jax.data import objects, printed_lists
-from mirage_jax.data.source import Column, Record, Source
+from mirage_jax.data import columns, objects, printed_lists
+from mirage_jax.data.source import Cells, Column, Source, Unreadable
 from mirage_jax.errors import InputError, LimitError
 from mirage_jax.grammar.tokens import check_length
 from mirage_jax.grammar.words import Words, split_words
@@ -54,6 +54,8 @@ class Pair:
 
 def _as_text(value: Any, side: str) -> str:
     """The text of a string, of UTF-8 bytes, of a whole number, or of a list of those."""
+    if isinstance(value, Unreadable):
+        raise InputError(value.cause)
     if isinstance(value, list | tuple) and set(map(type, value)) <= {str}:
         return " ".join(value)  # The usual case, without a test of each word.
     parts = []
@@ -80,10 +82,10 @@ class _Splitter:
         self._texts: dict[str, Words] = {}
 
     def __call__(self, value: object, side: str) -> Words:
-        text = value if isinstance(value, str) else _as_text(value, side)
+        text = value if type(value) is str else _as_text(value, side)
         if (known := self._texts.get(text)) is not None:
             return known
-        if self._from_file and (escaped := files.NOT_TEXT.search(text)):
+        if self._from_file and not text.isprintable() and (escaped := files.NOT_TEXT.search(text)):
             raise InputError(
                 f"the {side} holds {escaped[0]!r}, a control character or half of a character"
             )
@@ -104,7 +106,8 @@ def _group_name(cell: object) -> str:
     """Any value can name a group. A missing one, which is None or NaN, names the group ""."""
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
-    words = split_words(_as_text(cell, "group") if objects.is_list(cell) else str(cell))
+    is_text = isinstance(cell, str) or objects.is_list(cell)
+    words = split_words(_as_text(cell, "group") if is_text else str(cell))
     return sys.intern(" ".join(words))
 
 
@@ -115,11 +118,11 @@ def check_count(examples: int, source: Source) -> None:
         raise source.error(None, LimitError(cause))
 
 
-def make_pairs(records: Iterable[Record], source: Source) -> list[Pair]:
-    """Checks the examples that a reader found, and splits them into words."""
+def make_pairs(rows: Iterable[Cells], source: Source) -> list[Pair]:
+    """Checks the cells that `columns.select` picked, and splits them into words."""
     split, pairs = _Splitter(from_file=bool(source.name)), []
     most = limits.MAX_FILE_PAIRS + 1 if source.name else None
-    for number, command, actions, *further in itertools.islice(records, most):
+    for number, (command, actions, *further) in itertools.islice(rows, most):
         try:
             group = None if source.group_column is None else _group_name(further.pop())
             if further:
@@ -128,10 +131,14 @@ def make_pairs(records: Iterable[Record], source: Source) -> list[Pair]:
             check_length(len(words))
             if words:
                 pairs.append(Pair(words, output, number, group=group))
-            elif source.name:
-                source.note(number, "left out, since the command is empty", " ".join(output))
-            else:
+                # All but the first of some merged cells are empty too.
+                if source.kind == "workbook" and actions == "":
+                    source.note(number, "read with no actions, since the cell is empty", command)
+            # Unlike an empty list or string, a blank cell may have been merged or forgotten.
+            elif not source.name or (source.kind and command == "" and actions):
                 raise InputError("the command is empty")
+            else:
+                source.note(number, "left out, since the command is empty", " ".join(output))
         except InputError as error:
             raise source.error(number, error) from None
     if source.name:
@@ -165,16 +172,15 @@ Pair(command=('walk',), actions=('W',), line=2)]
     if isinstance(examples, str | bytes | os.PathLike):
         raise InputError(f"expected pairs, not {examples!r:.60}; read a file with read_pairs")
     source = Source("", input_column, output_column, group_column=group_column, episode=episode)
-    if objects.is_frame(examples):  # It often comes from a CSV file, and has the same lists.
-        return make_pairs(printed_lists.unpacked(objects.records(examples, source), source), source)
-    if not objects.is_list(examples):
-        return make_pairs(objects.records(examples, source), source)
-    items = list(examples)
+    is_frame = objects.is_frame(examples)
+    items = list(examples) if objects.is_list(examples) and not is_frame else []
     # Pairs that were read before are already checked, and keep their lines and their groups.
-    was_read = all(isinstance(item, Pair) and item.line for item in items)
+    was_read = items and all(isinstance(item, Pair) and item.line for item in items)
     if was_read and not any(source.chosen) and group_column is None:
         return items
-    pairs = make_pairs(objects.records(items, source), source)
+    rows = columns.select(objects.read(items or examples, source), source)
+    # A data frame often comes from a CSV file, and has the same lists.
+    pairs = make_pairs(printed_lists.unpacked(rows, source) if is_frame else rows, source)
     if not any(isinstance(item, Pair) for item in items):
         return pairs
     return [

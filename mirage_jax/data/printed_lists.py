@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from mirage_jax.data.source import HEAD_ROWS, Record, Source
+from mirage_jax.data.source import HEAD_ROWS, Cells, Source
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ITEM = re.compile(rf"{_QUOTED}|-?\d+")
@@ -43,17 +43,15 @@ def list_items(cell: object) -> object:
         return cell
 
 
-def unpacked(records: Iterable[Record], source: Source) -> Iterator[Record]:
-    """The records, with a list in place of each printed one, in the columns that hold such."""
-    rest = iter(records)
-    head = list(itertools.islice(rest, HEAD_ROWS))
-    _, *columns = zip(*head, strict=False) if head else [()]
-    listed = [i for i, cells in enumerate(columns) if _are_lists(cells)]
+def unpacked(rows: Iterator[Cells], source: Source) -> Iterator[Cells]:
+    """The rows, with a list in place of each printed one, in the columns that hold such."""
+    head = list(itertools.islice(rows, HEAD_ROWS))
+    columns = zip(*(cells for _, cells in head), strict=False)
+    if not (listed := [i for i, cells in enumerate(columns) if _are_lists(cells)]):
+        return itertools.chain(head, rows)
     for i in listed:
         source.note(None, f"read the cells of column {source.columns[i] + 1} as lists of words")
-    if not listed:
-        return itertools.chain(head, rest)
     return (
-        (number, *(list_items(cell) if i in listed else cell for i, cell in enumerate(cells)))
-        for number, *cells in itertools.chain(head, rest)
+        (number, [list_items(cell) if i in listed else cell for i, cell in enumerate(cells)])
+        for number, cells in itertools.chain(head, rows)
     )

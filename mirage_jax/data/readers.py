@@ -5,9 +5,18 @@ import re
 from collections.abc import Iterable, Sequence
 
 from mirage_jax import arguments, files, limits
-from mirage_jax.data import binary_formats, delimited, json_text, line_formats, pairs, printed_lists
+from mirage_jax.data import (
+    binary_formats,
+    columns,
+    delimited,
+    json_text,
+    line_formats,
+    objects,
+    pairs,
+    printed_lists,
+)
 from mirage_jax.data.pairs import Pair
-from mirage_jax.data.source import Column, Record, Source
+from mirage_jax.data.source import Column, Source, Table
 from mirage_jax.errors import InputError
 
 File = files.PathLike | bytes
@@ -25,40 +34,37 @@ def _load(file: File) -> tuple[bytes, str]:
     return files.read_bytes(os.fsdecode(file)), os.fsdecode(file)
 
 
-def _text_records(text: str, source: Source) -> Iterable[Record]:
+def _tables_in_text(text: str, source: Source) -> Iterable[Table]:
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1] + fenced[2]
     if source.delimiter is None and json_text.is_json(text):
-        return json_text.records(text, source)
+        return json_text.read(text, source)
     if (lines := text.count("\n")) > limits.MAX_FILE_PAIRS:  # Counting is far quicker than reading.
         blank = sum(gap[0].count("\n") - 1 for gap in re.finditer(r"\n\s*\n", text))
         pairs.check_count(lines - blank, source)
     text = line_formats.chosen_section(text, source)
     if source.delimiter is None and line_formats.is_in_out(text):
-        return line_formats.in_out_records(text, source)
-    return delimited.records(text, source)
-
-
-def _records(
-    data: bytes, targets: File | None, encoding: str | None, source: Source
-) -> Iterable[Record]:
-    if targets is not None:
-        outputs, name = _load(targets)
-        texts = files.decode(data, source.name, encoding), files.decode(outputs, name, encoding)
-        return line_formats.parallel_records(*texts, name, source)
-    if binary_formats.is_parquet(data):
-        return binary_formats.parquet_records(data, source)
-    if binary_formats.is_workbook(data):
-        return binary_formats.workbook_records(data, source)
-    return _text_records(files.decode(data, source.name, encoding), source)
+        return [Table(line_formats.in_out_rows(text, source))]
+    return delimited.read(text, source)
 
 
 def pairs_in(
     data: bytes, source: Source, targets: File | None = None, encoding: str | None = None
 ) -> list[Pair]:
     """The pairs in a file's contents."""
-    records = printed_lists.unpacked(_records(data, targets, encoding, source), source)
-    return pairs.make_pairs(records, source)
+    tables: Iterable[Table]
+    if targets is not None:
+        outputs, name = _load(targets)
+        texts = files.decode(data, source.name, encoding), files.decode(outputs, name, encoding)
+        tables = [Table(line_formats.parallel_rows(*texts, name, source))]
+    elif binary_formats.is_parquet(data):
+        tables = objects.read(binary_formats.parquet_records(data, source), source)
+    elif data.startswith(files.OFFICE_MARKS):
+        tables = binary_formats.read_workbook(data, source)
+    else:
+        tables = _tables_in_text(files.decode(data, source.name, encoding), source)
+    rows = columns.select(tables, source)
+    return pairs.make_pairs(printed_lists.unpacked(rows, source), source)
 
 
 def read_pairs(

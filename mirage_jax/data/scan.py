@@ -22,21 +22,26 @@ PAPER_SPLITS: tuple[str, ...] = (
     "template_around_right",
 )
 
-SPLITS = (
-    "full",
-    "simple",
-    "length",
-    "addprim_jump",
-    "addprim_turn_left",
-    "template_around_right",
-    "template_opposite_right",
-    "template_right",
-    "template_jump_around_right",
-    "mcd1",
-    "mcd2",
-    "mcd3",
-)
+# The lines of the official training and test files.
+_SIZES = {
+    "full": (20_910, 20_910),
+    "simple": (16_728, 4_182),
+    "length": (16_990, 3_920),
+    "addprim_jump": (14_670, 7_706),
+    "addprim_turn_left": (21_890, 1_208),
+    "template_around_right": (15_225, 4_476),
+    "template_opposite_right": (15_225, 4_476),
+    "template_right": (15_225, 4_476),
+    "template_jump_around_right": (18_528, 1_173),
+    "mcd1": (8_365, 1_045),
+    "mcd2": (8_365, 1_045),
+    "mcd3": (8_365, 1_045),
+}
+SPLITS = tuple(_SIZES)
 """The main splits. The official repository also has many variations, such as `filler_num1`."""
+
+OWN_FILES = "file"
+"""The origin of a split that is the user's own."""
 
 KNOWN_SPLITS = SPLITS + pcfg_set.SPLITS + cogs.SPLITS
 
@@ -154,7 +159,7 @@ def resolve(name: str, others: Collection[str] = ()) -> str:
     )
 
 
-def _official_files(data_dir: PathLike) -> dict[str, Path]:
+def _files_in(data_dir: PathLike) -> dict[str, Path]:
     """The SCAN files in a folder and in its usual subfolders, by their names without `.gz`."""
     if not (root := local_path(data_dir)).is_dir():
         raise InputError(f"{data_dir}: there is no such folder")
@@ -178,7 +183,7 @@ def _splits_named(file_names: Iterable[str]) -> set[str]:
 
 def splits_in(data_dir: PathLike) -> list[str]:
     """The splits in a folder: SCAN's with the main ones first, or else PCFG SET's or COGS's."""
-    found = _official_files(data_dir)
+    found = _files_in(data_dir)
     whole = {name for name in _splits_named(found) if found.keys() >= set(_file_names(name))}
     if not whole and (others := pcfg_set.splits_in(data_dir) or cogs.splits_in(data_dir)):
         return others
@@ -192,7 +197,9 @@ def splits_in(data_dir: PathLike) -> list[str]:
 
 
 def load_split(name: str, data_dir: PathLike | None = None) -> Split:
-    """Reads a split from a folder of official SCAN files or, without one, generates it.
+    """Reads a split from a folder of SCAN files or, without one, generates it.
+
+    The origin is "official" only for an official name and, for a main split, the official sizes.
 
     "pcfgset", "systematicity" and "productivity" are the test sets of PCFG SET. They are read from
     its folder, or from a folder `pcfg_set` in or beside the given one. Likewise, "cogs",
@@ -208,7 +215,7 @@ def load_split(name: str, data_dir: PathLike | None = None) -> Split:
         if (name := resolve(name)) not in _RULES:
             raise InputError(f"no rule defines the split {name}; give a SCAN folder as `data_dir`")
         return Split(name, *_RULES[name](), "own draw" if name == "simple" else "generated")
-    found = _official_files(data_dir)
+    found = _files_in(data_dir)
     name = resolve(name, _splits_named(found))
     for file in _file_names(name):
         if file not in found:
@@ -216,4 +223,6 @@ def load_split(name: str, data_dir: PathLike | None = None) -> Split:
                 f"{data_dir}: this is not a SCAN folder with {file} or {file}.gz in it"
             )
     sides = [read_pairs(found[file]) for file in _file_names(name)]
-    return Split(name, sides[0], sides[-1], "official")
+    train, test = sides[0], sides[-1]
+    is_official = _SIZES.get(name) == (len(train), len(test)) or _VARIATION.fullmatch(name)
+    return Split(name, train, test, "official" if is_official else OWN_FILES)

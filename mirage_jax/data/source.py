@@ -1,4 +1,4 @@
-"""What every reader is given: where the examples come from, and the options for reading them.
+"""What the steps of reading share: the options, the messages, and the form of a table.
 
 Messages name an option in backticks, as in `header=True`. The command line shows its flag instead.
 """
@@ -7,17 +7,14 @@ import collections
 import dataclasses
 import logging
 import re
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from mirage_jax import arguments
 from mirage_jax.errors import InputError
 
-Record = tuple[Any, ...]
-"""An example's number and cells, not yet checked.
-
-The cells are the command, the actions, the command's further parts, and the group if one is chosen.
-"""
+Cells = tuple[int, Sequence[Any]]
+"""A row's number, and its cells."""
 
 Column = str | int
 """A column's name, or its number from 1."""
@@ -34,6 +31,36 @@ _MOST_NOTES_OF_A_KIND = 10
 _log = logging.getLogger(__name__)
 
 
+class Table(NamedTuple):
+    """Rows that have the same columns. Every format is read as one table, or a series of them.
+
+    Attributes:
+      rows: the rows that hold examples.
+      names: the names of the columns, or None for just two sides, as in `IN: ... OUT: ...`.
+      line: where the names stand.
+      ignored: the columns that are only read if they are asked for, such as row numbers.
+      blank: the columns that must be blank, unless they are read.
+    """
+
+    rows: Iterable[Cells]
+    names: Sequence[object] | None = None
+    line: int | None = None
+    ignored: Collection[int] = ()
+    blank: Collection[int] = ()
+
+
+class Unreadable(str):
+    """A cell whose text is not known, with the `cause`. It is an error only in a column in use."""
+
+    cause: str
+
+    @classmethod
+    def because(cls, cause: str, stand_in: str = "") -> "Unreadable":
+        cell = cls(stand_in)
+        cell.cause = cause
+        return cell
+
+
 def listing(names: Collection[object]) -> str:
     """The first few names, quoted, for a message."""
     return ", ".join(f"{name!r:.40}" for name in list(names)[:12])
@@ -43,9 +70,9 @@ def listing(names: Collection[object]) -> str:
 class Source:
     """One reading of a file or, if `name` is empty, of Python objects.
 
-    The options are those of `read_pairs`. `has_lines` says whether an example's number is its line,
-    or else its place in a list. `columns` holds the places that a record's cells came from. A
-    `quiet` reading logs no notes.
+    The options are those of `read_pairs`. `kind` is "table" for delimited text, and "workbook".
+    `has_lines` says whether an example's number is its line, or else its place in a list. `columns`
+    holds the places of the columns that are read. A `quiet` reading logs no notes.
     """
 
     name: str = ""
@@ -56,6 +83,7 @@ class Source:
     section: str = "train"
     group_column: Column | None = None
     episode: int | None = None
+    kind: str = ""
     has_lines: bool = True
     columns: Sequence[int] = (0, 1)
     quiet: bool = False
@@ -118,16 +146,12 @@ class Source:
         if not meant and (empty := self.sections_meant(every)):
             cause = f"the section {empty[0]!r} holds no pairs; `section` can name {listing(filled)}"
             raise self.error(None, cause)
-        found, *others = meant or filled
+        found, *others = options = meant or list(filled)
         if others:
-            cause = (
-                f"{listing(meant or filled)} could each hold the pairs; choose one with `section`"
-            )
+            cause = f"{listing(options)} could each hold the pairs; choose one with `section`"
             raise self.error(None, cause)
         if not meant and is_for_testing(found) and not is_for_testing(self.section):
-            cause = (
-                f"only the test section {found!r} holds pairs; to use it, name it with `section`"
-            )
+            cause = f"only the test section {found!r} holds pairs; name it with `section` to use it"
             raise self.error(None, cause)
         if len(filled) > 1 or not meant:
             self.note(None, f"read only the section {found!r}")

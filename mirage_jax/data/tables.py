@@ -1,53 +1,42 @@
-"""Reads the examples out of a table's rows. Every row becomes a pair, a note or an error."""
+"""Makes a `Table` of rows of text. Every row becomes an example, a note or an error."""
 
 import collections
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from mirage_jax.data import columns, headers
 from mirage_jax.data.rows import Row, words_in
-from mirage_jax.data.source import HEAD_ROWS, Record, Source
-
-
-class _Layout(NamedTuple):
-    """Where the examples stand. A row may fill `width` columns, except for the `blank` ones."""
-
-    columns: list[int]
-    width: int
-    blank: list[int]
+from mirage_jax.data.source import HEAD_ROWS, Cells, Source, Table, Unreadable
 
 
 def _holds_row_numbers(cells: Sequence[str]) -> bool:
     return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
 
 
-def _find_layout(header: Row | None, rows: Sequence[Row], source: Source) -> _Layout:
-    if header:
-        width = header.width
-    else:
-        [(width, _)] = collections.Counter(row.width for row in rows).most_common(1)
+def _layout(header: Row | None, rows: Sequence[Row], source: Source) -> Table:
+    """A table without rows, whose columns are judged by the header and the first rows."""
+    widths = collections.Counter(row.width for row in rows)
+    width = header.width if header else widths.most_common(1)[0][0]
     used = sorted({i for row in rows for i, cell in enumerate(row.cells[:width]) if cell})
     numbered = len(used) > 2 and _holds_row_numbers([row.cell(used[0]) for row in rows])
     counted = used[numbered:] if len(used) > 1 else [0, 1]
     if header:
         names = [header.cell(i) for i in range(max(len(header.cells), counted[-1] + 1))]
+        blank = set(range(len(header.cells), len(names)))
+        is_free = not columns.names_both(header.cells, source)
     else:
         widest = width if any(source.chosen) or source.group_column else counted[-1] + 1
         names = [f"column {i + 1}" for i in range(max(widest, 2))]
+        blank = set(range(len(names))).difference(used, counted)
+        is_free = all(source.chosen)
     ignored = set(range(len(names))).difference(counted)
-    line, quiet = (header or rows[0]).line, not (header or numbered)
-    found = columns.find_columns(names, source, line, ignored, quiet)
-    if header:
-        return _Layout(found, max(max(found) + 1, len(header.cells)), [])
-    blank = [] if all(source.chosen) else sorted(ignored.difference(used, found))
-    return _Layout(found, len(names), blank)
+    return Table((), names, (header or rows[0]).line, ignored, () if is_free else sorted(blank))
 
 
-def records(
+def tables(
     read_rows: Callable[[], Iterator[Row]], source: Source, separator: str = ""
-) -> Iterator[Record]:
-    """Yields the record of each row that holds an example.
+) -> Iterator[Table]:
+    """Yields the table of the rows that hold examples, unless there are none.
 
     Args:
       read_rows: starts reading the rows that are not empty, from the top.
@@ -78,22 +67,28 @@ def records(
         if next(rest, None):
             raise source.error(None, f"the first {HEAD_ROWS:,} rows hold no pair")
         return
-    found, width, blank = _find_layout(header, sample, source)
-    needed, joined = max(found) + 1, len(found) > 2 + (source.group_column is not None)
-    for row in itertools.chain(head, rest):
-        if row is header:
-            continue
-        if role := other_role(row):
-            source.skip(row.line, role, str(row))
-        elif row.width < needed or len(row.cells) > width or (blank and any(map(row.cell, blank))):
-            cause = f"expected {width - len(blank)} columns{separator}, found {row.width}"
-            if row.width == 1 and not header:
-                cause += "; if the outputs are in another file, name it with `targets`"
+    layout = _layout(header, sample, source)
+    width = len(layout.names or ())
+
+    def fitted(row: Row) -> list[str]:
+        """A cell for each column. A short row is only an error if it lacks a column in use."""
+        cause = f"expected {width - len(layout.blank)} columns{separator}, found {row.width}"
+        if len(row.cells) > width:
             raise source.error(row.line, cause)
-        elif row.cell(found[1]) and not (joined or row.cell(found[0])):
-            # Unlike an empty list or string, a blank cell may have been merged or forgotten.
-            raise source.error(row.line, "the command is empty")
-        else:
+        if row.width == 1 and not header:
+            cause += "; if the outputs are in another file, name it with `targets`"
+        cells = row.cells + [""] * (min(row.width, width) - len(row.cells))
+        return cells + [Unreadable.because(cause)] * (width - len(cells))
+
+    def examples() -> Iterator[Cells]:
+        for row in itertools.chain(head, rest):
+            if row is header:
+                continue
+            if role := other_role(row):
+                source.skip(row.line, role, str(row))
+                continue
             if row.cells[0].startswith("#"):
                 source.note(row.line, "read as a pair, not as a comment", str(row))
-            yield row.line, *map(row.cell, found)
+            yield row.line, row.cells if len(row.cells) == width else fitted(row)
+
+    yield layout._replace(rows=examples())

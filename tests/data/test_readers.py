@@ -42,6 +42,7 @@ LAYOUTS = {
     "json wrapper": '{"about": {"v": "1"}, "tags": ["x"], "rows": [["café", "A"], '
     '["café Twice", "A A"], ["Twice café", ""]]}',
     "json table": '[["out", "in"], ["A", "café"], ["A A", "café Twice"], ["", "Twice café"]]',
+    "quoted tsv": 'in\tout\ncafé\tA\n"café\tTwice"\t"A\n\nA"\n"Twice\ncafé"\t""\n',
     "nested": '{"n": 1, "x": {"tgt": "A", "src": "café"}}\n'
     '{"x": {"tgt": "A A", "src": "café Twice"}}'
     '\n{"x": {"tgt": "", "src": "Twice café"}}',
@@ -406,3 +407,87 @@ def test_the_group_leaves_two_columns_for_the_pair_and_must_exist(read):
     for text in ("a\tA\na a\tA A\n", "IN: a OUT: A", '["a", "A"]'):
         with pytest.raises(mirage.InputError, match="`group_column`"):
             read(text, group_column=3)
+
+
+def test_quoted_cells_between_tabs_keep_their_lines_and_a_lone_quote_is_a_word(read):
+    pairs = read('"in"\t"out"\t"n"\n"a ""b""\nc"\t"A\tB"\t"1"\n"d"\t"D"\t"2"\n')
+    assert [(str(x), x.line) for x in pairs] == [('a "b" c -> A B', 2), ("d -> D", 4)]
+    rows = [('" a', "OPEN A"), ('a "', "A CLOSE"), ('"', '"'), ("a", '"A'), ("a a", 'A A"')]
+    assert read("\n# note\n".join(map("\t".join, rows))) == mirage.as_pairs(rows)
+
+
+def chat(*turns, **keys):
+    return {**keys, "messages": [{"role": role, "content": text} for role, text in turns]}
+
+
+def test_a_chat_gives_the_turns_of_the_user_and_of_the_assistant(read):
+    parts = [{"type": "text", "text": word} for word in ("café", "Twice")]
+    chats = [
+        chat(("system", "Be brief."), ("user", "café"), ("assistant", "A")),
+        chat(("user", parts), ("assistant", "A A"), source="web"),
+        chat(("developer", "Hush."), ("User", "Twice café"), ("assistant", "")),
+    ]
+    assert read("\n".join(map(json.dumps, chats))) == PAIRS
+    assert read(json.dumps(chats)) == read(json.dumps({"train": chats})) == PAIRS
+    assert mirage.as_pairs(chats) == PAIRS
+    for one, pair in zip(chats, PAIRS, strict=True):
+        assert read(json.dumps(one)) == [pair]
+
+
+@pytest.mark.parametrize(
+    ("turns", "cause"),
+    [
+        ([("user", "a"), ("assistant", "A")] * 2, "expected one turn of the user"),
+        ([("user", "a")], "expected one turn of the user"),
+        ([("assistant", "A"), ("user", "a")], "expected one turn of the user"),
+        ([("user", [{"type": "image"}]), ("assistant", "A")], "a part that is not text"),
+    ],
+)
+def test_a_chat_that_is_not_one_exchange_is_refused_unless_it_is_not_read(read, turns, cause):
+    with pytest.raises(mirage.InputError, match=f"f.dat:1: .*{cause}"):
+        read(json.dumps(chat(*turns)))
+    assert read(json.dumps(chat(*turns, input="b", output="B"))) == [mirage.Pair("b", "B")]
+
+
+def tenses(verbs):
+    """All rows of one tense come first, so the two forms of a verb stand far apart."""
+    return [
+        {"id": f"{tense}{i}", "input": f"v{i}", "tense": tense, "output": f"v{i} {ending}"}
+        for tense, ending in (("past", "ed"), ("now", "s"))
+        for i in range(verbs)
+    ]
+
+
+def as_csv(records):
+    return "\n".join(map(",".join, [records[0], *map(dict.values, records)]))
+
+
+@pytest.mark.parametrize("verbs", [2, 1_200])
+@pytest.mark.parametrize("write", [as_csv, json.dumps])
+def test_a_column_that_decides_the_output_must_be_joined_or_left_out(read, caplog, write, verbs):
+    text = write(tenses(verbs))
+    with pytest.raises(mirage.InputError, match=r"'tense' decides .*`input_column='input,tense'`"):
+        read(text)
+    assert str(read(text, input_column="input,tense")[0]) == "v0 past -> v0 ed"
+    assert not caplog.text
+    assert str(read(text, input_column="input")[0]) == "v0 -> v0 ed"
+    assert "'tense' decides" in caplog.text
+
+
+def test_a_system_turn_or_a_column_in_python_may_decide_the_output():
+    chats = [
+        chat(("system", x["tense"]), ("user", x["input"]), ("assistant", x["output"]))
+        for x in tenses(2)
+    ]
+    columns = {key: [row[key] for row in tenses(2)] for key in ("input", "tense", "output")}
+    for examples, option in ((chats, "messages.user,messages.system"), (columns, "input,tense")):
+        with pytest.raises(mirage.InputError, match=f"`input_column='{option}'`"):
+            mirage.as_pairs(examples)
+        assert str(mirage.as_pairs(examples, option)[0]) == "v0 past -> v0 ed"
+
+
+def test_a_column_is_not_blamed_for_a_wrong_label_or_for_numbering_the_rows(read, caplog):
+    rows = tenses(40)
+    assert len(read(as_csv(rows[:41]))) == 41
+    assert "left out 'id', 'tense'" in caplog.text
+    assert len(read(as_csv([row | {"tense": "any"} for row in rows]))) == 80

@@ -165,6 +165,11 @@ def test_solve_prints_a_trace_as_json_lines(run):
     assert 0.5 < first["confidence"] <= 1
 
 
+def test_a_column_that_decides_the_output_is_named_with_its_flag(run, tmp_path):
+    (tmp_path / "t.csv").write_text("in,size,out\na,one,A\na,two,A A\nb,one,B\nb,two,B B\n")
+    assert "--input_column='in,size'" in run("induce", "--train=t.csv", status=1)[1]
+
+
 def test_a_poor_fit_fails_and_saves_nothing(run, tmp_path):
     _, err = run("induce", "--train=pairs.csv", "--min_fit=0.9", "--output=g", status=1)
     assert "pairs.csv: no grammar was found" in err
