@@ -102,7 +102,7 @@ def _decode(chip: jax.Device) -> tuple[Any, int]:
     """The largest call of the decoder, and its tokens."""
     config, mesh = mirage.preset("base").model, Mesh([chip], "rows")
     grammar_GST = np.zeros((1, vocab.SLOTS, 10), np.int32)
-    tokens, length = decoder.ACCELERATOR_CALL_SIZES[-1], decoder.ROW_LENGTHS[-1]
+    tokens, length = decoder.ACCELERATOR_CALL_SIZE, decoder.ROW_LENGTHS[-1]
     tokens_GN = np.zeros((tokens // length, length), np.int32)
     arguments = param_shapes(config), grammar_GST, Packed._make((tokens_GN, tokens_GN))
     return _compile(decoder.program(config, mesh, decoder.draft), mesh, *arguments), tokens

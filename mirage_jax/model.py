@@ -9,7 +9,7 @@ from mirage_jax.errors import InputError, StepError
 from mirage_jax.files import PathLike
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize, decisions, loop
-from mirage_jax.inference.loop import Command
+from mirage_jax.inference.commands import Command
 from mirage_jax.inference.trace import Solution, State, Step
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.network.decoder import Decoder
@@ -127,9 +127,9 @@ class Model:
             raise StepError("the state is done: no modifier is left")
         slots = anonymize.Anonymizer(state.grammar, self.config).slots(state.shape)
         [naming] = decisions.Network(self.decoder, self.config).name([(slots, state.shape)])
-        matches, _, confidence = decisions.decide(state.grammar, state.shape, naming)
+        matches, _ = decisions.decide(state.grammar, state.shape, naming)
         try:
-            return Step(state, state.apply(matches), confidence)
+            return Step(state, state.apply(matches), naming.confidence)
         except InputError as error:  # No case holds, or a formula fails.
             raise StepError(str(error)) from None
 

@@ -2,7 +2,8 @@
 
 import collections
 import functools
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mirage_jax.grammar import rules
@@ -34,6 +35,17 @@ def keyed(settings: Settings, pattern: Pattern) -> Pattern:
         for item in pattern
     )
     return tuple(item for run in runs for item in run)
+
+
+def _places(pattern: Pattern, roles: Sequence[Role]) -> Iterator[tuple[int, int | None]]:
+    phrases, tokens = filter(None, rules.layout(pattern).keywords), itertools.count()
+    for number, role in enumerate(roles):
+        for _ in range(1 if number else role.before):
+            yield next(tokens), None
+        token, words = next(tokens), rules.variables(next(phrases)) if role.modifier else ()
+        yield from ((token, word) for word in range(len(words)))
+    for _ in range(roles[-1].after):
+        yield next(tokens), None
 
 
 class Lexicon:
@@ -75,6 +87,14 @@ class Lexicon:
     def spelling(self, phrase: str) -> str:
         """The one spelling under which a phrase is listed."""
         return self._spellings.get(self.key(phrase), phrase)
+
+    @functools.cached_property
+    def places(self) -> dict[Pattern, list[tuple[int, int | None]]]:
+        """Where each variable of each pattern stands among the tokens that the pattern matches.
+
+        An argument is a token. A class word is the first, second or later class word of a token.
+        """
+        return {pattern: list(_places(pattern, x)) for pattern, x in self.syntax.roles.items()}
 
     @functools.cached_property
     def reader(self) -> Reader:

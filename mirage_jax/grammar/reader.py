@@ -1,6 +1,9 @@
 """Reads words into phrases, and phrases into roles, with no stack and no priorities."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import functools
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mirage_jax.grammar.rules import ClassWord, Phrase, phrase_text
@@ -67,6 +70,16 @@ class Reader:
             node[None] = name
             self._has_phrases |= (name,) != phrase
             self._add_choices(name, readings)
+        # Most words start no longer phrase, and are looked up without a search.
+        self._alone = {key: node[None] for key, node in self._tree.items() if None in node}
+        self._may_go_on = {key for key, node in self._tree.items() if node.keys() != {None}}
+        self._may_go_on.update(members)
+        # A search needs only the words that could be in its phrase, and so can be remembered.
+        spelled = [key for own in members.values() for key, _, _ in own]
+        self._later_words = set(itertools.chain(*spelled, *(x[1:] for x in syntax.readings)))
+        longest = (max(map(len, phrases), default=1) for phrases in (spelled, syntax.readings))
+        self._most_words = math.prod(longest)
+        self._search_once = functools.lru_cache(2**13)(self._search)
 
     def _add_choices(self, name: object, readings: Mapping[tuple[bool, bool], Any]) -> None:
         roles: tuple[list[Role | None], ...] = ([], [])
@@ -88,6 +101,10 @@ class Reader:
             return keys
         written, found, at = written or keys, [], 0
         while at < len(keys):
+            if keys[at] not in self._may_go_on:
+                found.append(self._alone.get(keys[at]) or written[at])
+                at += 1
+                continue
             phrase, stop = self._longest(keys, at)
             if self._members and isinstance(phrase, Spoken):
                 phrase, stop = self._giving_way(keys, at, phrase, stop)
@@ -96,34 +113,36 @@ class Reader:
         return tuple(found)
 
     def _longest(self, keys: Words, at: int) -> tuple[str | Spoken | None, int]:
-        best: tuple[str | Spoken | None, int] = None, at + 1
-        if not self._members:
-            node = self._tree
-            while at < len(keys) and (node := node.get(keys[at], {})):
-                at += 1
-                if None in node:
-                    best = node[None], at
-            return best
-        # A word of a keyword class is never an atom, even where no pattern takes it.
-        for key, word_class, spelling in self._members.get(keys[at], ()):
-            if keys[at : at + len(key)] == key and at + len(key) >= best[1]:
-                best = Spoken((word_class,), (spelling,)), at + len(key)
-        return max([*self._found(keys, at, self._tree, ()), best], key=lambda x: x[1])
+        """The longest phrase that starts at a place, if any, and its end."""
+        stop, farthest = at + 1, min(len(keys), at + self._most_words)
+        while stop < farthest and keys[stop] in self._later_words:
+            stop += 1
+        phrase, size = self._search_once(keys[at:stop])
+        return phrase, at + size
 
-    def _found(
-        self, keys: Words, at: int, node: dict[Any, Any], words: Words
-    ) -> Iterator[tuple[str | Spoken, int]]:
-        """Each phrase that goes on from a node, with its end. Literal words come first."""
-        if None in node:
-            yield (Spoken(node[None], words) if words else node[None]), at
-        if at < len(keys):
-            if keys[at] in node:
-                yield from self._found(keys, at + 1, node[keys[at]], words)
-            for key, word_class, spelling in self._members.get(keys[at], ()):
-                if word_class in node and keys[at : at + len(key)] == key:
-                    yield from self._found(
-                        keys, at + len(key), node[word_class], (*words, spelling)
-                    )
+    def _search(self, keys: Words) -> tuple[str | Spoken | None, int]:
+        best: tuple[str | Spoken | None, int] = None, 1
+        # A word of a keyword class is never an atom, even where no pattern takes it.
+        for key, word_class, spelling in self._members.get(keys[0], ()):
+            if keys[: len(key)] == key and len(key) >= best[1]:
+                best = Spoken((word_class,), (spelling,)), len(key)
+        return max([*self._found(keys, 0), best], key=lambda x: x[1])
+
+    def _found(self, keys: Words, at: int) -> list[tuple[str | Spoken, int]]:
+        """Each phrase that starts at a place, with its end. Literal words come first."""
+        found: list[tuple[str | Spoken, int]] = []
+        paths: list[tuple[int, dict[Any, Any], Words]] = [(at, self._tree, ())]
+        while paths:
+            at, node, words = paths.pop()
+            if None in node:
+                found.append((Spoken(node[None], words) if words else node[None], at))
+            if at < len(keys):
+                for key, word_class, spelling in reversed(self._members.get(keys[at], ())):
+                    if word_class in node and keys[at : at + len(key)] == key:
+                        paths.append((at + len(key), node[word_class], (*words, spelling)))
+                if keys[at] in node:
+                    paths.append((at + 1, node[keys[at]], words))
+        return found
 
     def _giving_way(
         self, keys: Words, at: int, longest: Spoken, stop: int
@@ -131,7 +150,7 @@ class Reader:
         """A phrase that takes nothing after it gives way if it would cut an argument in two."""
         if longest.phrase in self._takes_after or stop == len(keys) or stop == at + 1:
             return longest, stop
-        for shorter, end in sorted(self._found(keys, at, self._tree, ()), key=lambda x: -x[1]):
+        for shorter, end in sorted(self._found(keys, at), key=lambda x: -x[1]):
             if end < stop and _name(shorter) in self._takes_after:
                 inside, inside_end = self._longest(keys, end)
                 goes_on = inside_end > stop or self._begins(self._longest(keys, stop)[0])
@@ -144,6 +163,17 @@ class Reader:
         if isinstance(phrase, Spoken) and phrase.phrase not in self._choices:
             return False
         return _name(phrase) not in self._cannot_begin
+
+    def stand_in(self, phrase: str | Spoken) -> str | Spoken | None:
+        """What `roles` needs to know of a phrase: no class words, and nothing of a plain atom."""
+        if isinstance(phrase, Spoken):
+            return Spoken(phrase.phrase, ())
+        return phrase if any(itertools.chain(*self._choices.get(phrase, ()))) else None
+
+    def is_always_keyword(self, phrase: str | Spoken) -> bool:
+        """Whether a phrase takes something before it or after it, wherever it stands."""
+        choices = self._choices.get(_name(phrase))
+        return choices is not None and all(itertools.chain(*choices))
 
     def roles(self, phrases: Sequence[Any]) -> list[tuple[Role | None, Any]]:
         """Each phrase with its role, or with None if it is an atom, and the joins between them."""

@@ -11,7 +11,6 @@ from mirage_jax.grammar.matches import Match, Shape, reduce
 from mirage_jax.grammar.reader import JOIN, Spoken
 from mirage_jax.grammar.rules import Pattern
 from mirage_jax.grammar.schemas import Keyword
-from mirage_jax.grammar.syntax import Role
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words, split_words
@@ -74,7 +73,16 @@ def class_words(token: object) -> tuple[Atom, ...]:
     return token.words if isinstance(token, ClassKeyword) else ()
 
 
-def _primitive(lexicon: Lexicon, phrase: str, position: int) -> Atom:
+def atom_of(lexicon: Lexicon, phrase: str | Spoken, position: int = 1) -> Atom:
+    """A phrase that is no keyword. Raises `InputError` if the grammar gives it no actions."""
+    if isinstance(phrase, Spoken):
+        if phrase.phrase not in lexicon.readings:
+            raise InputError(
+                f"{str(phrase)!r:.100} at position {position} is a word of the keyword class "
+                f"{phrase.phrase[0]}, and no pattern has that class with the words beside it"
+            )
+        pattern: Pattern = lexicon.readings[phrase.phrase][False, False]  # type: ignore[assignment]
+        return apply_cases(lexicon.cases[pattern], _class_words(lexicon, phrase), str(phrase))
     if primitive := lexicon.primitives.get(phrase):
         return Atom.primitive(*primitive)
     if lexicon.settings.copies(phrase):
@@ -84,17 +92,8 @@ def _primitive(lexicon: Lexicon, phrase: str, position: int) -> Atom:
     raise InputError(f"unknown word {phrase!r:.100} at position {position}{hint}")
 
 
-def _with_class_words(lexicon: Lexicon, role: Role | None, spoken: Spoken, position: int) -> Token:
-    words = tuple([Atom.primitive(*lexicon.class_words[word]) for word in spoken.words])
-    if role:
-        return ClassKeyword(str(spoken), lexicon.keyword_of[role], words)
-    if spoken.phrase not in lexicon.readings:
-        raise InputError(
-            f"{str(spoken)!r:.100} at position {position} is a word of the keyword class "
-            f"{spoken.phrase[0]}, and no pattern has that class with the words beside it"
-        )
-    pattern: Pattern = lexicon.readings[spoken.phrase][False, False]  # type: ignore[assignment]
-    return apply_cases(lexicon.cases[pattern], words, str(spoken))
+def _class_words(lexicon: Lexicon, spoken: Spoken) -> tuple[Atom, ...]:
+    return tuple([Atom.primitive(*lexicon.class_words[word]) for word in spoken.words])
 
 
 def read_phrases(grammar: Grammar, found: Sequence[str | Spoken | Atom]) -> list[Token]:
@@ -106,13 +105,14 @@ def read_phrases(grammar: Grammar, found: Sequence[str | Spoken | Atom]) -> list
     tokens: list[Token] = []
     for role, phrase in lexicon.reader.roles(found):
         position += phrase is not JOIN
-        if isinstance(phrase, Spoken):
-            tokens.append(_with_class_words(lexicon, role, phrase, position))
-        elif role:
-            tokens.append(lexicon.keyword_of[role])
-        else:
+        if not role:
             is_read = isinstance(phrase, Atom)
-            tokens.append(phrase if is_read else _primitive(lexicon, phrase, position))
+            tokens.append(phrase if is_read else atom_of(lexicon, phrase, position))
+        elif isinstance(phrase, Spoken):
+            words = _class_words(lexicon, phrase)
+            tokens.append(ClassKeyword(str(phrase), lexicon.keyword_of[role], words))
+        else:
+            tokens.append(lexicon.keyword_of[role])
     check_length(len(tokens))
     return tokens
 

@@ -61,7 +61,7 @@ class Atom:
 
     @property
     def actions(self) -> Words:
-        return expand([self])
+        return expand([self]) if self.schema else self.parts  # type: ignore[return-value]
 
     @property
     def phrase(self) -> str:

@@ -12,6 +12,7 @@ from mirage_jax.grammar.matches import Shape
 from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.syntax import INNER
 from mirage_jax.grammar.types import Grammar
+from mirage_jax.inference import runs
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import sequences, step_rule, vocab
 
@@ -32,7 +33,8 @@ class Slots(NamedTuple):
         return tuple(map(self.slot_of.__getitem__, shape))
 
 
-def assign_slots(keywords: Sequence[Keyword]) -> Slots:
+@functools.lru_cache(maxsize=2**10)
+def assign_slots(keywords: tuple[Keyword, ...]) -> Slots:
     """Gives each keyword a slot. If there are too many, keywords of one kind share a slot.
 
     The levels are spread evenly over the network's priorities. Raises `LimitError` if there are
@@ -64,15 +66,20 @@ class Anonymizer:
         self._unreadable = {
             keyword: schema
             for keywords, schema in grammar.lexicon.schemas.items()
-            for keyword in keywords
             if len(keywords) > 1 and not config.reads_patterns
+            for keyword in keywords
         }
-        keywords = [x for x in grammar.lexicon.keywords if x not in self._unreadable]
+        keywords = tuple([x for x in grammar.lexicon.keywords if x not in self._unreadable])
         self._order = {keyword: i for i, keyword in enumerate(keywords)}
         try:
             self._for_all: Slots | None = assign_slots(keywords)
         except LimitError:
             self._for_all = None
+
+    @property
+    def same_for_all(self) -> bool:
+        """Whether every command is read with the same slots."""
+        return bool(self._for_all) and not self._unreadable
 
     def slots(self, shape: Shape) -> Slots:
         """The whole grammar's slots if it fits, and otherwise those of this shape's keywords."""
@@ -84,7 +91,7 @@ class Anonymizer:
                 )
         if self._for_all:
             return self._for_all
-        return assign_slots(sorted(set(filter(None, shape)), key=self._order.__getitem__))
+        return assign_slots(tuple(sorted(set(filter(None, shape)), key=self._order.__getitem__)))
 
 
 def grammar_arrays(table: Table) -> step_rule.GrammarArrays:
@@ -103,22 +110,25 @@ def grammar_tokens(table: Table, config: ModelConfig) -> np.ndarray:
     return np.asarray(sequences.grammar_tokens(grammar_arrays(table), config), np.int32)
 
 
-def input_tokens(
-    states: Sequence[Numbers], rng: np.random.Generator | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The tokens of some states, end to end and each closed by EOS, and how many each has.
+def input_tokens(states: Sequence[Numbers]) -> tuple[np.ndarray, np.ndarray]:
+    """The tokens of some states, end to end and each closed by EOS, and how many each has."""
+    closed = [(*state, step_rule.ATOM) for state in states]
+    sizes = runs.sizes_of(closed)
+    return as_tokens(np.fromiter(itertools.chain(*closed), np.int8), sizes), sizes
+
+
+def as_tokens(
+    slots: np.ndarray, sizes: np.ndarray, rng: np.random.Generator | None = None
+) -> np.ndarray:
+    """The tokens for the slots of states that lie end to end. Each state's last one becomes EOS.
 
     Atoms are numbered by position, in a cycle, so that any number of primitives fits. With `rng`
     they are numbered at random.
     """
-    sizes = np.fromiter(map(len, states), np.int64, len(states)) + 1
-    ends = np.cumsum(sizes)
-    slots = np.fromiter(itertools.chain.from_iterable(states), np.int32)
-    slots = np.insert(slots, ends - np.arange(1, len(sizes) + 1), step_rule.ATOM)
-    numbers = np.arange(ends[-1]) - np.repeat(ends - sizes, sizes)
+    numbers = runs.indices(0 * sizes, sizes)
     if rng:
         numbers = rng.integers(vocab.NUM_PRIMITIVES, size=len(numbers))
     atoms = vocab.PRIM + numbers % vocab.NUM_PRIMITIVES
     tokens = np.where(slots == step_rule.ATOM, atoms, vocab.MOD + slots).astype(np.int32)
-    tokens[ends - 1] = vocab.EOS
-    return tokens, sizes
+    tokens[sizes.cumsum() - 1] = vocab.EOS
+    return tokens

@@ -1,14 +1,54 @@
-"""Compares the network's derivation with the stepper's. It reports, and never gives an answer."""
+"""Compares the network's derivation with the stepper's. It reports, and never gives an answer.
+
+`StepRule` compares the names of every step, in arrays. Where all are the stepper's, so is the tree.
+Only a shape with a step that differs gets an `AnswerCheck`, which parses it.
+"""
 
 import functools
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from mirage_jax import limits
 from mirage_jax.grammar import stepper
 from mirage_jax.grammar.matches import Match, Shape
+from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.tree import expand
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.inference.shape_graph import Rewrite
+from mirage_jax.inference.symbols import ATOM, Alphabet
 from mirage_jax.inference.trace import State, Step
+
+_FAR = 2 * limits.MAX_ARITY  # Keywords with this many atoms between them cannot compete.
+
+
+class StepRule:
+    """`stepper.settled` for many states at once.
+
+    Whether a side is settled depends only on its *gap*: two neighbouring keywords, and the number
+    of atoms between them. The stepper judges each distinct gap once.
+    """
+
+    def __init__(self, alphabet: Alphabet) -> None:
+        self._keywords = [keyword or Keyword("", 0, 0) for keyword in alphabet.keywords]
+        self._sides = functools.lru_cache(2**13)(self._settled_sides)
+
+    def differs(self, symbol_N: np.ndarray, named_N: np.ndarray) -> np.ndarray:
+        """The places of the keywords that are named but not settled, or settled but not named."""
+        places = (symbol_N != ATOM).nonzero()[0]
+        before = np.concatenate([[-1], places[:-1]])  # The array ends in END, which starts it too.
+        neighbours = symbol_N[before].astype(np.intp) * len(self._keywords) + symbol_N[places]
+        gaps = neighbours * (_FAR + 1) + np.minimum(places - before - 1, _FAR)
+        sides = np.fromiter(map(self._sides, gaps.tolist()), np.int8)
+        settled = (sides[:-1] >> 1) & sides[1:]
+        return places[:-1][settled != named_N[places[:-1]]]
+
+    def _settled_sides(self, gap: int) -> int:
+        """Bit 0 says whether the side left of the gap is settled, and bit 1 the right one."""
+        neighbours, atoms = divmod(gap, _FAR + 1)
+        left, right = (self._keywords[x] for x in divmod(neighbours, len(self._keywords)))
+        found = stepper.settled([left._replace(before=0), *[None] * atoms, right._replace(after=0)])
+        is_end = right.before == right.after == 0
+        return (0 in found) + 2 * (atoms + 1 in found and not is_end)
 
 
 def _extents(length: int, matches: Iterable[Match]) -> list[range]:
@@ -23,13 +63,13 @@ def _extents(length: int, matches: Iterable[Match]) -> list[range]:
 class AnswerCheck:
     """Checks the commands of one shape. Whole trees are compared, since steps may be merged."""
 
-    def __init__(self, grammar: Grammar, shape: Shape, steps: Sequence[Rewrite]) -> None:
-        self._grammar, self._shape, self._steps = grammar, shape, steps
+    def __init__(self, grammar: Grammar, shape: Shape, matches: Sequence[Match]) -> None:
+        self._grammar, self._shape, self._matches = grammar, shape, matches
 
     @property
     def same_tree(self) -> bool:
-        """Whether finished steps built the stepper's tree. Its own steps need no second parse."""
-        return all(step.follows_rule for step in self._steps) or self._first_wrong is None
+        """Whether finished steps built the stepper's tree."""
+        return self._first_wrong is None
 
     @functools.cached_property
     def _parse(self) -> tuple[list[Match], str | None]:
@@ -39,8 +79,7 @@ class AnswerCheck:
     def _first_wrong(self) -> int | None:
         """The number of the first applied match that the stepper's tree lacks."""
         right = set(_extents(len(self._shape), self._parse[0]))
-        matches = (match for step in self._steps for match in step.matches)
-        applied = enumerate(_extents(len(self._shape), matches))
+        applied = enumerate(_extents(len(self._shape), self._matches))
         return next((i for i, extent in applied if extent not in right), None)
 
     def wrong_answer(self, trace: Sequence[Step]) -> str | None:

@@ -1,46 +1,45 @@
 """Asks the network for a step, and reads its output. A faulty output is refused, never repaired."""
 
 import collections
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple
 
 import numpy as np
 
 from mirage_jax.errors import InputError, StepError
 from mirage_jax.grammar.matches import Match, Shape, bracket_advice, find_matches, keyword_labels
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.inference import anonymize
+from mirage_jax.inference import anonymize, runs
 from mirage_jax.system1.config import ModelConfig
 from mirage_jax.system1.data import vocab
-from mirage_jax.system1.network.decoder import Decoded
+from mirage_jax.system1.network.decoder import Decoded, Decoder
 
 Decode = Callable[[np.ndarray, np.ndarray, np.ndarray], Decoded]
 """A decoder: from the grammar's tokens, the inputs' tokens and their sizes, to the outputs."""
 
 
-@runtime_checkable
-class Intervened(Protocol):
-    """A decoder under interventions."""
-
-    def check_start(self, grammars: Iterable[np.ndarray], sizes: np.ndarray) -> None:
-        """Raises if one of them would touch none of the inputs, whose `sizes` count the EOS."""
-
-
 class Naming(NamedTuple):
-    """Where the network wrote a name, or else how its output is no copy of the input."""
+    """The network's output for one state.
 
-    positions: list[int]
+    Attributes:
+      marks: a byte for each token and for the EOS, which is 1 where the network wrote a name.
+      confidence: the probability that it gave to this output.
+      fault: how the output is no copy of the input, if it is not. Then nothing is marked.
+    """
+
+    marks: bytes
     confidence: float
     fault: str | None = None
 
+    @property
+    def positions(self) -> list[int]:
+        return list(itertools.compress(itertools.count(), self.marks))
 
-class Decision(NamedTuple):
-    """One step: the matches to apply in order, the shape that they leave, and its probability."""
 
-    matches: list[Match]
-    shape: Shape
-    confidence: float
+Pending = Callable[[], list[Naming]]
+"""Waits for the network, and returns its outputs."""
 
 
 def read_names(tokens: np.ndarray, sizes: np.ndarray, decoded: Decoded) -> list[Naming]:
@@ -48,21 +47,15 @@ def read_names(tokens: np.ndarray, sizes: np.ndarray, decoded: Decoded) -> list[
 
     The inputs stand end to end in `tokens`, and are compared with the outputs all at once.
     """
-    starts = np.cumsum(sizes) - sizes
-    changed = np.flatnonzero(decoded.tokens != tokens)
-    cuts = np.searchsorted(changed, np.append(starts, len(tokens)))
-    owners = np.repeat(np.arange(len(sizes)), np.diff(cuts))
-    positions = (changed - starts[owners]).tolist()
-    confidences = np.exp(np.add.reduceat(decoded.log_probs, starts)).tolist()
-    named = (positions[first:last] for first, last in itertools.pairwise(cuts.tolist()))
-    namings = list(map(Naming, named, confidences))
-
-    given, written = tokens[changed], decoded.tokens[changed]
-    is_keyword = (given >= vocab.MOD) & (given < vocab.SC)
-    wrong = ~is_keyword | (written != given - vocab.MOD + vocab.SC)
-    for i in reversed(np.flatnonzero(wrong)):  # An output's first fault is the one that stays.
-        fault = f"{_label(written[i])} for {_label(given[i])} at token {positions[i] + 1}"
-        namings[owners[i]] = Naming([], confidences[owners[i]], fault)
+    starts, written = runs.starts_of(sizes), decoded.tokens
+    changed = written != tokens
+    marks = runs.keys(changed, starts, starts + sizes)
+    namings = list(map(Naming, marks, np.exp(np.add.reduceat(decoded.log_probs, starts)).tolist()))
+    is_name = (tokens >= vocab.MOD) & (written == tokens + (vocab.SC - vocab.MOD))
+    for i in (changed & ~is_name).nonzero()[0][::-1]:  # An output's first fault stays.
+        owner = starts.searchsorted(i, "right") - 1
+        fault = f"{_label(written[i])} for {_label(tokens[i])} at token {i - starts[owner] + 1}"
+        namings[owner] = Naming(bytes(int(sizes[owner])), namings[owner].confidence, fault)
     return namings
 
 
@@ -70,14 +63,12 @@ def _label(token: int) -> str:
     return vocab.NAMES[token] if token < vocab.SIZE else f"token {token}"
 
 
-def named_matches(
-    grammar: Grammar, shape: Shape, positions: Sequence[int], fault: str | None
-) -> tuple[list[Match], Shape]:
+def decide(grammar: Grammar, shape: Shape, naming: Naming) -> tuple[list[Match], Shape]:
     """The named matches, and the shape that they leave. Raises `StepError` if there are none."""
     try:
-        if fault:
-            raise StepError(fault)
-        matches, after = find_matches(grammar.syntax, shape, positions)
+        if naming.fault:
+            raise StepError(naming.fault)
+        matches, after = find_matches(grammar.syntax, shape, naming.positions)
     except StepError as error:
         raise StepError(f"malformed network output: {error}") from None
     except InputError as error:
@@ -88,14 +79,8 @@ def named_matches(
     return matches, after
 
 
-def decide(grammar: Grammar, shape: Shape, naming: Naming) -> Decision:
-    """The step that the network named. Raises `StepError` if it is malformed or does nothing."""
-    matches, after = named_matches(grammar, shape, naming.positions, naming.fault)
-    return Decision(matches, after, naming.confidence)
-
-
 class Network:
-    """Decodes batches of states, for one call of the loop.
+    """Decodes batches of states, for one call of the loop. Nothing is kept for the next call.
 
     Attributes:
       merge: whether states that look alike to the network are decoded only once.
@@ -106,32 +91,46 @@ class Network:
     ) -> None:
         self.config, self.merge = config, merge and atom_seed is None
         self._decoder = decoder
-        self._unchecked = decoder if isinstance(decoder, Intervened) else None
         self._rng = None if atom_seed is None else np.random.default_rng(atom_seed)
+        self._known: dict[anonymize.Table, dict[bytes, Naming]] = collections.defaultdict(dict)
+
+    def check_start(self, tables: Iterable[anonymize.Table], sizes: np.ndarray) -> None:
+        """Raises if an intervention would touch none of the first states."""
+        if check := getattr(self._decoder, "check_start", None):
+            check((anonymize.grammar_tokens(table, self.config) for table in tables), sizes)
 
     def name(self, states: Sequence[tuple[anonymize.Slots, Shape]]) -> list[Naming]:
         """The network's output for each state. States with equal slots share a batch."""
-        batches = collections.defaultdict(list)
-        for i, (slots, _) in enumerate(states):
-            batches[slots.table].append(i)
-        if self._unchecked and states:
-            grammars = (anonymize.grammar_tokens(table, self.config) for table in batches)
-            self._unchecked.check_start(grammars, np.array([len(x) + 1 for _, x in states]))
-            self._unchecked = None
+        batches: dict[anonymize.Table, dict[int, bytes]] = collections.defaultdict(dict)
+        for i, (slots, shape) in enumerate(states):
+            batches[slots.table][i] = np.array(slots.numbers((*shape, None)), np.int8).tobytes()
+        if states:
+            self.check_start(batches, np.array([len(shape) + 1 for _, shape in states]))
         namings: dict[int, Naming] = {}
-        for table, members in batches.items():
-            inputs = [slots.numbers(shape) for slots, shape in map(states.__getitem__, members)]
-            namings.update(zip(members, self._name_batch(table, inputs), strict=True))
+        for table, batch in batches.items():
+            namings.update(zip(batch, self.ask(table, list(batch.values()))(), strict=True))
         return [namings[i] for i in range(len(states))]
 
-    def _name_batch(self, table: anonymize.Table, inputs: list[anonymize.Numbers]) -> list[Naming]:
+    def ask(self, table: anonymize.Table, states: list[bytes]) -> Pending:
+        """Sends states to the network. Each has a byte for each token's slot, and one for EOS."""
         if not self.merge:
-            return self._decode(table, inputs)
-        distinct = list(dict.fromkeys(inputs))
-        namings = dict(zip(distinct, self._decode(table, distinct), strict=True))
-        return [namings[numbers] for numbers in inputs]
+            return self._decode(table, states)
+        known = self._known[table]
+        new = list(itertools.filterfalse(known.__contains__, dict.fromkeys(states)))
+        pending = self._decode(table, new) if new else list
 
-    def _decode(self, table: anonymize.Table, states: list[anonymize.Numbers]) -> list[Naming]:
-        tokens, sizes = anonymize.input_tokens(states, self._rng)
-        decoded = self._decoder(anonymize.grammar_tokens(table, self.config), tokens, sizes)
-        return read_names(tokens, sizes, decoded)
+        def namings() -> list[Naming]:
+            known.update(zip(new, pending(), strict=True))
+            return list(map(known.__getitem__, states))
+
+        return namings
+
+    def _decode(self, table: anonymize.Table, states: list[bytes]) -> Pending:
+        sizes = runs.sizes_of(states)
+        tokens = anonymize.as_tokens(np.frombuffer(b"".join(states), np.int8), sizes, self._rng)
+        inputs = anonymize.grammar_tokens(table, self.config), tokens, sizes
+        if isinstance(self._decoder, Decoder):
+            decoded = self._decoder.start(*inputs)
+        else:
+            decoded = functools.partial(self._decoder, *inputs)
+        return lambda: read_names(tokens, sizes, decoded())

@@ -1,133 +1,134 @@
-"""Algorithm 1: the network takes steps until only atoms are left.
+"""One call of the loop: from commands to solutions.
 
-The network never sees which atoms a command has, so the loop runs on shapes. The steps that it took
-on an outline add up to one plan, which each command fills in. Where they have no plan, they are
-applied to each command. A trace is built only when someone reads it, and to explain an error.
+The network never sees which atoms a command has, so it takes its steps on the distinct shapes. Each
+round is recorded, checked, and applied to all commands. A trace is built only when someone reads
+it, and to explain an error.
 """
 
-import contextlib
+import collections
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
-from mirage_jax import arguments
-from mirage_jax.errors import InputError
-from mirage_jax.grammar import outlines, tokens
-from mirage_jax.grammar.matches import Shape
-from mirage_jax.grammar.tree import expand
+import numpy as np
+
+from mirage_jax.errors import InputError, LimitError
+from mirage_jax.grammar.lexicon import Lexicon
 from mirage_jax.grammar.types import Grammar
-from mirage_jax.grammar.words import Words, split_words
-from mirage_jax.inference import decisions
-from mirage_jax.inference.answer_check import AnswerCheck
-from mirage_jax.inference.shape_graph import Node, Path, ShapeGraph
-from mirage_jax.inference.trace import Solution, State, Step, untraced_solution
+from mirage_jax.inference import anonymize
+from mirage_jax.inference.answer_check import StepRule
+from mirage_jax.inference.answers import Answers
+from mirage_jax.inference.applications import Matcher
+from mirage_jax.inference.commands import Command, Commands
+from mirage_jax.inference.decisions import Network
+from mirage_jax.inference.derivations import Derivation
+from mirage_jax.inference.rounds import Round, States, rounds
+from mirage_jax.inference.symbols import Alphabet, Symbols
+from mirage_jax.inference.trace import Solution, State, untraced_solution
 
-Command = str | Sequence[str]
-Source = outlines.Outline | State
-
-
-class _Job(NamedTuple):
-    """A command that could be read: as an outline and its fillings, unless it came as a state."""
-
-    text: str
-    start: Node
-    source: Source
-    fillings: Words = ()
+Batches = dict[anonymize.Table, dict[int, Sequence[int]]]
+"""For each table of slots, the shapes that are read with it, each with the slots of its symbols."""
 
 
 def solve(
-    network: decisions.Network,
+    network: Network,
     grammar: Grammar,
     commands: Iterable[Command | State],
     max_steps: int | None,
     check: bool,
 ) -> Iterator[Solution]:
     """Advances all commands together, and then builds one solution at a time."""
-    graph = ShapeGraph(network, grammar, max_steps)
-
-    def add(source: Source) -> Node:
-        return graph.add(source.shape)
-
-    jobs = list(_jobs(grammar, commands, functools.cache(add) if network.merge else add))
-    graph.grow()
-    answers, path_from = _Answers(grammar, max_steps, check), functools.cache(graph.path)
-    for job in jobs:
-        yield answers.solution(job, path_from(job.start)) if isinstance(job, _Job) else job
+    call = _Call(network, grammar, commands, check)
+    call.run(max_steps)
+    return call.solutions()
 
 
-def _jobs(
-    grammar: Grammar, commands: Iterable[Command | State], add: Callable[[Source], Node]
-) -> Iterator[_Job | Solution]:
-    """Reads each command. One that the network cannot be given has its solution at once."""
-    read = outlines.reader(grammar)
-    for command in commands:
-        text = state = outline = None
-        try:
-            if isinstance(command, State):
-                text = str(command)
-                state = command if command.grammar is grammar else command.edit(grammar=grammar)
-                yield _Job(text, add(state), state)
+@functools.lru_cache(maxsize=2**3)
+def _tools(lexicon: Lexicon) -> tuple[Alphabet, Matcher, StepRule]:
+    """What the host looks up in a grammar is kept between calls. No step of the network is."""
+    alphabet = Alphabet(lexicon)
+    return alphabet, Matcher(lexicon.syntax, alphabet), StepRule(alphabet)
+
+
+class _Call:
+    """What one call has found out so far. Its arrays have an element for each shape."""
+
+    def __init__(
+        self, network: Network, grammar: Grammar, commands: Iterable[Command | State], check: bool
+    ) -> None:
+        self._network, self._grammar, self._checked = network, grammar, check
+        self._alphabet, self._matcher, self._rule = _tools(grammar.lexicon)
+        self._commands = Commands(grammar, self._alphabet, commands, network.merge)
+        self._answers = Answers(grammar.lexicon, self._commands)
+        shapes = self._commands.shapes
+        self._derivations = [Derivation(grammar, self._alphabet, shape) for shape in shapes]
+        self._refusals: dict[int, str] = {}  # Why the network cannot be given a shape.
+        self._atoms_left = np.zeros(len(shapes), np.intp)  # It is 0 until the shape is finished.
+        self._differs = np.zeros(len(shapes), bool)  # Whether a step is not the stepper's.
+
+    def run(self, max_steps: int | None) -> None:
+        shapes, batches = self._commands.shapes, self._batches()
+        starts = {x: States.start(self._alphabet, shapes, slots) for x, slots in batches.items()}
+        if starts and max_steps != 0:
+            self._network.check_start(starts, np.concatenate([x.size_S for x in starts.values()]))
+        for table, states in starts.items():
+            for taken in rounds(self._network, table, self._matcher, states, max_steps):
+                self._record(taken)
+
+    def solutions(self) -> Iterator[Solution]:
+        outputs, shape_of = self._answers.outputs(self._atoms_left), self._commands.shape_of
+        is_sound = self._atoms_left > 0
+        for shape in (is_sound & self._differs).nonzero()[0]:
+            is_sound[shape] = self._derivations[shape].check.same_tree
+        is_ready = (is_sound[shape_of] & ~self._answers.needs_trace).tolist()
+        replays = [derivation.replay for derivation in self._derivations]
+        for place, (text, shape) in enumerate(
+            zip(self._commands.texts, shape_of.tolist(), strict=True)
+        ):
+            if is_ready[place]:
+                yield untraced_solution(text, outputs[place], replays[shape])
             else:
-                words = split_words(arguments.as_text(command, "command"))
-                text = " ".join(words)
-                outline, fillings = read(tokens.phrases(grammar, words))
-                yield _Job(text, add(outline), outline, fillings)
-        except InputError as error:
-            text = f"{command!r:.200}" if text is None else text
-            state = State.start(grammar, text) if outline else state
-            yield Solution(text, None, error=str(error), state=state)
+                yield self._traced(place, text, shape)
 
+    def _batches(self) -> Batches:
+        """Chooses the slots with which the network reads each shape that has a keyword."""
+        anonymizer = anonymize.Anonymizer(self._grammar, self._network.config)
+        batches: Batches = collections.defaultdict(dict)
 
-class _Answers:
-    """Turns paths into solutions. Commands that took the same steps share a check and a plan."""
+        @functools.cache
+        def batch(symbols: Symbols) -> tuple[dict[int, Sequence[int]], Sequence[int]]:
+            table, slot_of = anonymizer.slots(self._alphabet.shape(symbols))
+            return batches[table], [slot_of.get(x, 0) for x in self._alphabet.keywords]
 
-    def __init__(self, grammar: Grammar, max_steps: int | None, checked: bool) -> None:
-        self._grammar, self._max_steps, self._checked = grammar, max_steps, checked
-        self._check = functools.cache(functools.partial(AnswerCheck, grammar))
-        self._plans: dict[object, outlines.AnswerPlan | None] = {}
+        for number, shape in enumerate(self._commands.shapes):
+            if not any(shape):
+                self._atoms_left[number] = len(shape)
+                continue
+            try:
+                members, slots = batch(
+                    () if anonymizer.same_for_all else tuple(dict.fromkeys(shape))
+                )
+                members[number] = slots
+            except LimitError as error:
+                self._refusals[number] = str(error)
+        return batches
 
-    def solution(self, job: _Job, path: Path) -> Solution:
-        text, start, source, fillings = job
-        if isinstance(source, outlines.Outline):
-            if plan := self._plan(source, path):
-                return untraced_solution(text, plan.fill(fillings), path.replay)
-            if self._is_sound(start.shape, path):
-                with contextlib.suppress(InputError):  # The trace below shows where it arises.
-                    return untraced_solution(text, self._evaluate(text, path), path.replay)
-        (trace, state), failure = path.carry_out(source if isinstance(source, State) else text)
+    def _record(self, taken: Round) -> None:
+        states, namings, named_N, applications, atoms_S = taken
+        self._atoms_left[states.shape_S] = atoms_S
+        for shape, naming in zip(states.shape_S.tolist(), namings, strict=True):
+            self._derivations[shape].namings.append(naming)
+        shape_N = states.shape_S.repeat(states.size_S)
+        if self._checked:
+            self._differs[shape_N[self._rule.differs(states.symbol_N, named_N)]] = True
+        for number, matches in applications.by_pattern():
+            pattern, token_AW = self._matcher.patterns[number], applications.token_AW[matches]
+            self._answers.apply(pattern, shape_N[token_AW[:, 0]], states.cell_N[token_AW])
+
+    def _traced(self, place: int, text: str, shape: int) -> Solution:
         try:
-            if failure and self._checked:
-                check = self._check(start.shape, path.rewrites[: len(trace) + 1])
-                failure = check.blame_failure(failure, trace)
-            error = failure or self._error(start.shape, path, trace)
-            return Solution(text, None if error else expand(state.atoms), trace, error, state)
-        except InputError as too_large:
-            return Solution(text, None, trace, str(too_large), state)
-
-    def _is_sound(self, start: Shape, path: Path) -> bool:
-        """Whether the steps finish the command and, if they are checked, build the right tree."""
-        if any(path.end.shape):
-            return False
-        if not self._checked or all(step.follows_rule for step in path.rewrites):
-            return True
-        return self._check(start, path.rewrites).same_tree
-
-    def _plan(self, outline: outlines.Outline, path: Path) -> outlines.AnswerPlan | None:
-        """The answer to all of the outline's commands, if they share one."""
-        key = outline, path.rewrites
-        if key not in self._plans:
-            sound = self._is_sound(outline.shape, path)
-            self._plans[key] = outline.plan(path.matches) if sound else None
-        return self._plans[key]
-
-    def _evaluate(self, text: str, path: Path) -> Words:
-        read = tokens.read_command(self._grammar, text)
-        return expand(tokens.evaluate(self._grammar, read, path.matches))
-
-    def _error(self, start: Shape, path: Path, trace: Sequence[Step]) -> str | None:
-        if any(path.end.shape) and len(trace) == self._max_steps:
-            return f"unfinished after {len(trace)} step(s), at max_steps"
-        if not self._checked:
-            return path.end.error
-        check = self._check(start, path.rewrites)
-        return check.blame(path.end.error, trace) if path.end.error else check.wrong_answer(trace)
+            state = self._commands.state(place)
+        except InputError as error:
+            return Solution(text, None, error=str(error))
+        if shape in self._refusals:
+            return Solution(text, None, error=self._refusals[shape], state=state)
+        return self._derivations[shape].solution(text, state, self._checked)

@@ -15,10 +15,12 @@ from mirage_jax.data import scan
 from mirage_jax.data.commands import random_shape
 from mirage_jax.grammar import stepper
 from mirage_jax.grammar.tokens import shape_of
+from mirage_jax.grammar.tree import expand
 from mirage_jax.inference import anonymize, decisions
-from mirage_jax.languages import pattern_languages
+from mirage_jax.languages import class_languages, pattern_languages, value_languages
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.network.decoder import Decoded
+from tests.networks import array_labels
 
 SUMS = mirage.parse_grammar("""
     @split punctuation
@@ -103,7 +105,7 @@ def test_an_output_that_is_no_copy_is_refused_and_not_repaired():
     }
     decoded = Decoded(np.concatenate(list(outputs.values())), np.zeros(24))
     *faulty, good = decisions.read_names(np.tile(inputs, 4), np.full(4, 6), decoded)
-    assert good == ([3], 1, None)
+    assert (good.positions, good.confidence, good.fault) == ([3], 1, None)
     for naming, fault in zip(faulty, filter(None, outputs), strict=True):
         with pytest.raises(mirage.StepError, match=f"malformed network output: {fault}"):
             decisions.decide(SUMS, (), naming)
@@ -227,7 +229,7 @@ def test_huge_answers_are_held_one_at_a_time(stand_in, scan_grammar):
     assert score.misses[0].error == "got 131,072 actions, and not 1"
 
 
-def test_a_planned_answer_is_that_of_its_trace_and_of_the_stepper(stand_in):
+def test_an_answer_from_the_arrays_is_that_of_its_trace_and_of_the_stepper(stand_in):
     """The grammar has slices, literals, empty and long primitives, and a word in two roles."""
     grammar = mirage.parse_grammar(f"""
         @unknown copy
@@ -298,3 +300,60 @@ def test_the_garbage_collector_runs_again_after_an_interruption(stand_in):
     with pytest.raises(KeyboardInterrupt):
         stand_in(interrupt).solve(SUMS, "a + b")
     assert gc.isenabled()
+
+
+def step_by_step(model, grammar, command):
+    """The answer and the states that `Model.step` gives, which uses none of the loop's arrays."""
+    states = [model.start(grammar, command)]
+    try:
+        while not states[-1].done:
+            states.append(model.step(states[-1]).after)
+    except mirage.StepError:
+        return None, list(map(str, states))
+    return expand(states[-1].atoms), list(map(str, states))
+
+
+def some_commands(seed):
+    """A grammar of any kind and its commands. In a third of them, one word is replaced."""
+    rng, tasks = random.Random(seed), (class_languages.task, value_languages.task)
+    if seed % 3 == 2:
+        grammar = pattern_languages.random_grammar(rng)
+    else:
+        grammar = mirage.parse_grammar(tasks[seed % 3](seed // 3, 0, 0).text)
+    pairs = mirage.sample_pairs(grammar, 15, seed=seed, depth=3, distinct=False, max_actions=100)
+    commands = [list(pair.command) for pair in pairs]
+    for command in commands[::3]:
+        command[rng.randrange(len(command))] = rng.choice(rng.choice(commands))
+    return grammar, commands
+
+
+@pytest.mark.parametrize("slips", [0, 0.15, 1])
+def test_all_commands_at_once_end_as_each_does_step_by_step(stand_in, slips):
+    """With slips, the stand-in names keywords too early, in part, or where they cannot apply."""
+
+    def rule(grammar_ST, tokens):
+        states = np.split(tokens, np.flatnonzero(tokens == vocab.EOS)[:-1] + 1)
+        draws = [np.random.default_rng(state).random(len(state)) for state in states]
+        return array_labels(grammar_ST, tokens) | (np.concatenate(draws) < slips)
+
+    model, answered, failed = stand_in(rule), 0, 0
+    for grammar, commands in map(some_commands, range(24)):
+        unchecked, checked = (model.solve(grammar, commands, check=x) for x in (False, True))
+        for command, raw, solution in zip(commands, unchecked, checked, strict=True):
+            if raw.state is None:
+                continue
+            states = [str(step.before) for step in raw.trace] + [str(raw.state)]
+            assert (raw.output, states) == step_by_step(model, grammar, command)
+            is_right = raw.output is not None and stepper.gives(grammar, command, raw.output)
+            assert solution.output == (raw.output if is_right else None)
+            answered, failed = answered + is_right, failed + (not is_right)
+    assert min(answered, failed) > 30
+
+
+def test_the_check_parses_only_the_commands_with_a_step_that_differs(stand_in, monkeypatch):
+    parsed, parse = [], stepper.parse
+    monkeypatch.setattr(stepper, "parse", lambda *x: parsed.append(x[1]) or parse(*x))
+    model = stand_in(name_all)
+    solutions = model.solve(SUMS, ["a + b", "(a)", "a * b + c", "d * e + f"])
+    assert all(solution.output for solution in solutions)
+    assert parsed == [model.start(SUMS, "a * b + c").shape]

@@ -11,6 +11,8 @@ output, and has a token of low probability where it is not. So only such steps a
 
 import dataclasses
 import functools
+import itertools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -28,9 +30,10 @@ from mirage_jax.system1.network.weights import Params
 # The only row lengths that are compiled. The last holds the longest command and its EOS.
 ROW_LENGTHS = (64, 1024)
 
-# The tokens that a device gets in one call. They are few enough to stay in its fast memory.
-_CPU_CALL_SIZES = (1024,)
-ACCELERATOR_CALL_SIZES = (1024, 4096, 16384)
+# The tokens that a device gets in one call, unless a few short rows hold them all. They are few
+# enough to stay in its fast memory. An accelerator pads far sooner than it compiles another size.
+_CPU_CALL_SIZE = 1024
+ACCELERATOR_CALL_SIZE = 16384
 
 SURE = 0.999
 """A draft stands as the answer if each of its tokens has at least this probability."""
@@ -84,7 +87,8 @@ def program(config: ModelConfig, mesh: jax.sharding.Mesh, method: Callable[..., 
     whole, by_row = jax.sharding.PartitionSpec(), jax.sharding.PartitionSpec("rows")
     specs = (whole, whole, by_row)
     return jax.jit(
-        jax.shard_map(decode, mesh=mesh, in_specs=specs, out_specs=by_row, check_vma=False)
+        jax.shard_map(decode, mesh=mesh, in_specs=specs, out_specs=by_row, check_vma=False),
+        compiler_options=backend.compiler_options(),
     )
 
 
@@ -117,7 +121,8 @@ class Decoder:
 
     def __init__(self, config: ModelConfig, params: Params, full_decoding: bool = False) -> None:
         self._mesh = jax.sharding.Mesh(jax.local_devices(), "rows")
-        self._windowed, self._relative = config.window > 0, config.reach > 0
+        self._windowed = config.window > 0
+        self._trims_grammar = config.reach > 0 and not backend.on_accelerator()
         self._draft, self._greedy = (program(config, self._mesh, x) for x in (draft, greedy))
         self._trusts_drafts, self._host_params = config.has_draft and not full_decoding, params
 
@@ -130,41 +135,67 @@ class Decoder:
         everywhere = jax.NamedSharding(self._mesh, jax.sharding.PartitionSpec())
         return jax.device_put(self._host_params, everywhere)
 
-    @backend.with_default_settings
     def __call__(self, grammar_ST: np.ndarray, tokens: np.ndarray, sizes: np.ndarray) -> Decoded:
         """Decodes the inputs that stand end to end in `tokens`. Their `sizes` count the EOS."""
-        half = len(grammar_ST) // 2
-        if self._relative and (grammar_ST[half:] == vocab.PAD).all():
-            grammar_ST = grammar_ST[:half]  # Empty slots are hidden, and here shift no position.
-        if not self._trusts_drafts:
-            return self._run(self._greedy, grammar_ST, tokens, sizes)
-        decoded = self._run(self._draft, grammar_ST, tokens, sizes)
-        sure = np.minimum.reduceat(decoded.log_probs, np.cumsum(sizes) - sizes) >= np.log(SURE)
-        if not sure.all():
-            again = np.repeat(~sure, sizes)
-            verified = self._run(self._greedy, grammar_ST, tokens[again], sizes[~sure])
-            decoded.tokens[again], decoded.log_probs[again] = verified.tokens, verified.log_probs
-        return decoded
+        return self.start(grammar_ST, tokens, sizes)()
 
-    def _run(
-        self, decode: Any, grammar_ST: np.ndarray, tokens: np.ndarray, sizes: np.ndarray
-    ) -> Decoded:
-        rows, length = self._shape(sizes)
-        place = places(sizes, length)
-        padded = -(-(place[-1] + 1) // (rows * length)) * rows * length
-        packed = np.stack([np.full(padded, vocab.PAD, np.int32), np.full(padded, -1, np.int32)])
+    def start(
+        self, grammar_ST: np.ndarray, tokens: np.ndarray, sizes: np.ndarray
+    ) -> Callable[[], Decoded]:
+        """Sets the devices to work, and returns the function that waits for their result."""
+        half = len(grammar_ST) // 2
+        if self._trims_grammar and (grammar_ST[half:] == vocab.PAD).all():
+            grammar_ST = grammar_ST[:half]  # Empty slots are hidden, and here shift no position.
+        shape = self._shape(sizes)
+        if not self._trusts_drafts:
+            return self._send(self._greedy, shape, grammar_ST, tokens, sizes)
+        drafts = self._send(self._draft, shape, grammar_ST, tokens, sizes)
+
+        def verified() -> Decoded:
+            decoded = drafts()
+            sure = np.minimum.reduceat(decoded.log_probs, sizes.cumsum() - sizes) >= np.log(SURE)
+            if not sure.all():
+                again, own = np.repeat(~sure, sizes), sizes[~sure]
+                own_shape = shape if backend.on_accelerator() else self._shape(own)
+                greedy = self._send(self._greedy, own_shape, grammar_ST, tokens[again], own)()
+                decoded.tokens[again], decoded.log_probs[again] = greedy.tokens, greedy.log_probs
+            return decoded
+
+        return verified
+
+    @backend.with_default_settings
+    def _send(
+        self,
+        decode: Any,
+        shape: tuple[int, int],
+        grammar_ST: np.ndarray,
+        tokens: np.ndarray,
+        sizes: np.ndarray,
+    ) -> Callable[[], Decoded]:
+        place, call_size = places(sizes, shape[1]), math.prod(shape)
+        packed = np.empty((2, -(-(place[-1] + 1) // call_size) * call_size), np.int32)
+        packed[:] = [vocab.PAD], [-1]
         packed[:, place] = tokens, np.repeat(np.arange(len(sizes)), sizes)
-        calls = zip(*packed.reshape(2, -1, rows, length), strict=True)
+        calls = zip(*packed.reshape(2, -1, *shape), strict=True)
         results = [decode(self._params, grammar_ST[None], Packed(*call)) for call in calls]
-        return Decoded(*(np.concatenate(xs).ravel()[place] for xs in zip(*results, strict=True)))
+        for array in itertools.chain(*results):
+            array.copy_to_host_async()
+
+        def wait() -> Decoded:
+            columns = zip(*results, strict=True)
+            return Decoded(*(np.concatenate(xs).ravel()[place] for xs in columns))
+
+        return wait
 
     def _shape(self, sizes: np.ndarray) -> tuple[int, int]:
-        """Long rows waste the least padding, but only windowed attention is linear in them."""
+        """The rows of a call, and their length. Each such pair is a program to compile.
+
+        Long rows waste the least padding, but only windowed attention is linear in them.
+        """
         short, long = ROW_LENGTHS
         devices, few = jax.local_device_count(), sizes.sum() <= 4 * short
         length = short if sizes.max() <= short and (few or not self._windowed) else long
-        if few:
-            return devices, length
-        *smaller, largest = ACCELERATOR_CALL_SIZES if backend.on_accelerator() else _CPU_CALL_SIZES
-        call_size = next((size for size in smaller if sizes.sum() <= devices * size), largest)
+        if few and length == short:
+            return devices, short
+        call_size = ACCELERATOR_CALL_SIZE if backend.on_accelerator() else _CPU_CALL_SIZE
         return devices * call_size // length, length
