@@ -324,7 +324,7 @@ def some_commands(seed):
     commands = [list(pair.command) for pair in pairs]
     for command in commands[::3]:
         command[rng.randrange(len(command))] = rng.choice(rng.choice(commands))
-    return grammar, commands
+    return grammar, list(map(tuple, commands))
 
 
 @pytest.mark.parametrize("slips", [0, 0.15, 1])

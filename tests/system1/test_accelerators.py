@@ -146,7 +146,7 @@ def decoder_calls(name, sizes):
 
     def record(*arguments):
         calls.append(arguments)
-        return arguments[-1]
+        return jax.device_put(arguments[-1])
 
     program, decode._greedy = decode._greedy, record
     decode(GRAMMAR_ST, np.ones(sum(sizes), np.int32), np.array(sizes))
@@ -163,8 +163,8 @@ def test_the_decoder_lowers_with_products_in_float32(pretend, name):
 
 
 @pytest.mark.parametrize("name", ["base", "paper"])
-@pytest.mark.parametrize(("tokens", "call_size"), [(304, 1024), (3200, 4096), (200_000, 16384)])
-def test_a_call_is_padded_in_proportion_to_its_size(pretend, name, tokens, call_size):
+@pytest.mark.parametrize(("tokens", "call_size"), [(32, 64), (304, 16384), (200_000, 16384)])
+def test_an_accelerator_compiles_only_a_small_and_a_large_call(pretend, name, tokens, call_size):
     pretend("tpu")
     calls = decoder_calls(name, [16] * (tokens // 16))[1]
     assert {inputs.tokens.size for *_, inputs in calls} == {call_size}
