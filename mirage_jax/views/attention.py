@@ -1,6 +1,7 @@
 """Pictures of a step's attention."""
 
 import itertools
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from mirage_jax.probing.probes import Probe
 
 _PROBE = arguments.Kind("what `Model.probe` returns", lambda x: hasattr(x, "labels"))
-_INCHES_PER_POSITION, _MOST_INCHES = 0.15, 10
+# Lengths are in inches.
+_POSITION, _WIDEST_PANEL = 0.15, 10
+_TITLE, _GAP, _CAPTION, _COLOUR_BAR = 0.3, 0.2, 0.3, 1.1
 
 
 def _chosen(name: str, index: int | str, count: int) -> int:
@@ -46,14 +49,24 @@ def _positions(probe: "Probe", part: str | None) -> tuple[range, range]:
     return range(start, stop), range(stop)
 
 
-def _label(axes: "Axes", probe: "Probe", queries: range, keys: range) -> None:
+def _longest(labels: Iterable[str], size: float) -> float:
+    """The width of the longest label, in type of this size."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import TextToPath
+
+    measure, font = TextToPath().get_text_width_height_descent, FontProperties(size=size)
+    return max(measure(text.visible(x), font, ismath=False)[0] for x in set(labels)) / 72
+
+
+def _label(axes: "Axes", probe: "Probe", queries: range, keys: range, size: float) -> None:
     """Writes the words along both axes, and draws the borders between the parts."""
     for axis, positions, rotation, draw_border in (
         (axes.xaxis, keys, 90, axes.axvline),
         (axes.yaxis, queries, 0, axes.axhline),
     ):
         words = [text.visible(probe.labels[i]) for i in positions]
-        axis.set_ticks(range(len(words)), words, rotation=rotation, size=8, parse_math=False)
+        axis.set_ticks(range(len(words)), words, rotation=rotation, size=size, parse_math=False)
+        axis.set_label_coords(0, 0)  # Otherwise matplotlib measures every word to place it.
         for i, (before, after) in enumerate(itertools.pairwise(positions)):
             if probe.parts[before] != probe.parts[after]:
                 draw_border(i + 0.5, color="#999", lw=0.7)
@@ -81,15 +94,29 @@ def plot_attention(
     panels, (queries, keys) = _panels(probe, layer, head), _positions(probe, part)
     columns = probe.attention.shape[1] if head == "all" else min(2, len(panels))
     rows = -(-len(panels) // columns)
-    scale = min(_INCHES_PER_POSITION, _MOST_INCHES / len(keys))
-    figure = canvas.figure(
-        columns * (scale * len(keys) + 1) + 1.2, rows * (scale * len(queries) + 1.2) + 0.4
-    )
+    position = min(_POSITION, _WIDEST_PANEL / len(keys))
+    panel_width, panel_height = position * len(keys), position * len(queries)
+    size = 8 * position / _POSITION
+    canvas.require()
+    margin = _longest(probe.labels[: len(keys)], size) + _GAP
+    width = _CAPTION + columns * (margin + panel_width) + _COLOUR_BAR
+    height = _CAPTION + rows * (margin + panel_height + _TITLE)
+    figure = canvas.figure(width, height, layout="none")  # Automatic layout would take seconds.
+
+    def add_axes(*left_bottom_width_height: float) -> "Axes":
+        return figure.add_axes(np.divide(left_bottom_width_height, (width, height) * 2))
+
     for i, (title, weights) in enumerate(panels.items()):
-        axes = figure.add_subplot(rows, columns, i + 1, title=title)
-        image = axes.imshow(weights[np.ix_(queries, keys)], vmin=0, vmax=1, cmap="Blues")
-        _label(axes, probe, queries, keys)
-    figure.supxlabel(f"key: {' | '.join(dict.fromkeys(probe.parts[: len(keys)]))}", size=10)
-    figure.supylabel("query", size=10)
-    figure.colorbar(image, ax=figure.axes, shrink=0.5, label="attention")
+        left = _CAPTION + margin + i % columns * (margin + panel_width)
+        bottom = height + margin - (i // columns + 1) * (margin + panel_height + _TITLE)
+        axes = add_axes(left, bottom, panel_width, panel_height)
+        axes.set_title(title, y=1)
+        shown = weights[np.ix_(queries, keys)]
+        image = axes.imshow(shown, vmin=0, vmax=1, cmap="Blues", interpolation="none")
+        _label(axes, probe, queries, keys, size)
+    bar = add_axes(width - _COLOUR_BAR + _GAP, height / 4, _GAP, height / 2)
+    figure.colorbar(image, bar, label="attention")
+    parts = " | ".join(dict.fromkeys(probe.parts[: len(keys)]))
+    figure.supxlabel(f"key: {parts}", y=_CAPTION / 4 / height, size=10)
+    figure.supylabel("query", x=_CAPTION / 4 / width, size=10)
     return figure

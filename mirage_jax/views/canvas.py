@@ -27,14 +27,26 @@ def require() -> None:
         raise MirageError("drawing needs the plot extra: pip install matplotlib")
 
 
-def figure(width: float, height: float) -> "Figure":
+def figure(width: float, height: float, layout: str = "constrained") -> "Figure":
     """A figure that pyplot does not know, so it needs no screen. A notebook shows it."""
     require()
     from matplotlib.figure import Figure
 
-    made = Figure((width, height), layout="constrained")
+    made = Figure((width, height), layout=layout)
     made._repr_png_ = lambda: render(made, "png", 110)  # type: ignore[attr-defined]
     return made
+
+
+def sheet(width: float, height: float, margin: float = 8) -> tuple["Figure", "Axes"]:
+    """A figure with one blank area to draw on, whose unit is the point (1/72 inch).
+
+    Its caller places everything. That is many times quicker than matplotlib's automatic layout.
+    """
+    made = figure((width + 2 * margin) / 72, (height + 2 * margin) / 72, layout="none")
+    axes = made.add_axes((0, 0, 1, 1))
+    axes.set(xlim=(-margin, width + margin), ylim=(-margin, height + margin))
+    axes.set_axis_off()
+    return made, axes
 
 
 def node(axes: "Axes", x: float, y: float, label: str, colour: str) -> Any:
@@ -44,11 +56,12 @@ def node(axes: "Axes", x: float, y: float, label: str, colour: str) -> Any:
     return axes.text(x, y, label, ha="center", va="center", size=10, bbox=box, parse_math=False)
 
 
-def arrow(axes: "Axes", tail: Any, head: Any) -> None:
-    """Draws an arrow from one `node` to another."""
-    ends = {"patchA": tail.get_bbox_patch(), "patchB": head.get_bbox_patch()}
-    properties = {"arrowstyle": "-|>", "color": "#555", **ends}
-    axes.annotate("", head.get_position(), tail.get_position(), arrowprops=properties, zorder=2)
+def arrow(axes: "Axes", tail: tuple[float, float], head: tuple[float, float], **ends: Any) -> None:
+    """Draws an arrow from one point to another. `patchA` and `patchB` are boxes to stop at."""
+    from matplotlib.patches import FancyArrowPatch
+
+    look = {"arrowstyle": "-|>", "mutation_scale": 10, "color": "#555", "zorder": 4}
+    axes.add_artist(FancyArrowPatch(tail, head, **look, **ends))
 
 
 def file_format(path: files.PathLike, allowed: tuple[str, ...] = (*PICTURES, "dot")) -> str:

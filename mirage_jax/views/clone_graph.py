@@ -138,14 +138,17 @@ def _close_up(axes: "Axes", transitions: Transitions, sides: Mapping[str, int]) 
         before = list(dict.fromkeys(_follow(backwards, separator, _STEPS_BACK)))[:0:-1]
         path = before + _follow(transitions, separator, _STEPS_ON)
         columns = {state: i - len(before) for i, state in enumerate(dict.fromkeys(path))}
-        nodes = {
-            state: canvas.node(axes, column, row, state, _FILL[sides[_symbol(state)]])
+        boxes = {
+            state: canvas.node(
+                axes, column, row, state, _FILL[sides[_symbol(state)]]
+            ).get_bbox_patch()
             for state, column in columns.items()
         }
         for tail, head in itertools.pairwise(path):
             x, label = (columns[tail] + columns[head]) / 2, str(transitions[tail, head])
             if columns[tail] < columns[head]:
-                canvas.arrow(axes, nodes[tail], nodes[head])
+                ends = {"patchA": boxes[tail], "patchB": boxes[head]}
+                canvas.arrow(axes, (columns[tail], row), (columns[head], row), **ends)
                 axes.text(x, row - 0.1, label, ha="center", size=9)
             else:
                 again = f"and {label} back to {'itself' if tail == head else text.visible(head)}"

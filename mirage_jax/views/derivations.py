@@ -10,7 +10,7 @@ import itertools
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mirage_jax import arguments, files, limits
 from mirage_jax.errors import InputError, LimitError
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # All lengths are in points.
 _ADVANCE, _LEADING = 0.61, 1.3  # Of a character and of a line, as shares of the type's size.
-_PADDING, _GAP, _RISE, _MARGIN = 5, 7, 18, 8
+_PADDING, _GAP, _RISE = 5, 7, 18
 _NARROWEST = 210  # A result's text wraps at the width of its words, but at no less than this.
 _MOST_ACTIONS = 50  # Of the output, in the heading.
 _COLOURS = {"primitive": canvas.BLUE, "keyword": canvas.ORANGE, "result": "#f4f4f4"}
@@ -54,7 +54,10 @@ def _wrapped(words: str, size: float, width: float, colour: str = "black") -> li
 
 @dataclasses.dataclass
 class _Box:
-    """A node with its place. It keeps within its `span`, so that no line crosses a box."""
+    """A node with its place.
+
+    Its `span` is the width that it and all boxes below it get, so that no line crosses a box.
+    """
 
     colour: str
     lines: list[_Line]
@@ -118,13 +121,8 @@ def _stack(boxes: Sequence[_Box]) -> float:
 
 def _write(axes: "Axes", lines: Sequence[_Line], x: float, top: float) -> None:
     for words, size, colour in lines:
-        style: dict[str, Any] = {
-            "size": size,
-            "color": colour,
-            "family": _FONTS,
-            "parse_math": False,
-        }
-        axes.text(x, top - size, words, ha="center", va="baseline", **style)
+        font = {"size": size, "color": colour, "family": _FONTS}
+        axes.text(x, top - size, words, font, ha="center", va="baseline", parse_math=False)
         top -= size * _LEADING
 
 
@@ -132,12 +130,7 @@ def _draw(axes: "Axes", box: _Box) -> None:
     from matplotlib.patches import FancyBboxPatch
 
     corner, style = (box.x - box.width / 2, box.bottom), "round,pad=0,rounding_size=4"
-    look: dict[str, Any] = {
-        "facecolor": box.colour,
-        "edgecolor": "#888",
-        "linewidth": 0.7,
-        "zorder": 3,
-    }
+    look = {"facecolor": box.colour, "edgecolor": "#888", "linewidth": 0.7, "zorder": 3}
     axes.add_patch(FancyBboxPatch(corner, box.width, box.height, style, **look))
     _write(axes, box.lines, box.x, box.bottom + box.height - _PADDING)
     bar = box.bottom - _RISE / 2
@@ -163,11 +156,7 @@ def _figure(solution: Solution) -> "Figure":
     heading = _heading(solution, width)
     height = _stack(boxes) + _RISE / 2 + sum(line.size * _LEADING for line in heading)
 
-    figure = canvas.figure((width + 2 * _MARGIN) / 72, (height + 2 * _MARGIN) / 72)
-    figure.set_layout_engine("none")
-    axes = figure.add_axes((0, 0, 1, 1))
-    axes.set(xlim=(-_MARGIN, width + _MARGIN), ylim=(-_MARGIN, height + _MARGIN))
-    axes.set_axis_off()
+    figure, axes = canvas.sheet(width, height)
     _write(axes, heading, width / 2, height)
     for box in boxes:
         _draw(axes, box)

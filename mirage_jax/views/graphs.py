@@ -14,18 +14,14 @@ from mirage_jax.views import canvas, clone_graph, grids, text
 from mirage_jax.views.clone_graph import Transitions
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _MOST_PANELS = 100
-_ARGUMENT_COLOURS = (
-    canvas.BLUE,
-    canvas.ORANGE,
-    "#d5efd0",
-    "#ecd9f2",
-    "#f8d7da",
-    "#fbf3c0",
-    "#cdeeee",
-)
+# Lengths are in points. The others are heights within a panel, from its lower edge.
+_PAGE_WIDTH, _LEAST_WIDTH, _HEIGHT, _GAP = 1000, 230, 150, 6
+_TEMPLATE, _PATTERN, _FRAME, _HALF_NODE = 27, 103, 126, 8
+_COLOURS = (canvas.BLUE, canvas.ORANGE, "#d5efd0", "#ecd9f2", "#f8d7da", "#fbf3c0", "#cdeeee")
 _TRANSITIONS = arguments.Kind(
     "what `CSCG.transitions` returns",
     lambda x: (
@@ -49,9 +45,8 @@ def _html_text(label: str) -> str:
 def _look(part: Part) -> tuple[str, str]:
     """A node's label and colour."""
     argument = argument_of(part)
-    return part_text(part), canvas.GREY if argument is None else _ARGUMENT_COLOURS[
-        argument % len(_ARGUMENT_COLOURS)
-    ]
+    colour = canvas.GREY if argument is None else _COLOURS[argument % len(_COLOURS)]
+    return part_text(part), colour
 
 
 def _links(schema: Schema) -> list[tuple[int, int]]:
@@ -100,41 +95,45 @@ def _schemas_dot(grammar: Grammar) -> str:
 
 
 def _offsets(parts: Sequence[Part]) -> tuple[list[float], float]:
-    """The centres of a row of nodes, in inches from its middle, and its width."""
-    widths = [0.3 + 0.095 * len(text.visible(_look(part)[0])) for part in parts]
+    """The centres of a row of nodes, counted from its middle, and the width of the row."""
+    widths = [22 + 7 * len(text.visible(_look(part)[0])) for part in parts]
     total = sum(widths)
     return [sum(widths[:i]) + (width - total) / 2 for i, width in enumerate(widths)], total
 
 
+def _draw_panel(axes: "Axes", schema: Schema, middle: float, bottom: float) -> None:
+    """Draws a pattern above its template, with an arrow from each argument to its uses."""
+    centres = []
+    for height, row in ((_PATTERN, schema.pattern), (_TEMPLATE, schema.template)):
+        centres.append([middle + offset for offset in _offsets(row)[0]])
+        for x, part in zip(centres[-1], row, strict=True):
+            canvas.node(axes, x, bottom + height, *_look(part))
+    above, below = bottom + _PATTERN - _HALF_NODE, bottom + _TEMPLATE + _HALF_NODE
+    for tail, head in _links(schema):
+        canvas.arrow(axes, (centres[0][tail], above), (centres[1][head], below))
+
+
 def _schemas_figure(grammar: Grammar) -> "Figure":
     panels = _panels(grammar)
-    schemas = [schema for schema, _ in panels]
-    if len(schemas) > _MOST_PANELS:
+    if len(panels) > _MOST_PANELS:
         raise LimitError(
-            f"the grammar has {len(schemas):,} schemas, over the limit of {_MOST_PANELS} in one "
+            f"the grammar has {len(panels):,} schemas, over the limit of {_MOST_PANELS} in one "
             "picture; a .dot file holds any number"
         )
-    width = max(
-        [3.2, *(_offsets(row)[1] + 0.3 for s in schemas for row in (s.pattern, s.template))]
-    )
-    columns = max(1, min(len(schemas), int(14 // width)))
-    rows = max(1, math.ceil(len(schemas) / columns))
-    figure = canvas.figure(width * columns, 2.1 * rows)
-    for s, (schema, title) in enumerate(panels):
-        axes = figure.add_subplot(rows, columns, s + 1, xticks=[], yticks=[], ylim=(-0.35, 1.3))
-        axes.set_xlim(-width / 2, width / 2)
-        axes.spines[:].set_color("#ccc")
-        axes.set_title(text.visible(title), size=11, parse_math=False)
-        tails, heads = (
-            [
-                canvas.node(axes, x, y, *_look(part))
-                for x, part in zip(_offsets(row)[0], row, strict=True)
-            ]
-            for y, row in ((1, schema.pattern), (0, schema.template))
-        )
-        for tail, head in _links(schema):
-            canvas.arrow(axes, tails[tail], heads[head])
-    if not schemas:
+    row_widths = (_offsets(row)[1] for s, _ in panels for row in (s.pattern, s.template))
+    title_widths = (7 * len(text.visible(title)) for _, title in panels)
+    width = max([_LEAST_WIDTH, *(x + 3 * _GAP for x in (*row_widths, *title_widths))])
+    columns = max(1, min(len(panels), int(_PAGE_WIDTH // width)))
+    rows = max(1, math.ceil(len(panels) / columns))
+    figure, axes = canvas.sheet(width * columns, _HEIGHT * rows)
+    for i, (schema, title) in enumerate(panels):
+        middle, bottom = (i % columns + 0.5) * width, (rows - 1 - i // columns) * _HEIGHT
+        sides = middle - (width - _GAP) / 2, middle + (width - _GAP) / 2
+        axes.fill_between(sides, bottom, bottom + _FRAME, facecolor="none", edgecolor="#ccc")
+        top = bottom + _FRAME + _GAP
+        axes.text(middle, top, text.visible(title), ha="center", size=11, parse_math=False)
+        _draw_panel(axes, schema, middle, bottom)
+    if not panels:
         figure.text(0.5, 0.5, "The grammar has no schemas.", ha="center")
     return figure
 

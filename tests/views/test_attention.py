@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
@@ -33,6 +34,14 @@ def test_each_panel_shows_the_weights_that_its_title_names(options, expected):
     for axes, weights in zip(panels, expected.values(), strict=True):
         assert np.array_equal(axes.images[0].get_array(), weights)
         assert not any(label.get_parse_math() for label in axes.get_xticklabels())
+
+
+def test_long_labels_stay_inside_the_picture_and_clear_of_other_panels():
+    probe = dataclasses.replace(PROBE, labels=("W" * 20, *PROBE.labels[1:]))
+    figure = plot_attention(probe, head="all")
+    boxes = [axes.get_tightbbox() for axes in figure.axes]
+    assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
 
 
 @pytest.mark.parametrize("options", [{"layer": 2}, {"head": "every"}, {"part": "inputs"}])
