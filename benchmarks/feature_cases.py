@@ -125,22 +125,24 @@ def _verdict(trial: Trial, wrong_every: int | None = None) -> Check:
     return lambda out, err: f"{right} of {len(rows)}" in (out + err).replace(",", "")
 
 
-def _without_a_word(
-    trial: Trial, language: Callable[[int, int], Language]
+def _with_a_rare_keyword(
+    trial: Trial, language: Callable[[int, int], Language], shown: int
 ) -> tuple[str, list[str]]:
-    """Trains on pairs that lack one primitive. Returns that word, and the other commands."""
+    """Leaves only so many training pairs with one keyword. Returns it, and the other commands."""
     grammar, rows = language(trial.seed, trial.size + _STUDIED)
     studied, asked = rows[trial.size :], rows[: trial.size]
     uses = collections.Counter(word for command, _ in asked for word in command.split())
-    word = min(filter(grammar.primitives.__contains__, uses), key=uses.__getitem__)
-    trial.train_on([row for row in studied if word not in row[0].split()])
+    keywords = [schema.modifier for schema in grammar.schemas]
+    word = min((x for x in uses if keywords.count(x) == 1), key=uses.__getitem__)
+    left_out = [row for row in studied if word in row[0].split()][shown:]
+    trial.train_on([row for row in studied if row not in left_out])
     trial.write(grammar, asked)
     return word, [command for command, _ in asked]
 
 
 def _doubts(trial: Trial) -> Check:
-    """Every command with the word that no pair shows is in doubt, and not all the others are."""
-    word, commands = _without_a_word(trial, inputs.classes)
+    """Every command with a keyword that only two pairs show is in doubt, but not all others are."""
+    word, commands = _with_a_rare_keyword(trial, inputs.classes, shown=2)
 
     def check(out: str, _: str) -> float:
         doubted = [bool(json.loads(line)["doubts"]) for line in out.splitlines()]
@@ -151,8 +153,8 @@ def _doubts(trial: Trial) -> Check:
 
 
 def _suggest(trial: Trial) -> Check:
-    """The suggestions are from the pool, and the first has the word that no pair shows."""
-    word, pool = _without_a_word(trial, inputs.modifiers)
+    """The suggestions are from the pool, and the first has the keyword that no pair shows."""
+    word, pool = _with_a_rare_keyword(trial, inputs.modifiers, shown=0)
     return lambda out, _: set(out.splitlines()) <= set(pool) and word in out.split("\n")[0].split()
 
 

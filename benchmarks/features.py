@@ -29,6 +29,14 @@ WAYS = ("python", "command")
 Record = dict[str, Any]
 
 
+def judged(check: Check, out: str, err: str) -> Record:
+    """The share of a result that is right. One that is missing or malformed has none right."""
+    try:
+        return {"right": float(check(out, err))}
+    except (ValueError, LookupError, OSError, mirage.MirageError) as error:
+        return {"right": 0.0, "error": err.strip().rpartition("\n")[2] or repr(error)}
+
+
 def _run(argv: Sequence[str], folder: Path, check: Check) -> Record:
     """Runs a process in a folder that holds its inputs."""
     environment = {"JAX_COMPILATION_CACHE_DIR": str(folder / "cache"), **os.environ}
@@ -43,11 +51,7 @@ def _run(argv: Sequence[str], folder: Path, check: Check) -> Record:
     if (folder / "timed.json").exists():
         record |= json.loads((folder / "timed.json").read_text())
     record = {name: round(value, 3) for name, value in record.items()}
-    try:
-        return record | {"right": float(check(done.stdout, done.stderr))}
-    except (ValueError, LookupError, OSError, mirage.MirageError) as error:
-        cause = done.stderr.strip().rpartition("\n")[2] if done.returncode else repr(error)
-        return record | {"right": 0.0, "error": cause}
+    return record | judged(check, done.stdout, done.stderr)
 
 
 def measure(name: str, size: int, seed: int, ways: Iterable[str], python: str) -> Iterator[Record]:
