@@ -1,13 +1,11 @@
 """Scores Mirage: induces a grammar from each training set, and solves its test set.
 
-  mirage evaluate [--splits=simple,length,...] [--data_dir=DIR] [--compare]
+  mirage evaluate [--splits=simple,length,...] [--data_dir=DIR] [--details] [--compare]
   mirage evaluate (--train=FILE | --grammar=FILE) --test=FILE [--group_column=3]
 
 With no flag, it runs on the generated SCAN splits. Misses are results, and leave the status 0.
 """
 
-import collections
-import dataclasses
 import json
 from collections.abc import Sequence
 
@@ -39,9 +37,8 @@ _CHECKPOINT = flags.DEFINE_string("checkpoint", None, inputs.CHECKPOINT_HELP)
 _COMPARE = flags.DEFINE_bool("compare", False, "Score base and paper, in a row each.")
 _ABLATION = flags.DEFINE_enum("ablation", "none", ablations.ABLATIONS, "One of the paper's.")
 _FORMAT = flags.DEFINE_enum("format", "text", ["text", "jsonl"], "How to print.")
-_BY_LENGTH = flags.DEFINE_bool(
-    "by_length", None, "Print accuracy by length. Default: with --test, or where there are misses."
-)
+_DETAILS = flags.DEFINE_bool("details", False, "Print each split's groups, doubts and misses.")
+_BY_LENGTH = flags.DEFINE_bool("by_length", False, "Print the accuracy by length.")
 _PREDICTIONS = common.output_flag("predictions", "Write every prediction, as JSON Lines.")
 _ABSTAIN = flags.DEFINE_bool("abstain", False, "Count an answer that is in doubt as an error.")
 
@@ -81,7 +78,7 @@ def _splits() -> list[scan.Split]:
             "give --test with --train or --grammar, and without --splits or --data_dir"
         )
     test_pairs = _TEST.read(_GROUP_COLUMN.value)
-    return [scan.Split(test, _training_pairs(), test_pairs, "file")]
+    return [scan.Split(test, _training_pairs(), test_pairs, scan.OWN_FILES)]
 
 
 def _checkpoints() -> Sequence[str | None]:
@@ -106,41 +103,16 @@ def _verdict(split: scan.Split, given: mirage.Grammar | None) -> Verdict | None:
     return verdict
 
 
-def _abstaining(result: scores.Result) -> scores.Result:
-    predictions = tuple(
-        x._replace(output=None, error=inputs.ABSTAINED, fault="doubt") if doubts else x
-        for x, doubts in zip(result.score.predictions, result.doubts or (), strict=True)
-    )
-    correct = sum(x.fault is None for x in predictions)
-    score = dataclasses.replace(result.score, predictions=predictions, correct=correct)
-    return result._replace(score=score)
-
-
 def _score(
     model: "mirage.Model", split: scan.Split, grammar: mirage.Grammar, verdict: Verdict | None
 ) -> scores.Result:
     grammar, max_steps = ablations.ablate(_ABLATION.value, grammar)
     score = mirage.evaluate(model, grammar, split.test, split.train, max_steps=max_steps)
-    result = scores.Result(split, score, published.for_split(split.name), grammar.settings)
+    figure = "n/a" if split.origin == scan.OWN_FILES else published.for_split(split.name)
+    result = scores.Result(split, score, figure, grammar.settings)
     if verdict and _ABLATION.value == "none":
         result = scores.with_doubts(result, verdict)
-    return _abstaining(result) if _ABSTAIN.value else result
-
-
-def _warn_of_overlap(result: scores.Result) -> None:
-    if result.score.overlap and result.split.name != "full":
-        common.log.warning(
-            "Warning: %s: %d of %d test commands also occur in training.",
-            *(result.split.name, result.score.overlap, result.score.total),
-        )
-
-
-def _mention_doubts(result: scores.Result) -> None:
-    """The table of --compare has only the share of answers in doubt, so this gives the reason."""
-    reasons = collections.Counter(x[0].sentence.split(";")[0] for x in result.doubts or () if x)
-    for reason, count in reasons.most_common(1):
-        name, reason = result.split.name, reason.removesuffix(".")
-        common.log.info("%s: %s answers have this doubt: %s.", name, f"{count:,}", reason)
+    return scores.abstaining(result, inputs.ABSTAINED) if _ABSTAIN.value else result
 
 
 def main(arguments: list[str]) -> None:
@@ -164,15 +136,15 @@ def main(arguments: list[str]) -> None:
                 if _FORMAT.value == "jsonl":
                     settings = {"ablation": _ABLATION.value, "checkpoint": name or "base"}
                     show(json.dumps(scores.summary(result) | training | settings))
-            _warn_of_overlap(result)
-            if _COMPARE.value:
-                _mention_doubts(result)
+            # The table of --compare has only the share of answers in doubt, and not their reason.
+            for remark in scores.remarks(result, with_doubt=_COMPARE.value):
+                common.log.warning(remark)
         first = results[names[0]]
         if _FORMAT.value == "text":
             show(
                 scores.comparison(results)
                 if _COMPARE.value
-                else scores.report(first, _BY_LENGTH.value)
+                else scores.report(first, _DETAILS.value, _BY_LENGTH.value)
             )
         if _PREDICTIONS.value:
             files.write_atomically(_PREDICTIONS.value, scores.predictions(first))

@@ -100,7 +100,7 @@ def _encoding_of(data: bytes) -> str:
 
     fitting = charset_normalizer.from_bytes(
         data,
-        cp_isolation=_ENCODINGS_WITH_ZEROS if b"\0" in data[:100] else _ENCODINGS,
+        cp_isolation=_ENCODINGS_WITH_ZEROS if data.count(0, 0, 200) > 1 else _ENCODINGS,
         preemptive_behaviour=False,  # A line such as `# coding: cp1252` is often untrue.
         threshold=math.inf,
     )

@@ -20,6 +20,7 @@ def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
         (gzip.compress(b"walk\tW\n" * 99, mtime=0)[:-9], "gzip data is damaged"),
         ("é\tE\n".encode() + b"\x81\tF\n", "f:2: the text is not valid .* set `encoding`"),
         (b"a\tA\n\x01\x02", "f:2: control character"),
+        (b"a\tA\nb\0\tB\n\n", "f:2: control character"),
         (b"PK\x03\x04", "workbook"),
     ],
 )

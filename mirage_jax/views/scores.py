@@ -1,12 +1,13 @@
 """What `mirage evaluate` prints and writes."""
 
 import collections
+import dataclasses
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mirage_jax.data import cogs, pcfg_set
-from mirage_jax.data.scan import Split
+from mirage_jax.data.scan import OWN_FILES, Split
 from mirage_jax.grammar.words import Settings
 from mirage_jax.inference.scoring import Prediction, Score
 from mirage_jax.system2.verdict import Verdict, misses
@@ -40,6 +41,10 @@ _NOTES = {
         f"{cogs.ORIGIN}: COGS with the logical forms of Qiu et al. (2022), which have no word "
         "indices."
     ),
+    "cogs": (
+        "cogs: the published figure is T5 with CSL (Qiu et al., 2022), on the same forms.\nOn the "
+        "original forms, CPG has 100, given a grammar of the input (Klinger et al., 2023)."
+    ),
 }
 
 
@@ -71,14 +76,36 @@ class Result(NamedTuple):
 
 
 def with_doubts(result: Result, verdict: Verdict) -> Result:
-    """A command that gets an error has no answer, and so counts on neither side."""
+    """Adds the doubts. A command that fails counts as a wrong answer, with or without a doubt."""
     answers = result.score.predictions
-    doubts = [() if x.output is None else verdict.doubter.of(x.pair.command) for x in answers]
+    doubts = [verdict.doubter.of(x.pair.command) for x in answers]
     tally = collections.Counter(
-        (bool(own), not x.fault) for x, own in zip(answers, doubts, strict=True) if not x.error
+        (bool(own), not x.fault) for x, own in zip(answers, doubts, strict=True)
     )
     sides = ((tally[x, True] + tally[x, False], tally[x, True]) for x in (True, False))
     return result._replace(doubts=doubts, doubted=Doubted(*next(sides), *next(sides)))
+
+
+def abstaining(result: Result, error: str) -> Result:
+    """The result if each answer in doubt is withheld, and gets this error instead."""
+    predictions = tuple(
+        x._replace(output=None, error=error, fault="doubt") if doubts and not x.error else x
+        for x, doubts in zip(result.score.predictions, result.doubts or (), strict=True)
+    )
+    correct = sum(x.fault is None for x in predictions)
+    score = dataclasses.replace(result.score, predictions=predictions, correct=correct)
+    return result._replace(score=score)
+
+
+def remarks(result: Result, with_doubt: bool) -> Iterator[str]:
+    """A warning of test commands that occur in training, and maybe the commonest doubt."""
+    split, score = result.split, result.score
+    if score.overlap and (split.name != "full" or split.origin == OWN_FILES):
+        shared = f"{score.overlap} of {score.total} test commands"
+        yield f"Warning: {split.name}: {shared} also occur in training."
+    reasons = collections.Counter(x[0].sentence.split(";")[0] for x in result.doubts or () if x)
+    for reason, count in reasons.most_common(1) if with_doubt else ():
+        yield f"{split.name}: {count:,} answers have this doubt: {reason.removesuffix('.')}."
 
 
 def summary(result: Result) -> dict[str, Any]:
@@ -199,7 +226,8 @@ def _doubts(result: Result) -> str:
 
 
 def _notes(results: Sequence[Result]) -> str:
-    keys = {key for split, *_ in results for key in (split.name, split.origin)}
+    public = (split for split, *_ in results if split.origin != OWN_FILES)
+    keys = {key for split in public for key in (split.name, split.origin)}
     return "\n".join(note for key, note in _NOTES.items() if key in keys)
 
 
@@ -221,8 +249,26 @@ def comparison(results: Mapping[Any, Sequence[Result]]) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def report(results: Sequence[Result], by_length: bool | None) -> str:
-    """The table of splits, then each one's accuracy by group, misses and accuracy by length."""
+def _overview(results: Sequence[Result]) -> str:
+    """A row for each split with misses: what is at fault, and whether the doubts foresaw them."""
+    missed = [result for result in results if result.score.correct < result.score.total]
+    faults = list({fault: None for result in missed for fault in result.score.faults})
+    rows = [["misses", *(f"{fault} at fault" for fault in faults)]]
+    rows[0] += ["right in doubt", "right otherwise"] * any(result.doubted for result in missed)
+    for split, score, *_, tally in missed:
+        rows.append([split.name, *(str(score.faults.get(fault, 0)) for fault in faults)])
+        if tally:
+            rows[-1].append(f"{tally.correct_in_doubt}/{tally.in_doubt}")
+            rows[-1].append(f"{tally.correct_others}/{tally.others}")
+    return text.table(rows) if missed else ""
+
+
+def report(results: Sequence[Result], details: bool, by_length: bool) -> str:
+    """The table of splits, and their misses: a row for each split, or else in detail.
+
+    The details are the accuracy by group, the doubts, and examples of the misses. A lone split
+    always gets them, since they fit on a screen.
+    """
     rows = [["split", "data", "correct", "total", "accuracy", "published"]]
     rows[0] += ["in doubt"] * any(result.doubted for result in results)
     for split, score, published, _, _, doubted in results:
@@ -234,14 +280,16 @@ def report(results: Sequence[Result], by_length: bool | None) -> str:
         rows.append([split.name, split.origin, *counts, published])
         rows[-1] += [f"{doubted.share}%"] if doubted else []
     parts = [text.table(rows, text_columns=2), _notes(results)]
+    details = details or len(results) == 1
     for result in results:
         split, score = result.split, result.score
-        parts += [_groups({"accuracy": result}), _doubts(result)]
-        if missed := score.correct < score.total:
-            parts.append(_misses(result))
-        if by_length or (by_length is None and (missed or split.origin == "file")):
-            parts.append(
-                f"{split.name}, by length:\n" + _lengths("command length", score.by_command_length)
-            )
-            parts.append(_lengths("output length", score.by_output_length))
+        if details:
+            parts += [_groups({"accuracy": result}), _doubts(result)]
+            parts += [_misses(result)] if score.correct < score.total else []
+        if by_length:
+            commands = _lengths("command length", score.by_command_length)
+            outputs = _lengths("output length", score.by_output_length)
+            parts += [f"{split.name}, by length:\n{commands}", outputs]
+    if not details:
+        parts += [_overview(results), "--details shows each split's groups, doubts and misses."]
     return "\n\n".join(filter(None, parts))

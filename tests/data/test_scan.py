@@ -12,6 +12,7 @@ def test_generated_splits_equal_the_official_files(public_data, name):
     ours, official = scan.load_split(name), scan.load_split(name, public_data / "scan")
     assert Counter(ours.train) == Counter(official.train)
     assert Counter(ours.test) == Counter(official.test)
+    assert official.origin == "official"
 
 
 def test_the_generated_simple_split_is_labelled_as_our_own():

@@ -90,6 +90,21 @@ def test_evaluate_sums_up_the_misses_of_a_given_grammar(run, tmp_path):
     assert run(*given, "--all_misses")[1].count("not explained") == 25
 
 
+def test_several_splits_with_misses_fit_on_a_screen_and_own_files_are_not_official(run, tmp_path):
+    names = ["simple", "length", "mine", "yours", "theirs"]
+    wrong = "".join(f"IN: walk w{i} OUT: {'W ' * i}\n" for i in range(30))
+    for name in names:
+        (tmp_path / f"tasks_train_{name}.txt").write_text("IN: run OUT: I_RUN\n")
+        (tmp_path / f"tasks_test_{name}.txt").write_text(f"IN: walk OUT: I_WALK\n{wrong}")
+    given = ("evaluate", "--data_dir=.", "--splits=all", "--grammar=scan.txt")
+    rows = [line.split() for line in run(*given)[0].splitlines()]
+    assert len(rows) < 20
+    for name in names:
+        assert [name, "file", "1", "31", "3.23%", "n/a"] in rows
+        assert [name, "30", "0"] in rows
+    assert run(*given, "--details")[0].count("misses by fault") == 5
+
+
 def test_compare_shows_a_row_for_each_shipped_network(run):
     out, _ = run("evaluate", "--compare", "--splits=length", "--grammar=scan.txt")
     assert [line.rsplit(maxsplit=1) for line in out.splitlines() if line.endswith("100.00")] == [
@@ -120,7 +135,8 @@ def test_evaluate_uses_several_devices(cli):
 
 
 def test_evaluate_explains_misses_and_warns_of_overlap(run, tmp_path):
-    out, err = run("evaluate", "--train=pairs.csv", "--test=pairs.csv", "--predictions=p.jsonl")
+    flags = ("--predictions=p.jsonl", "--by_length")
+    out, err = run("evaluate", "--train=pairs.csv", "--test=pairs.csv", *flags)
     assert "line 9, grammar at fault" in out
     assert "output length" in out
     assert "8 of 8 test commands also occur in training" in err

@@ -48,8 +48,8 @@ def test_a_comparison_gives_the_commonest_doubt_in_one_line(run):
 
 def test_evaluate_scores_the_answers_in_doubt_apart(run, tmp_path):
     out, _ = run("evaluate", *GIVEN, "--test=test.tsv", "--predictions=p")
-    assert out.splitlines()[1].split()[2:] == ["2", "5", "40.00%", "n/a", "50.00%"]
-    assert "in doubt, 1 of 2 are right (50.00%); of the others, 1 of 2 are right" in out
+    assert out.splitlines()[1].split()[2:] == ["2", "5", "40.00%", "n/a", "40.00%"]
+    assert "in doubt, 1 of 2 are right (50.00%); of the others, 1 of 3 are right" in out
     assert f"  2, such as 'a y b x': {DOUBT}" in out
     lines = map(json.loads, (tmp_path / "p").read_text().splitlines())
     assert [len(line["doubts"]) for line in lines] == [0, 0, 1, 1, 0]
