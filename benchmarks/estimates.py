@@ -22,6 +22,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 import mirage_jax as mirage
 from benchmarks import operations
+from mirage_jax.system1.backend import compiler_options
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Packed
 from mirage_jax.system1.data.tasks import MetaTask
@@ -69,12 +70,12 @@ def _chip(backend: str) -> jax.Device:
     return h100.devices[0]
 
 
-def _compile(program: Callable[..., Any], mesh: Mesh, *arguments: Any) -> Any:
+def _compile(program: Callable[..., Any], mesh: Mesh, *arguments: Any, options: Any = None) -> Any:
     sharding = NamedSharding(mesh, _WHOLE)
     shapes = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), arguments
     )
-    return jax.jit(program).lower(*shapes).compile()
+    return jax.jit(program).lower(*shapes).compile(options)
 
 
 def _config() -> mirage.TrainConfig:
@@ -82,19 +83,20 @@ def _config() -> mirage.TrainConfig:
     return config.replace(**devices.hardware_settings(config))
 
 
-def _train(chip: jax.Device, seeds: int = 0) -> tuple[Any, int]:
+def _train(chip: jax.Device, seeds: int = 0, steps: int = 5_000) -> tuple[Any, int]:
     """The dispatch of `mirage train` on one chip, with or without seeds, and a step's examples."""
-    config = _config()
+    config = _config().replace(steps=steps)
     task, mesh = MetaTask(config), Mesh([chip], train_step.AXIS)
     run = train_step.run_seeds if seeds else train_step.run_steps
-    steps = functools.partial(run, devices.training_network(config), config, task)
+    step = functools.partial(run, devices.training_network(config), config, task)
     # `pmap` takes no absent devices.
-    program = jax.shard_map(steps, mesh=mesh, in_specs=_WHOLE, out_specs=_WHOLE, check_vma=False)
-    state = jax.eval_shape(lambda: train_step.init_state(config, task))
+    program = jax.shard_map(step, mesh=mesh, in_specs=_WHOLE, out_specs=_WHOLE, check_vma=False)
+    state = train_step.init_state(config, task)
     if seeds:
-        state = jax.tree.map(lambda x: x.update(shape=(seeds, *x.shape)), state)
+        state = jax.tree.map(lambda x: np.broadcast_to(x, (seeds, *x.shape)), state)
     rows = np.arange(config.batch_size, dtype=np.int32)
-    compiled = _compile(program, mesh, state, rows, np.int32(0))
+    options = compiler_options() if seeds else devices.step_options(config)
+    compiled = _compile(program, mesh, state, rows, np.int32(0), options=options)
     return compiled, max(1, seeds) * config.batch_size * config.sampler.inputs_per_grammar
 
 
@@ -112,6 +114,7 @@ _PROGRAMS: dict[str, tuple[str, Callable[[jax.Device], tuple[Any, int]]]] = {
     "v5e_train": ("tpu", _train),
     "v5e_decode": ("tpu", _decode),
     "h100_train": ("gpu", _train),
+    "h100_train_long_run": ("gpu", functools.partial(_train, steps=40_000)),
     "h100_train_32_seeds": ("gpu", functools.partial(_train, seeds=32)),
 }
 

@@ -17,6 +17,7 @@ from absl import flags
 
 from mirage_jax.errors import InputError
 from mirage_jax.system1 import config
+from mirage_jax.system1.presets import PRESETS
 
 from . import common
 
@@ -35,12 +36,15 @@ _WORKDIR = flags.DEFINE_string(
 _PRESET = flags.DEFINE_enum(
     "preset",
     None,
-    list(config.PRESETS),
+    list(PRESETS),
     "The default is the config of the work directory, or of --init_from, or else base.",
     **_RUN,
 )
 _INIT_FROM = flags.DEFINE_string(
-    "init_from", None, "Begin a new run from these weights: base, paper, or a directory.", **_RUN
+    "init_from",
+    None,
+    "Begin a new run from these weights: base, paper, paper_deep, or a directory.",
+    **_RUN,
 )
 _SEEDS = flags.DEFINE_list(
     "seeds", None, "Train these seeds in one compiled program, each in WORKDIR/seed_N.", **_RUN
@@ -84,7 +88,7 @@ _SETTINGS = [
 
 def _help() -> Iterator[str]:
     """The lines of --help: the flags group by group, each setting with the presets' values."""
-    presets = {name: preset.settings() for name, preset in config.PRESETS.items()}
+    presets = {name: preset.settings() for name, preset in PRESETS.items()}
     yield (__doc__ or "").rstrip()
     for group in (_RUN["module_name"], *_CONFIG_GROUPS, _DEVICES["module_name"]):
         yield f"\n{group}"

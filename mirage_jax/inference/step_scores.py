@@ -8,18 +8,16 @@ import types
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from mirage_jax import arguments
 from mirage_jax.errors import CheckpointError, InputError
 from mirage_jax.files import PathLike
-from mirage_jax.system1 import backend
 from mirage_jax.system1.config import ModelConfig, TrainConfig
-from mirage_jax.system1.data import sampler, sequences, vocab
+from mirage_jax.system1.data import sequences, vocab
 from mirage_jax.system1.data.sequences import Batch
 from mirage_jax.system1.data.step_rule import INNER, GrammarArrays
-from mirage_jax.system1.data.tasks import UNSEEN_SEED
+from mirage_jax.system1.data.tasks import UNSEEN_SEED, MetaTask
 from mirage_jax.system1.network import accuracy
 from mirage_jax.system1.network.transformer import Transformer
 from mirage_jax.system1.network.weights import Params
@@ -82,18 +80,9 @@ def traits(grammar: GrammarArrays, tokens: Sequence[int]) -> Traits:
 
 
 @functools.lru_cache(maxsize=2)
-@backend.with_default_settings
 def _unseen(data: TrainConfig, count: int) -> tuple[list[GrammarArrays], Batch, list[Traits]]:
     """New grammars, a row of examples for each, and the traits of all examples in order."""
-
-    def draw(key: jax.Array) -> tuple[GrammarArrays, Batch]:
-        grammar_key, row_key = jax.random.split(key)
-        grammar = sampler.sample_grammar(grammar_key, data)
-        return grammar, sequences.sample_row(row_key, grammar, data)
-
-    # The program runs once, and optimizing it would take far longer than that run does.
-    program = jax.jit(jax.vmap(draw), compiler_options={"xla_backend_optimization_level": 0})
-    stacked, rows = jax.device_get(program(jax.random.split(jax.random.key(UNSEEN_SEED), count)))
+    stacked, rows = MetaTask(data).unseen(UNSEEN_SEED, count)
     grammars = list(map(GrammarArrays._make, zip(*stacked, strict=True)))
     described = [
         traits(grammar, tokens)
@@ -112,23 +101,32 @@ def _by_value(values: Sequence[Any], right: np.ndarray) -> dict[Any, StepScore]:
     return {value: StepScore(correct[value], total[value]) for value in sorted(total)}
 
 
-def score_steps(model: ModelConfig, params: Params, data: TrainConfig, grammars: int) -> StepScore:
-    """Scores a network on grammars and inputs that are drawn as a run with `data` draws them."""
+def _score_each(
+    model: ModelConfig, weights: Sequence[Params], data: TrainConfig, grammars: int
+) -> Iterator[StepScore]:
     drawn, rows, described = _unseen(data, grammars)
     # The examples are the same for every network, but each reads a grammar in its own layout.
     grammar_GST: Any = np.array([sequences.grammar_tokens(x, model) for x in drawn], np.int32)
-    right = accuracy.score(Transformer(model), params, rows._replace(grammar=grammar_GST))[0]
-    score = StepScore(int(right.sum()), len(right))
-    score.by_length, score.by_arity, score.by_ties, score.by_brackets = (
-        _by_value(values, right) for values in zip(*described, strict=True)
-    )
-    return score
+    batch, columns = rows._replace(grammar=grammar_GST), list(zip(*described, strict=True))
+    for right, _ in accuracy.score_each(Transformer(model), weights, batch):
+        score = StepScore(int(right.sum()), len(right))
+        score.by_length, score.by_arity, score.by_ties, score.by_brackets = (
+            _by_value(values, right) for values in columns
+        )
+        yield score
+
+
+def score_steps(model: ModelConfig, params: Params, data: TrainConfig, grammars: int) -> StepScore:
+    """Scores a network on grammars and inputs that are drawn as a run with `data` draws them."""
+    return next(_score_each(model, [params], data, grammars))
 
 
 def score_checkpoints(
     paths: Iterable[PathLike] | PathLike, config: TrainConfig | None = None, *, grammars: int = 256
 ) -> dict[str, StepScore]:
     """Scores checkpoints on the same steps, under the same unseen grammars.
+
+    Checkpoints of one network, such as the seeds of a run, are scored together.
 
     Args:
       paths: whatever `load` takes, such as "base" or a run's directory. They key the result.
@@ -153,7 +151,10 @@ def score_checkpoints(
                 f"{checkpoint.path}: this network reads no patterns, such as brackets; "
                 "score it under a config with reads_patterns=False"
             )
-    return {
-        name: score_steps(checkpoint.config.model, checkpoint.params(), data, grammars)
-        for name, checkpoint in found.items()
-    }
+    scores: dict[str, StepScore] = {}
+    for model in dict.fromkeys(checkpoint.config.model for checkpoint in found.values()):
+        alike = {name: x.params() for name, x in found.items() if x.config.model == model}
+        scores.update(
+            zip(alike, _score_each(model, [*alike.values()], data, grammars), strict=True)
+        )
+    return {name: scores[name] for name in found}

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Literal, ParamSpec, TypeVar
 
 import jax
+import numpy as np
+from jax.typing import DTypeLike
 
 from mirage_jax.errors import MirageError
 
@@ -53,18 +55,24 @@ def with_default_settings(function: Callable[P, T]) -> Callable[P, T]:
     return _default_settings()(function)
 
 
+@contextlib.contextmanager
+def products_in(dtype: DTypeLike) -> Iterator[None]:
+    """For float32, keeps all matrix products in it. By default a TPU uses bfloat16, a GPU TF32.
+
+    For any other type, the products that are still written in float32 keep that default.
+    """
+    exact = np.dtype(dtype) == np.float32
+    with jax.default_matmul_precision("highest") if exact else contextlib.nullcontext():
+        yield
+
+
 def with_exact_products(function: Callable[P, T]) -> Callable[P, T]:
-    """Keeps float32 products in float32. By default a TPU uses bfloat16, and an H100 TF32."""
-
-    @functools.wraps(function)
-    def wrapped(*args: P.args, **kwargs: P.kwargs) -> T:
-        with jax.default_matmul_precision("highest"):
-            return function(*args, **kwargs)
-
-    return wrapped
+    """Runs a function under `products_in(float32)`."""
+    return products_in(np.float32)(function)
 
 
 def on_accelerator() -> bool:
+    """Whether JAX runs on a GPU or a TPU."""
     return jax.default_backend() != "cpu"
 
 
@@ -76,6 +84,15 @@ def compiler_options() -> dict[str, bool]:
     outermost `jit`. Asking for them starts JAX's backend, so do not call this at import.
     """
     return {"xla_gpu_enable_triton_gemm": False} if jax.default_backend() == "gpu" else {}
+
+
+def run_once(program: Callable[[], T]) -> T:
+    """Compiles and runs a small program, and returns its result as NumPy arrays.
+
+    It is not optimized, since that would take far longer than the one run does.
+    """
+    options = {"xla_backend_optimization_level": 0, **compiler_options()}
+    return jax.device_get(jax.jit(program, compiler_options=options)())
 
 
 def windows() -> Literal["blocks", "bands"]:

@@ -37,11 +37,11 @@ def test_an_input_is_described_by_its_length_arity_ties_and_brackets(command, ex
 
 
 def test_the_breakdown_shows_where_a_network_fails(monkeypatch):
-    def fails_on_long_inputs(network, params, batch):
+    def fails_on_long_inputs(network, weights, batch):
         sizes = np.concatenate([np.bincount(row[row >= 0]) for row in batch.inputs.example])
-        return sizes - 1 <= 5, 0.0
+        return [accuracy.Score(sizes - 1 <= 5, 0.0)]
 
-    monkeypatch.setattr(accuracy, "score", fails_on_long_inputs)
+    monkeypatch.setattr(accuracy, "score_each", fails_on_long_inputs)
     [score] = mirage.score_checkpoints("base", grammars=16).values()
     assert all(x.accuracy == (length <= 5) for length, x in score.by_length.items())
     assert 0 < score.correct < score.total

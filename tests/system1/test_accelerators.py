@@ -39,38 +39,65 @@ def lowered(program, arguments, *platforms):
     return text
 
 
+def fitted(name, **settings):
+    config = mirage.preset(name, layers=1, **settings)
+    return config.replace(**devices.hardware_settings(config))
+
+
+@functools.cache
 def lowered_dispatch(config, platform):
     task = MetaTask(config)
     network = devices.with_cudnn(devices.training_network(config), config, lambda: ROWS)
     dispatch = train_step.make_dispatch(network, config, task)
-    state = jax.eval_shape(lambda: train_step.init_state(config, task))
-    return lowered(jax.jit(dispatch), (state, placements.local_rows(config), np.int32(1)), platform)
+    arguments = train_step.init_state(config, task), placements.local_rows(config), np.int32(1)
+    return lowered(jax.jit(dispatch), arguments, platform)
 
 
-@pytest.mark.parametrize(
-    ("name", "kind", "platform", "fused"),
-    [("accelerator", "tpu", "tpu", False), ("paper", "gpu", "cuda", True)],
-)
-def test_the_dispatch_lowers_with_an_accelerators_settings(pretend, name, kind, platform, fused):
-    pretend(kind)
-    config = mirage.preset(name, layers=1)
-    config = config.replace(**devices.hardware_settings(config))
-    text = lowered_dispatch(config, platform)
-    assert "bf16" in text
-    assert bool(re.search(r"__cudnn\$fmha\w*Backward", text)) == fused
-
-
-def test_many_seeds_lower_for_a_gpu_to_as_many_products_as_one(pretend):
+def test_a_gpus_step_attends_in_blocks_and_gathers_nothing(pretend):
     pretend("gpu")
-    config = mirage.preset("accelerator", layers=1, microbatch=0)
+    config = fitted("accelerator")
+    text = lowered_dispatch(config, "cuda")
+    # Seven blocks of 16 queries, each with the grammar's 16 keys and 32 of the row.
+    assert re.search(rf"dot_general.*bf16.*-> tensor<{config.batch_size}x4x7x16x48xf32>", text)
+    assert "x112x112x" not in text
+    assert not re.search(r"stablehlo\.(gather|scatter)", text)
+
+
+def test_the_papers_step_calls_cudnn_and_gathers_nothing(pretend):
+    pretend("gpu")
+    text = lowered_dispatch(fitted("paper"), "cuda")
+    assert "bf16" in text
+    assert re.search(r"__cudnn\$fmha\w*Backward", text)
+    assert "stablehlo.gather" not in text
+
+
+def test_a_tpus_step_lowers_in_bfloat16(pretend):
+    pretend("tpu")
+    text = lowered_dispatch(fitted("accelerator"), "tpu")
+    assert "bf16" in text
+    assert "__cudnn" not in text
+
+
+def test_many_seeds_lower_for_a_gpu_to_as_many_products_as_one_and_to_no_gather(pretend):
+    pretend("gpu")
+    config = fitted("accelerator")
     task, mesh = MetaTask(config), jax.sharding.Mesh(jax.devices(), "runs")
+    state = train_step.init_state(config, task)
+    states = jax.tree.map(lambda x: jax.ShapeDtypeStruct((32, *x.shape), x.dtype), state)
     network = devices.training_network(config)
-    state = jax.eval_shape(lambda: train_step.init_state(config, task))
-    states = jax.tree.map(lambda x: x.update(shape=(32, *x.shape)), state)
     dispatch = train_step.make_dispatch_of_seeds(network, config, task, mesh)
-    text = lowered(dispatch, (states, np.arange(32), np.int32(1)), "cuda")
+    text = lowered(dispatch, (states, np.arange(config.batch_size), np.int32(1)), "cuda")
     assert "tensor<32x" in text
     assert text.count("dot_general") == lowered_dispatch(config, "cuda").count("dot_general")
+    assert not re.search(r"stablehlo\.(gather|scatter)", text)
+
+
+def test_only_a_gpu_gets_options_and_a_long_run_keeps_its_fastest_kernels(pretend):
+    short, long = mirage.preset("base", steps=5_000), mirage.preset("base", steps=40_000)
+    for name, options in (("cpu", {}), ("tpu", {}), ("gpu", {"xla_gpu_enable_triton_gemm": False})):
+        pretend(name)
+        assert backend.compiler_options() == devices.step_options(short) == options
+        assert devices.step_options(long) == {}
 
 
 def test_the_trial_of_cudnn_notices_a_wrong_gradient():
@@ -86,12 +113,13 @@ def test_the_trial_of_cudnn_notices_a_wrong_gradient():
     assert not devices.gradients_agree(plain, plain.clone(tap=without_gradient), batch)
 
 
-def test_float32_training_asks_an_accelerator_for_exact_products(pretend):
-    pretend("gpu")
-    text = lowered_dispatch(mirage.preset("tiny", layers=1, precision="float32"), "cuda")
-    mlp = re.findall(r"dot_general.*x128xf32>, tensor<128x32xf32>\) -> tensor<\d+x.*", text)
-    assert mlp
-    assert all("[HIGHEST, HIGHEST]" in line for line in mlp)
+@pytest.mark.parametrize(("kind", "platform"), [("gpu", "cuda"), ("tpu", "tpu")])
+def test_float32_training_asks_an_accelerator_for_exact_products(pretend, kind, platform):
+    pretend(kind)
+    text = lowered_dispatch(fitted("accelerator", precision="float32"), platform)
+    products = re.findall("dot_general.*", text)
+    assert any(re.search(r"(tensor<\d+x64x64xf32>).*\1.*\1", x) for x in products)  # Muon's.
+    assert all("[HIGHEST, HIGHEST]" in line and "bf16" not in line for line in products)
 
 
 def recipe(config):

@@ -87,18 +87,23 @@ class MetaTask:
     def held_out(self) -> Batch:
         return self.unseen_rows(_HELD_OUT_SEED, _HELD_OUT_ROWS)
 
-    @backend.with_default_settings
     def unseen_rows(self, seed: int, count: int) -> Batch:
-        """A row for each of `count` new grammars. No run has a seed of 2**31 or more."""
+        """The rows of `unseen`."""
         arguments.check(arguments.COUNT, seed=seed, count=count)
+        return self.unseen(seed, count)[1]
 
-        def unseen_row(key: jax.Array) -> Batch:
+    @backend.with_default_settings
+    def unseen(self, seed: int, count: int) -> tuple[GrammarArrays, Batch]:
+        """`count` new grammars, and a row of examples for each. No run's seed is 2**31 or more."""
+
+        def draw(key: jax.Array) -> tuple[GrammarArrays, Batch]:
             grammar_key, row_key = jax.random.split(key)
             grammar = sampler.sample_grammar(grammar_key, self.config)
-            return self.row(row_key, grammar)
+            return grammar, self.row(row_key, grammar)
 
-        keys = jax.random.split(jax.random.key(seed), count)
-        return jax.jit(jax.vmap(unseen_row))(keys)
+        return backend.run_once(
+            lambda: jax.vmap(draw)(jax.random.split(jax.random.key(seed), count))
+        )
 
     @backend.with_default_settings
     def row(self, key: jax.Array, grammar: GrammarArrays) -> Batch:

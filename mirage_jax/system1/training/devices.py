@@ -14,10 +14,14 @@ from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.sequences import Batch
 from mirage_jax.system1.network.initializers import init_params
 from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.network.weights import Params
 from mirage_jax.system1.training import train_step
 
 _BFLOAT16_ERROR = 0.05
 """How far rounding alone may move a gradient, as a share of its norm."""
+
+_LONG_RUN = 20_000
+"""From this many steps on, a single run on a GPU waits for the kernels that make a step fastest."""
 
 _log = logging.getLogger(__name__)
 
@@ -48,14 +52,25 @@ def training_network(config: TrainConfig) -> Transformer:
     return Transformer(config.model, dtype, backend.windows(), one_pass=one_pass)
 
 
+def step_options(config: TrainConfig) -> dict[str, bool]:
+    """The compiler's options for the step of a single run.
+
+    Those of `backend` save seconds of compilation, but slowed such a step from 0.82 to 0.96 ms on
+    an H200. That costs a run of 5,000 steps less than a second, and a long run more than it saves.
+    """
+    return backend.compiler_options() if config.steps < _LONG_RUN else {}
+
+
 def gradients_agree(first: Transformer, second: Transformer, batch: Batch) -> bool:
     """Whether two forms of a network give each weight the same gradient, up to rounding."""
     params, weight_GN = init_params(first.config, 0), batch.targets.example >= 0
-    gradient = jax.jit(jax.grad(train_step.summed_loss, 1), static_argnums=0)
-    ours, theirs = (gradient(network, params, batch, weight_GN) for network in (first, second))
-    norm = optax.tree.norm
-    close = jax.tree.map(lambda x, y: norm(x - y) <= _BFLOAT16_ERROR * norm(x), ours, theirs)
-    return jax.tree.all(close)
+    gradient, norm = jax.grad(train_step.summed_loss, 1), optax.tree.norm
+
+    def close(params: Params) -> Params:
+        ours, theirs = (gradient(network, params, batch, weight_GN) for network in (first, second))
+        return jax.tree.map(lambda x, y: norm(x - y) <= _BFLOAT16_ERROR * norm(x), ours, theirs)
+
+    return jax.tree.all(jax.jit(close, compiler_options=backend.compiler_options())(params))
 
 
 def with_cudnn(network: Transformer, config: TrainConfig, rows: Callable[[], Batch]) -> Transformer:

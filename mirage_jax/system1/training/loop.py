@@ -15,8 +15,7 @@ from tqdm.auto import tqdm
 from mirage_jax import arguments
 from mirage_jax.errors import InputError, TrainingError
 from mirage_jax.files import PathLike, local_path
-from mirage_jax.system1 import backend
-from mirage_jax.system1 import config as configs
+from mirage_jax.system1 import backend, presets
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.tasks import TASK, Task
 from mirage_jax.system1.training import checkpoints, devices, hosts, runs, workdir
@@ -72,7 +71,7 @@ def configure(
     if preset in (None, "base"):
         large_steps = backend.on_accelerator() and "batch_size" not in settings
         preset = "accelerator" if large_steps else "base"
-    config = configs.preset(preset)
+    config = presets.preset(preset)
     fitted = devices.hardware_settings(config)
     config = config.replace(**fitted).as_preset(name=preset)
     if stored:
@@ -166,7 +165,7 @@ def train_together(
         hosts.on_first_host(lambda: [stack.enter_context(workdir.lock(path)) for path in plan])
         every = [runs.Run(path, own, task, init_from) for path, own in plan.items()]
         if unfinished := [run for run in every if run.saved_step != run.config.steps]:
-            group = runs.Group(unfinished, spread=bool(others))
+            group = runs.Group(unfinished, bool(others), init_from)
             hidden = not progress or jax.process_index() > 0
             counts: dict[str, Any] = {"total": group.config.steps, "initial": group.step}
             with tqdm(
@@ -182,7 +181,7 @@ def _finish(group: runs.Group, asked: threading.Event, bar: tqdm, profile: Path 
     config = group.config
     if config.steps == 0:
         group.report(bar)
-    group.save()
+    group.begin()
     if profile and group.step < config.steps:
         group.profile(profile)
     while group.step < config.steps:

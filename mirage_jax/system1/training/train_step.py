@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -18,7 +18,7 @@ from mirage_jax.system1.data.sequences import Batch
 from mirage_jax.system1.data.tasks import Task
 from mirage_jax.system1.network.initializers import init_params
 from mirage_jax.system1.network.transformer import Transformer
-from mirage_jax.system1.network.weights import Params
+from mirage_jax.system1.network.weights import Params, param_shapes
 from mirage_jax.system1.training.optimizer import make_optimizer, stacked, unstacked
 
 AXIS = "devices"
@@ -34,16 +34,25 @@ class TrainState(NamedTuple):
     data: Any
 
 
+def init_states(config: TrainConfig, task: Task, seeds: Sequence[int]) -> list[TrainState]:
+    """The state of each seed before its first step, as NumPy arrays. One program makes them all."""
+
+    def blank() -> tuple[jax.Array, optax.OptState, Any]:
+        keys = jax.random.key_data(jax.vmap(jax.random.key)(np.array(seeds, np.int32)))
+        zeros = optax.tree.zeros_like(param_shapes(config.model))
+        return keys, make_optimizer(config).init(zeros), task.init()
+
+    keys, optimizer, data = backend.run_once(blank)
+    step: Any = np.zeros((), np.int32)
+    return [
+        TrainState(step, key, init_params(config.model, seed), optimizer, data)
+        for seed, key in zip(seeds, keys, strict=True)
+    ]
+
+
 def init_state(config: TrainConfig, task: Task) -> TrainState:
-    """The state before the first step."""
-    params = init_params(config.model, config.seed)
-    return TrainState(
-        step=jnp.zeros((), jnp.int32),
-        key=jax.random.key_data(jax.random.key(config.seed)),
-        params=params,
-        optimizer=jax.jit(make_optimizer(config).init)(params),
-        data=jax.jit(task.init)(),
-    )
+    """`init_states` for the config's own seed."""
+    return init_states(config, task, [config.seed])[0]
 
 
 def summed_loss(
@@ -120,8 +129,6 @@ def _update(
     differentiate = functools.partial(
         jax.value_and_grad(summed_loss, 1), network, params, output_tokens=config.output_tokens
     )
-    if network.dtype == jnp.float32:
-        differentiate = backend.with_exact_products(differentiate)
     rows = (batch, weight_GN)
     # Absolute positions would move if slots were dropped, and a summed slot costs too little.
     droppable = config.model.flat_grammar and config.model.reach
@@ -182,11 +189,12 @@ def run_steps(
         new, loss = _update(network, config, task, old._replace(data=data), batch)
         return _either(old.step < stop, new, old), loss
 
-    if network.one_pass:
-        step_T = state.step + jnp.arange(config.steps_per_dispatch)
-        data, batches = _drawn_ahead(draw, state.data, step_T, stop)
-        state = state._replace(data=data)
-    state, losses = jax.lax.scan(step, stacked(state), batches, config.steps_per_dispatch)
+    with backend.products_in(network.dtype):
+        if network.one_pass:
+            step_T = state.step + jnp.arange(config.steps_per_dispatch)
+            data, batches = _drawn_ahead(draw, state.data, step_T, stop)
+            state = state._replace(data=data)
+        state, losses = jax.lax.scan(step, stacked(state), batches, config.steps_per_dispatch)
     return unstacked(state, config.model.blocks), losses
 
 
@@ -222,7 +230,10 @@ def make_dispatch(
 def make_dispatch_of_seeds(
     network: Transformer, config: TrainConfig, task: Task, mesh: jax.sharding.Mesh
 ) -> Callable[[TrainState, np.ndarray, np.int32], tuple[TrainState, jax.Array]]:
-    """Compiles `run_seeds` for runs that are split along the mesh. All hosts get all losses."""
+    """Compiles `run_seeds` for runs that are split along the mesh. All hosts get all losses.
+
+    With many seeds, a GPU's step is as fast under the options that shorten the compilation.
+    """
     [axis], whole = mesh.axis_names, jax.sharding.PartitionSpec()
     split = jax.sharding.PartitionSpec(axis)
 
@@ -233,4 +244,4 @@ def make_dispatch_of_seeds(
         states, losses = run_seeds(network, config, task, *arguments)
         return states, jax.lax.all_gather(losses, axis, tiled=True)
 
-    return jax.jit(steps, donate_argnums=0)
+    return jax.jit(steps, donate_argnums=0, compiler_options=backend.compiler_options())

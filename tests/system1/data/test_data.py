@@ -37,7 +37,7 @@ def examples(arrays, row):
 
 def test_array_labels_equal_the_oracles():
     lengths, stuck = [], 0
-    for arrays, row in rows(mirage.TrainConfig(), 600):
+    for arrays, row in rows(mirage.preset("base", reads_patterns=False), 600):
         for items, tokens, target in examples(arrays, row):
             expected = list(tokens)
             for i in stepper.settled([item and item.keywords[0] for item in items]):
@@ -113,3 +113,14 @@ def test_the_buffer_replaces_its_oldest_grammars_at_its_interval():
         seen.append(state.uses_B.tolist())
         state = state._replace(uses_B=state.uses_B + (state.uses_B >= 0))
     assert seen == [[0, 0, -1], [1, 1, -1], [0, 2, 0]]
+
+
+@pytest.mark.parametrize(("size", "cursor"), [(3, 2), (4, 2)])
+def test_new_grammars_are_written_in_order_from_the_cursor(monkeypatch, size, cursor):
+    config, key = mirage.preset("base", buffer_size=size, refresh_count=2), jax.random.key(0)
+    monkeypatch.setattr(buffer, "sample_grammar", lambda key, *_: jax.random.key_data(key) % 200)
+    empty = buffer.Buffer(np.zeros((size, 2), np.uint32), np.full(size, -1), cursor)
+    written = np.asarray(jax.jit(lambda: buffer.refresh(empty, key, 0, 16, config))().grammars)
+    expected = np.zeros_like(written)
+    expected[[cursor, (cursor + 1) % size]] = jax.random.key_data(jax.random.split(key)) % 200
+    assert written.tolist() == expected.tolist()

@@ -58,26 +58,35 @@ def test_a_packed_example_gets_the_logits_that_it_gets_alone(setup):
     np.testing.assert_allclose(apply(alone)[1], apply(batch)[1][:, 5:26], atol=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("name", "form"),
-    [("base", {"windows": "bands"}), ("base", {"one_pass": True}), ("paper", {"one_pass": True})],
-)
-def test_every_form_gives_the_logits_and_the_gradients_that_blocks_give(name, form):
+@functools.cache
+def logits_and_gradients(name, output_tokens, **form):
     config = mirage.preset(name, width=16, layers=2, heads=2, window=2 * (name == "base")).model
-    rng = np.random.default_rng(0)
+    rng, network = np.random.default_rng(0), Transformer(config, **form)
     params = jax.tree.map(lambda x: rng.normal(0, 0.5, x.shape).astype("f"), param_shapes(config))
     example = np.array([np.repeat([0, 1, 2, -1], SIZES), np.zeros(32, int)])
     inputs, targets = (Packed(rng.integers(1, vocab.CORE_SIZE, (2, 32)), example) for _ in range(2))
     grammar = rng.integers(1, vocab.CORE_SIZE, (2, 3, 10))
     grammar[0, 2] = vocab.PAD
 
-    def results(network):
+    def results(params):
         gradients = functools.partial(jax.grad(train_step.summed_loss, 1), network, params)
         shared = network.apply({"params": params}, Batch(grammar[:1], inputs, targets))
-        return shared, gradients(Batch(grammar, inputs, targets), example >= 0, 16)
+        return shared, gradients(Batch(grammar, inputs, targets), example >= 0, output_tokens)
 
-    networks = Transformer(config), Transformer(config, **form)
-    ours, theirs = (jax.jit(results, static_argnums=0)(network) for network in networks)
+    return jax.jit(results)(params)
+
+
+@pytest.mark.parametrize(
+    ("name", "output_tokens", "form"),
+    [
+        ("base", 16, {"windows": "bands"}),
+        ("base", 16, {"one_pass": True}),
+        ("base", 12, {"one_pass": True}),  # The output does not divide into blocks.
+        ("paper", 0, {"one_pass": True}),
+    ],
+)
+def test_every_form_gives_the_logits_and_the_gradients_of_three_passes(name, output_tokens, form):
+    ours, theirs = (logits_and_gradients(name, output_tokens, **x) for x in ({}, form))
     jax.tree.map(functools.partial(np.testing.assert_allclose, atol=3e-3, rtol=1e-4), ours, theirs)
 
 

@@ -23,7 +23,7 @@ from mirage_jax.system1.training import checkpoints, train_step
 
 second_run, held_out = sys.argv.pop(1), Path(sys.argv.pop(1))
 mirage.MetaTask.held_out = lambda _: pickle.loads(held_out.read_bytes())
-train_step.init_state = functools.cache(train_step.init_state)
+train_step.init_states = functools.cache(train_step.init_states)
 train_step.make_dispatch = make_dispatch = functools.cache(train_step.make_dispatch)
 multihost_utils.process_allgather = gathers = mock.Mock(wraps=multihost_utils.process_allgather)
 

@@ -3,6 +3,7 @@
 A test starts a process only for what needs one: to be killed, to be limited, or to have devices.
 """
 
+import contextlib
 import dataclasses
 import functools
 import json
@@ -13,6 +14,7 @@ import re
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import time
@@ -22,8 +24,11 @@ from unittest import mock
 import jax
 import numpy as np
 import pytest
+from tensorboardX.proto.event_pb2 import Event
 
 import mirage_jax as mirage
+from mirage_jax.system1 import backend
+from mirage_jax.system1.network import accuracy
 from mirage_jax.system1.network.transformer import Transformer
 from mirage_jax.system1.training import array_store, checkpoints, devices, train_step, workdir
 
@@ -36,16 +41,30 @@ SETTINGS = {
 }  # fmt: skip
 CONFIG = mirage.preset("tiny", **SETTINGS)
 FLAGS = ["--preset=tiny", *(f"--{name}={value}" for name, value in SETTINGS.items())]
+GPU_OPTIONS = {"xla_gpu_enable_triton_gemm": False}
 LOGGED_STEPS = list(range(LOG_EVERY, STEPS + 1, LOG_EVERY))
+
+
+@contextlib.contextmanager
+def strict_checks():
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        yield
 
 
 @pytest.fixture(scope="module", autouse=True)
 def shared_programs():
-    """Makes the runs in this process trace their programs only once."""
+    """Makes the runs in this process trace their programs only once, whatever their seeds."""
+    make_dispatch = functools.cache(train_step.make_dispatch)
+    with strict_checks():
+        held_out = mirage.MetaTask(CONFIG).held_out()
+
+    def for_any_seed(network, config, task):
+        return make_dispatch(network, config.replace(seed=0), mirage.MetaTask(CONFIG))
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(train_step, "make_dispatch", functools.cache(train_step.make_dispatch))
-        patch.setattr(train_step, "init_state", functools.cache(train_step.init_state))
-        patch.setattr(mirage.MetaTask, "held_out", functools.cache(mirage.MetaTask.held_out))
+        patch.setattr(train_step, "make_dispatch", for_any_seed)
+        patch.setattr(train_step, "init_states", functools.cache(train_step.init_states))
+        patch.setattr(mirage.MetaTask, "held_out", lambda _: held_out)
         yield
 
 
@@ -53,7 +72,7 @@ def shared_programs():
 def reference(tmp_path_factory):
     """It runs under JAX's strict checks. Runs in other processes must equal it without them."""
     path = tmp_path_factory.mktemp("reference")
-    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+    with strict_checks():
         mirage.train(path, CONFIG, profile=True, progress=False)
     return path
 
@@ -87,15 +106,21 @@ def assert_identical(path, other):
     assert all(np.array_equal(ours[name], theirs[name]) for name in ours)
 
 
-def test_a_run_learns_and_leaves_metrics_scalars_and_a_profile(reference):
-    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+def scalars_in(path, tag):
+    """An event file is a row of records: a length, a checksum, an event and another checksum."""
+    [events] = (path / "tensorboard").iterdir()
+    with open(events, "rb") as file:
+        while header := file.read(12):
+            event = Event.FromString(file.read(struct.unpack("<QI", header)[0] + 4)[:-4])
+            yield from (x.simple_value for x in event.summary.value if x.tag == tag)
 
+
+def test_a_run_learns_and_leaves_metrics_scalars_and_a_profile(reference):
     lines = [json.loads(line) for line in (reference / "metrics.jsonl").read_text().splitlines()]
     assert [line["step"] for line in lines] == LOGGED_STEPS
     assert lines[-1]["loss"] < 0.8 * lines[0]["loss"]
     assert all(line["examples_per_second"] > 0 and line["devices"] == 1 for line in lines)
-    scalars = EventAccumulator(str(reference / "tensorboard")).Reload().Scalars("loss")
-    assert [x.value for x in scalars] == pytest.approx([line["loss"] for line in lines])
+    assert list(scalars_in(reference, "loss")) == pytest.approx([line["loss"] for line in lines])
     assert list((reference / "profile").rglob("*.xplane.pb"))
 
 
@@ -264,8 +289,18 @@ def test_four_devices_make_the_updates_that_one_makes(cli, reference, unfinished
 def test_a_gpus_form_of_the_step_makes_the_same_updates(reference, unfinished, monkeypatch):
     """The last dispatch before a checkpoint is cut short, and so must be the data's state."""
     monkeypatch.setattr(devices, "training_network", lambda x: Transformer(x.model, one_pass=True))
-    mirage.train(unfinished, progress=False)
+    monkeypatch.setattr(backend, "on_accelerator", lambda: True)
+    monkeypatch.setattr(devices, "step_options", lambda _: GPU_OPTIONS)
+    compile_ = jax.stages.Lowered.compile
+    with mock.patch.object(
+        jax.stages.Lowered, "compile", autospec=True, side_effect=compile_
+    ) as spy:
+        lines = mirage.train(unfinished, progress=False)
+    spy.assert_called_once_with(mock.ANY, GPU_OPTIONS)
     assert_same_updates(unfinished, reference)
+    assert lines[-1]["accuracy"] == pytest.approx(
+        workdir.read_metrics(reference)[-1]["accuracy"], abs=0.005
+    )
 
 
 @pytest.fixture(scope="module")
@@ -278,7 +313,12 @@ def other_seed(tmp_path_factory):
 def test_seeds_follow_their_runs_alone_from_any_step(run, reference, unfinished, other_seed):
     path = unfinished.parent
     unfinished.rename(path / "seed_0")
-    out, err = run("train", f"--workdir={path}", "--seeds=7,0")
+    with (
+        mock.patch.object(train_step, "init_states", wraps=train_step.init_states) as init,
+        mock.patch.object(accuracy, "score_each", wraps=accuracy.score_each) as score,
+    ):
+        out, err = run("train", f"--workdir={path}", "--seeds=7,0")
+    assert (init.call_count, score.call_count) == (1, len(LOGGED_STEPS))  # Not once for each seed.
     assert "compiling" in err
     assert re.findall(rf"^seed (\d), step {STEPS}: ", out, re.MULTILINE) == ["7", "0"]
     lines = mirage.train(path, seeds=[7, 0])
@@ -288,6 +328,8 @@ def test_seeds_follow_their_runs_alone_from_any_step(run, reference, unfinished,
         assert lines[seed] == workdir.read_metrics(path / f"seed_{seed}")
         losses = [[x["loss"] for x in xs] for xs in (lines[seed], workdir.read_metrics(alone))]
         assert losses[0] == pytest.approx(losses[1], rel=1e-3)
+        rights = [[x["accuracy"] for x in xs] for xs in (lines[seed], workdir.read_metrics(alone))]
+        assert rights[0] == pytest.approx(rights[1], abs=0.005)
         assert checkpoints.load(path / f"seed_{seed}").config.seed == seed
     assert_same_updates(path / "seed_0", reference)
     rewrite_newest(path / "seed_7", config=CONFIG.replace(seed=7, muon_rate=1e-3).as_preset())
