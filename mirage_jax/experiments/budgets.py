@@ -23,6 +23,8 @@ class Effort:
       further_unseen_steps: those that measure each other seed.
       most_pairs: the most pairs of any training or test set.
       trial_seconds: the time budget of a search whose grammar is only scored.
+      large_batches: whether the paper's network is trained from plain random weights, which takes
+        an accelerator. Otherwise the shipped `paper_deep` is scored.
     """
 
     name: str
@@ -35,6 +37,7 @@ class Effort:
     further_unseen_steps: int = 40_000
     most_pairs: int = 10**9
     trial_seconds: float = SEARCH_SECONDS
+    large_batches: bool = False
 
     @property
     def smoke(self) -> bool:
@@ -60,5 +63,5 @@ EFFORTS = {
         trial_seconds=0.3,
     ),
     "cpu": Effort("cpu", 4, 1_500, 3_000, 20, 2_000),
-    "paper": Effort("paper", 4, 6_000, 30_000, 20, 10**9),
+    "paper": Effort("paper", 4, 6_000, 30_000, 20, 10**9, large_batches=True),
 }

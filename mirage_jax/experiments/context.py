@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,10 @@ Tally = list[int]
 
 
 # Without microbatches, a training step is traced and compiled once, and not up to four times.
+# A single layer can read a flat grammar only by absolute positions.
 _SMOKE_NETWORK = {
     "width": 16, "layers": 1, "heads": 2, "steps": 2, "steps_per_dispatch": 1, "microbatch": 0,
+    "offset_reach": 0,
 }  # fmt: skip
 
 
@@ -104,6 +106,7 @@ class RunContext:
         return self.timed_trial(pairs, extractor, seed)[0]
 
     def scaled(self, config: TrainConfig) -> TrainConfig:
+        """The config, which the smoke budget shrinks to a few steps of one small layer."""
         return config.replace(**_SMOKE_NETWORK) if self.effort.smoke else config
 
     def path(self, name: str) -> Path:
@@ -116,10 +119,14 @@ class RunContext:
         """Trains or resumes a model, and returns what a record says of its training."""
         metrics = loop.train(self.path(name), config, task=task)
         curve = [[m["step"], round(m["loss"], 5), round(m["accuracy"], 5)] for m in metrics]
-        # Runs of the first release logged only the time on the clock.
-        seconds = [round(m["cpu_seconds" if "cpu_seconds" in m else "seconds"]) for m in metrics]
+        seconds = [round(m["cpu_seconds"]) for m in metrics]
         reached = (s for s, m in zip(seconds, metrics, strict=True) if m["accuracy"] >= 0.99)
         return {"seconds": seconds[-1], "seconds_to_99": next(reached, None), "curve": curve}
+
+    def train_together(self, configs: Mapping[str, TrainConfig]) -> None:
+        """Trains several seeds, by their names, in one program. `train` then finds them done."""
+        if len(configs) > 1:
+            loop.train_together({self.path(name): config for name, config in configs.items()})
 
     def trained(self, name: str, config: TrainConfig) -> tuple[Model, dict[str, Any]]:
         """Like `train`, for a System 1, which is returned too."""

@@ -4,13 +4,9 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from mirage_jax.data.pairs import Pair
-from mirage_jax.errors import InputError
-from mirage_jax.experiments.context import RunContext, Tally
+from mirage_jax.experiments.context import RunContext
 from mirage_jax.experiments.paper_runs import Results
 from mirage_jax.experiments.task_runs import FIRST_UNSEEN_SEED, symbolic, unseen_seeds
-from mirage_jax.grammar import stepper, tree
-from mirage_jax.grammar.matches import Shape
-from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference.scoring import evaluate
 from mirage_jax.languages import class_languages, modifier_languages, value_languages
 from mirage_jax.languages.generated import Task
@@ -21,23 +17,6 @@ COGS_SIZES = (500, 2000, 8000)
 
 _SEEDS_OF_A_SIZE = 3
 _UNTRAINED_COMMANDS = 1000
-
-
-def _every_keyword(shape: Shape) -> list[int]:
-    return [at for at, keyword in enumerate(shape) if keyword]
-
-
-def _naming_every_keyword(grammar: Grammar, test: Sequence[Pair]) -> Tally:
-    """The score of a stand-in for the network that consults no priority."""
-
-    def is_right(pair: Pair) -> bool:
-        try:
-            atoms = stepper.final_atoms(grammar, pair.command, _every_keyword)
-            return tree.expand(atoms) == pair.actions
-        except InputError:
-            return False
-
-    return [sum(map(is_right, test)), len(test)]
 
 
 def cogs(context: RunContext, seed: int) -> Results:
@@ -52,7 +31,7 @@ def cogs(context: RunContext, seed: int) -> Results:
 
 
 def cogs_controls(context: RunContext) -> Results:
-    """The grammar of seed 0 by category, and without a trained network."""
+    """The grammar of seed 0 by category, and with a network whose weights are untrained."""
     gen, model = context.split("cogs"), context.model()
     grammar = context.trial(gen.train).grammar
     untrained = Model(model.config, init_params(model.config, seed=0))
@@ -62,7 +41,6 @@ def cogs_controls(context: RunContext) -> Results:
         "grammar": str(grammar),
         "by_category": evaluate(model, grammar, gen.test).by_group,
         "untrained": context.tally(grammar, sample, untrained),
-        "every_keyword": _naming_every_keyword(grammar, gen.test),
     }
 
 

@@ -5,8 +5,15 @@ import statistics
 from collections.abc import Iterator
 
 from mirage_jax.experiments import published
-from mirage_jax.experiments.report_tables import Records, cell, count, trial_cells, trials_table
-from mirage_jax.views.tables import Table
+from mirage_jax.experiments.report_tables import (
+    Records,
+    cell,
+    count,
+    every_keyword,
+    trial_cells,
+    trials_table,
+)
+from mirage_jax.experiments.tables import Table
 from mirage_jax.views.text import percent
 
 
@@ -29,11 +36,15 @@ def cogs(records: Records) -> Table:
         mean, _, slowest = trial_cells(gen)
         worst = percent(*min(gen)[:2])
         rows.append((title, f"{pairs:,}", cell(test), mean, worst, str(max(schemas)), slowest))
-    titles = {"untrained": "untrained weights", "every_keyword": "naming every keyword"}
-    for key, title in titles.items():
-        if controls:
-            rows.append((title, f"{controls['pairs']:,}", "", count(controls[key]), "", "", ""))
-    rows.append(("Published: T5 with CSL", "", "", published.COGS, "", "", ""))
+    others = {}
+    if controls:
+        others["Control: untrained weights"] = count(controls["untrained"])
+    if tally := every_keyword(records).get("cogs"):
+        others["Control: naming every keyword"] = count(tally)
+    others["Published: T5 with CSL"] = published.COGS
+    for system, figure in published.COGS_ORIGINAL_FORMS.items():
+        others[f"Published on the original forms: {system}"] = figure
+    rows += [(title, "", "", figure, "", "", "") for title, figure in others.items()]
     return Table("cogs", rows)
 
 

@@ -14,7 +14,7 @@ from mirage_jax.languages import modifier_languages
 from mirage_jax.model import Model
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.network.decoder import Decoded
-from mirage_jax.system1.training import checkpoints, loop
+from mirage_jax.system1.training import checkpoints
 from mirage_jax.system2.paper.cscg import direct, episodes, hmm
 
 Results = dict[str, Any]
@@ -36,7 +36,8 @@ def _distinct_inputs(context: RunContext, model: Model, seed: int) -> int:
     return len(seen)
 
 
-def _row(context: RunContext, model: Model, extractor: str, seed: int) -> Results:
+def scan_row(context: RunContext, model: Model, extractor: str, seed: int) -> Results:
+    """A network's tally on each split of table 1, under the grammar that an extractor finds."""
     return {
         name: context.tally(context.grammar(name, extractor, seed), name, model)
         for name in context.table_splits()
@@ -47,13 +48,11 @@ def _table_1(
     context: RunContext, preset: str, seed: int, together: Sequence[int], extractors: Sequence[str]
 ) -> tuple[Model, Results]:
     """The first of the seeds that are trained `together` trains them all, in one program."""
-    if len(together) > 1:
-        plan = {context.path(f"{preset}_{x}"): context.config(preset, x) for x in together}
-        loop.train_together(plan)
+    context.train_together({f"{preset}_{x}": context.config(preset, x) for x in together})
     model, training = context.trained(f"{preset}_{seed}", context.config(preset, seed))
     results: Results = {"training": training, "inputs": _distinct_inputs(context, model, seed)}
     for extractor in extractors:
-        results[extractor] = _row(context, model, extractor, seed)
+        results[extractor] = scan_row(context, model, extractor, seed)
     return model, results
 
 
@@ -135,7 +134,7 @@ def one_pass(context: RunContext, config: TrainConfig) -> Results:
 
 def greedy_miner(context: RunContext, seed: int) -> Results:
     """Table 1 as the paper describes it: its miner with its network."""
-    return {"greedy": _row(context, context.model("paper", seed), "greedy", seed)}
+    return {"greedy": scan_row(context, context.model("paper", seed), "greedy", seed)}
 
 
 def _cscg_alone_splits(context: RunContext) -> Sequence[str]:

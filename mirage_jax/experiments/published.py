@@ -21,7 +21,13 @@ PCFG_TRANSFORMER = {"pcfgset": "91.7", "systematicity": "71.9", "productivity": 
 """The Transformer of Hupkes et al. (2020): means of three runs, from their predictions."""
 
 COGS = "99.5"
-"""On the generalization set: T5 with CSL's data augmentation (Qiu et al., 2022)."""
+"""On the generalization set: T5 with CSL's data augmentation (Qiu et al., 2022).
+
+It is the figure on the variable-free forms that we use, and not the best on COGS.
+"""
+
+COGS_ORIGINAL_FORMS = {"CPG, given a grammar of the input": "100", "LeAR": "97.7"}
+"""On the generalization set with the original forms: Klinger et al. (2023), Liu et al. (2021)."""
 
 
 def for_split(split: str) -> str:

@@ -10,17 +10,13 @@ from mirage_jax.errors import InputError
 from mirage_jax.experiments import language_tables, records, report_tables
 from mirage_jax.experiments.budgets import FEW_PCFG_PAIRS
 from mirage_jax.experiments.report_tables import Records, mean
+from mirage_jax.experiments.tables import Table
 from mirage_jax.grammar.text import parse_grammar
 from mirage_jax.views import canvas, graphs, plots
-from mirage_jax.views.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_WITHOUT_SYSTEM_1 = {
-    "baselines", "class_languages", "cscg_alone", "doubts", "moves", "one_pass",
-    "pattern_languages", "pictures", "value_languages",
-}  # fmt: skip
 _BYLINE = "`mirage reproduce` writes this page"
 
 
@@ -81,11 +77,16 @@ _SECTIONS = (
         'of the paper\'s rule miner. "Our variant" is the `base` network with our miner, unless '
         "the row names another extractor. Only `paper` starts from hand-structured weights. "
         "[Architecture](../docs/architecture.md#system-1) says how the two "
-        "networks differ. n counts independently trained networks.\n\n"
+        "networks differ, and [a later section](#from-plain-random-weights) has the paper's "
+        "network without those weights. n counts independently trained networks.\n\n"
         "Full is all 20,910 commands, with a grammar that is induced from those same commands. "
         "The paper does not name its template split, so we show two, and put its score under the "
         "first. No training command of the `around right` split has that phrase, so a miner that "
         "treats the phrase as one modifier cannot learn it.\n\n"
+        'The control "naming every keyword" shows how much the network does. A stand-in takes its '
+        "place and names every keyword at every step, so the loop applies whatever it can from "
+        "the left. It has the miner's grammar of seed 0, here and under [PCFG SET](#pcfg-set) and "
+        "[COGS](#cogs).\n\n"
         "The Transformer baselines are System 1's architecture with full causal attention, "
         "trained on each split to write the actions directly. The schema library is the text of "
         'the mined grammar, given as a prompt. "CSCG alone" is the model of the paper\'s appendix '
@@ -99,8 +100,8 @@ _SECTIONS = (
         "These are the runs behind the Mirage rows of table 1. A network's seed also seeds its "
         "extractors. SCAN is a small test of System 1: the network never sees which primitive a "
         "word is, so all steps of the 20,910 commands come to only a few hundred distinct "
-        "inputs. The last column counts them, under the miner's grammar. The two sections that "
-        "follow are harder tests.",
+        "inputs. The last column counts them, under the miner's grammar. The sections on "
+        "unseen grammars are harder tests.",
         report_tables.every_seed,
     ),
     _Section(
@@ -116,6 +117,26 @@ _SECTIONS = (
         "schema of higher priority on its right. This never happens in SCAN, but it does in many "
         "other languages.",
         report_tables.paper_steps,
+    ),
+    _Section(
+        "From plain random weights",
+        "paper_deep two_deep",
+        "These runs have the paper's network, plain random initial weights and 64 grammars in a "
+        "batch. `paper_deep` trains on inputs of any depth, which departs from the paper, and the "
+        "others on the paper's two-deep inputs. All keep our learned bias for each offset. "
+        "[Departures](../docs/departures.md#paper-from-plain-random-weights) has the "
+        "recipes, and what follows from the scores. Only the budget `paper` trains these networks."
+        "\n\nAll networks get the same grammars, which `greedy` and the miner find with one seed. "
+        "`greedy`'s grammar cannot read `around right`, as in table 1.",
+        report_tables.random_start_scan,
+    ),
+    _Section(
+        "From plain random weights, on unseen grammars",
+        "paper_deep two_deep",
+        'These are the same networks. "Its own task" is single steps, drawn like the training '
+        "data of that network. The other columns are whole commands by their depth, under made-up "
+        "grammars in which no two schemas share a priority.",
+        report_tables.random_start_depths,
     ),
     _Section(
         "Steps on unseen grammars",
@@ -141,9 +162,9 @@ _SECTIONS = (
         "include compilation. The last column is the score on all of SCAN, under the miner's "
         "grammar.\n\n"
         "No later rung keeps the random initial weights, though the far longer run of `base` "
-        "starts from them. They show how much our *structured* "
-        "initial weights build in, which already attend to the right positions and put the "
-        "priorities in order. The structured weights depend on the layout of the grammar, so "
+        "starts from them. They show how much time our *structured* initial weights save in a "
+        "short run with small batches. Those weights already attend to the right positions and "
+        "put the priorities in order. They depend on the layout of the grammar, so "
         "they change with it. The looped network applies one block four times, and has 56k "
         "parameters.",
         report_tables.ladder,
@@ -163,8 +184,8 @@ _SECTIONS = (
     _Section(
         "Ablations",
         "ablations paper_ablations",
-        "These are scores on all of SCAN, under the miner's grammar, with the two networks "
-        "that ship. `mirage evaluate --ablation` takes the four names that have an underscore.\n\n"
+        "These are scores on all of SCAN, under the miner's grammar, with the shipped `paper` and "
+        "`base`. `mirage evaluate --ablation` takes the four names that have an underscore.\n\n"
         "**Priorities.** The paper removes them and reports 71.9%, but does not say how it "
         "removes them. We try two readings, and tuned neither: a `paper` network that is trained "
         "without priority tokens, and `blank_priorities`, which hides those tokens from a "
@@ -207,8 +228,12 @@ _SECTIONS = (
         "COGS",
         "cogs",
         "This is the benchmark of Kim and Linzen (2020), with the variable-free logical forms of "
-        "Qiu et al. (2022). The published figure is theirs, and their grammar starts from seed "
-        "rules. n counts the miner's seeds. In the rows with fewer pairs, each draws its own. "
+        "Qiu et al. (2022). T5 with CSL is their system, whose grammar starts from seed rules. "
+        "That is not the best figure on COGS: the last two rows are CPG (Klinger et al., 2023) and "
+        "LeAR (Liu et al., 2021), on the original forms. Wu, Manning and Potts (2023) advise "
+        "against the variable-free forms, which lose distinctions of meaning, so our scores and "
+        "those two are not of the same task.\n\n"
+        "n counts the miner's seeds. In the rows with fewer pairs, each draws its own. "
         "*Renamed* replaces every word and action with a made-up one.\n\n"
         "Two controls keep the grammar of seed 0. One has a network with untrained "
         "weights, on a sample of the commands. The other is a stand-in that names every keyword at "
@@ -373,16 +398,11 @@ def _sections(found: Records) -> Iterator[tuple[_Section, str]]:
 
 
 def _earlier_versions(found: Records) -> str:
-    """Names the groups that went through the `base` of an earlier version, if there are any."""
+    """Names the groups that an earlier version of the package measured, if there are any."""
     newest = max(record["versions"]["mirage_jax"] for record in found.values())
-    earlier = [r for r in found.values() if r["versions"]["mirage_jax"] != newest]
-    if not (groups := sorted({r["group"] for r in earlier} - _WITHOUT_SYSTEM_1)):
-        return ""
-    return (
-        f"- These groups of runs used the extractors and the `base` network of a version before "
-        f"{newest}: "
-        f"{', '.join(groups)}.\n"
-    )
+    earlier = {r["group"] for r in found.values() if r["versions"]["mirage_jax"] != newest}
+    groups = ", ".join(sorted(earlier))
+    return f"- Measured with a version before {newest}: {groups}.\n" if groups else ""
 
 
 def _conditions(found: Records) -> str:
@@ -414,7 +434,6 @@ def texts(found: Records) -> dict[str, str]:
         "the network, which is `base` unless another is named. A score that is called *symbolic* "
         'comes from the stepper, which runs a grammar without a network. "The miner" is our '
         'default extractor, and "Slowest, s" is the CPU time of the slowest induction, in seconds. '
-        "The clock cut no search short, so one that took over 30 s needs a larger `--time_budget`. "
         "The [glossary](../docs/glossary.md) has the other words that are not the paper's.\n",
         _conditions(found),
     ]

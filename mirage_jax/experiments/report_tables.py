@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mirage_jax.experiments import published
 from mirage_jax.experiments.published import TABLE_SPLITS
 from mirage_jax.experiments.records import Record
-from mirage_jax.views.tables import Table
+from mirage_jax.experiments.tables import Table
 from mirage_jax.views.text import percent
 
 Records = Mapping[str, Record]
@@ -70,6 +70,16 @@ def seeds_of(records: Records, group: str = "mirage") -> list[Record]:
     return sorted((r for r in records.values() if r["group"] == group), key=lambda r: r["seed"])
 
 
+def every_keyword(records: Records) -> dict[str, Sequence[float]]:
+    """For each test set, the tally of the stand-in that names every keyword."""
+    found = (record["results"] for record in seeds_of(records, "every_keyword"))
+    return {split: x["every_keyword"] for results in found for split, x in results.items()}
+
+
+def _scan_cells(tallies: Mapping[str, Sequence[float]]) -> list[str]:
+    return [percent(*tallies[s]) if s in tallies else "n/a" for s in TABLE_SPLITS]
+
+
 def table_1(records: Records) -> Table:
     rows: list[tuple[str, ...]] = [("Model", *_SPLIT_TITLES)]
 
@@ -86,6 +96,7 @@ def table_1(records: Records) -> Table:
 
     for title, group, _, extractor in _PAIRINGS:
         add(f"Mirage, {title}", [r["results"].get(extractor, {}) for r in seeds_of(records, group)])
+    add("Control: our miner, naming every keyword", [every_keyword(records)])
     add_published("Mirage", "mirage")
     for kind, title in (("plain", "Transformer"), ("library", "Transformer + schema library")):
         runs = [r for name, r in records.items() if name.startswith(f"{kind}_")]
@@ -104,7 +115,7 @@ def every_seed(records: Records) -> Table:
     for _, group, preset, extractor in _PAIRINGS:
         for record in seeds_of(records, group):
             if tallies := record["results"].get(extractor):
-                cells = (percent(*tallies[s]) if s in tallies else "n/a" for s in TABLE_SPLITS)
+                cells = _scan_cells(tallies)
                 inputs = record["results"].get("inputs", "") if extractor == "miner" else ""
                 rows.append((f"{preset}, {record['seed']}, {extractor}", *cells, str(inputs)))
     return Table("seeds", rows)
@@ -120,6 +131,34 @@ def paper_steps(records: Records) -> Table:
         cells = (count(record["results"]["by_depth"][depth]) for record in runs)
         rows.append((f"whole commands, {depth} deep", *cells))
     return Table("paper_steps", rows)
+
+
+def _from_random_weights(records: Records) -> dict[str, Record]:
+    """The results of each network that started from plain random weights, by its title."""
+    inputs = {"paper_deep": "any depth (paper_deep)", "two_deep": "two deep"}
+    return {
+        f"{title}, seed {record['seed']}": record["results"]
+        for group, title in inputs.items()
+        for record in seeds_of(records, group)
+    }
+
+
+def random_start_scan(records: Records) -> Table:
+    rows = [
+        (title, extractor, *_scan_cells(results[extractor]))
+        for title, results in _from_random_weights(records).items()
+        for extractor in ("greedy", "miner")
+    ]
+    return Table("random_start_scan", [("Training inputs", "Grammar", *_SPLIT_TITLES), *rows])
+
+
+def random_start_depths(records: Records) -> Table:
+    found = _from_random_weights(records)
+    depths = (f"{depth} deep" for depth in next(iter(found.values()))["by_depth"])
+    rows = [("Training inputs", "Its own task", *depths, "Weights")]
+    for title, x in found.items():
+        rows.append((title, *map(count, (x["steps"], *x["by_depth"].values())), x["weights"]))
+    return Table("random_start_depths", rows)
 
 
 def ladder(records: Records) -> Table:
@@ -226,12 +265,13 @@ def pcfg_set(records: Records) -> Table:
     rows: list[tuple[str, ...]] = [
         (
             "Test set", "Training pairs", "Through the network", "Runs at 100%", "Slowest, s",
-            "From few pairs, symbolic", "Published Transformer",
+            "From few pairs, symbolic", "Naming every keyword", "Published Transformer",
         )
     ]  # fmt: skip
     for name, x in records["pcfg_set"]["results"].items():
         ours = (f"{x['pairs']:,}", *trial_cells(x["network"]), cell(x["few_pairs"]))
-        rows.append((name, *ours, published.PCFG_TRANSFORMER[name]))
+        control = count(every_keyword(records).get(name, (0, 0)))
+        rows.append((name, *ours, control, published.PCFG_TRANSFORMER[name]))
     return Table("pcfg_set", rows)
 
 

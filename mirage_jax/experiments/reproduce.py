@@ -19,11 +19,13 @@ from mirage_jax.data import scan
 from mirage_jax.errors import InputError
 from mirage_jax.experiments import (
     doubt_runs,
+    every_keyword,
     further_runs,
     ladder,
     language_runs,
     move_runs,
     paper_runs,
+    random_start,
     records,
     report,
     seq2seq,
@@ -31,7 +33,8 @@ from mirage_jax.experiments import (
 )
 from mirage_jax.experiments.budgets import EFFORTS
 from mirage_jax.experiments.context import RunContext
-from mirage_jax.system1.config import TrainConfig, preset
+from mirage_jax.system1.config import TrainConfig
+from mirage_jax.system1.presets import preset
 from mirage_jax.system1.training import devices, workdir
 from mirage_jax.views import canvas
 
@@ -58,11 +61,10 @@ NEED_A_FOLDER = ("pcfg_set", "tasks", "harder_tasks", "cogs")
 """The groups that run only if a folder of their name stands beside the SCAN folder."""
 
 GROUPS = (
-    "paper", "greedy", "mirage", "ladder", "without_priorities", "one_pass", "baselines",
-    *_PLAIN_RUNS, "harder_tasks", "cogs", "class_languages", "value_languages", "moves", "doubts",
-    "report",
+    "paper", "greedy", "mirage", "paper_deep", "two_deep", "ladder", "without_priorities",
+    "one_pass", "baselines", *_PLAIN_RUNS, "harder_tasks", "cogs", "class_languages",
+    "value_languages", "moves", "doubts", "every_keyword", "report",
 )  # fmt: skip
-_FORMER_NAMES = {"paper_preset": "paper"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -101,6 +103,11 @@ def _sweeps(context: RunContext) -> Iterator[Run]:
     for part in doubt_runs.PARTS:
         if part not in NEED_A_FOLDER or context.beside(part):
             yield run(f"doubts_{part}", "doubts", 2, doubt_runs.doubts, part=part)
+    for name in every_keyword.BENCHMARKS:
+        if name not in NEED_A_FOLDER or context.beside(name):
+            yield run(
+                f"every_keyword_{name}", "every_keyword", 1, every_keyword.control, benchmark=name
+            )
 
 
 def plan(context: RunContext, seeds: Sequence[int], only: Sequence[str] = ()) -> Iterator[Run]:
@@ -118,6 +125,16 @@ def plan(context: RunContext, seeds: Sequence[int], only: Sequence[str] = ()) ->
         yield Run(f"greedy_{seed}", "greedy", seed, 1, work)
         work = bind(paper_runs.mirage, context, seed, together("mirage"))
         yield Run(f"mirage_{seed}", "mirage", seed, 20, work, context.config("base", seed))
+    if effort.large_batches or effort.smoke:
+        config = context.config("paper_deep", context.seed)
+        work = bind(random_start.trained, context, f"paper_deep_{context.seed}", config)
+        yield Run("paper_deep", "paper_deep", context.seed, 15, work, config)
+    else:
+        yield Run("paper_deep", "paper_deep", 0, 2, bind(random_start.shipped, context))
+    for seed in seeds if effort.large_batches else ():
+        config = random_start.two_deep_config(context, seed)
+        work = bind(random_start.two_deep, context, seed, together("two_deep"))
+        yield Run(f"two_deep_{seed}", "two_deep", seed, 5, work, config)
     for name, (function, minutes) in _PLAIN_RUNS.items():
         if name not in NEED_A_FOLDER or context.beside(name):
             yield Run(name, name, context.seed, minutes, bind(function, context))
@@ -223,7 +240,6 @@ def reproduce(
         `scan_ext`, `miniscan` and those of `NEED_A_FOLDER` are used if they stand beside it.
       draws: replaces the budget's `Effort.draws`. Fewer draws are the first of the same ones.
     """
-    only = [_FORMER_NAMES.get(group, group) for group in only]
     if budget not in EFFORTS:
         raise InputError(f"unknown choice {budget!r}; choose from {', '.join(EFFORTS)}")
     canvas.require()
@@ -242,6 +258,8 @@ def reproduce(
             )
         if group in NEED_A_FOLDER and not context.beside(group):
             raise InputError(f"the group {group} needs a folder {group} beside that of `data_dir`")
+        if group == "two_deep" and not effort.large_batches:
+            raise InputError("the group two_deep needs an accelerator, and the budget `paper`")
     report.check_vacant(path)
     with workdir.lock(path):
         done = records.read(path)

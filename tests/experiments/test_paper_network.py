@@ -33,3 +33,12 @@ def test_the_network_needs_the_priorities_in_its_context(paper, scan_grammar):
     blanked = ablations.ablate_model("blank_priorities", paper)
     assert mirage.evaluate(paper, scan_grammar, pairs).accuracy > 0.99
     assert mirage.evaluate(blanked, scan_grammar, pairs).accuracy < 0.9
+
+
+def test_paper_deep_waits_for_a_modifier_of_higher_priority_on_the_right():
+    """Two-deep inputs never show that, so `paper` applies the first `+` too early."""
+    rules = ["a -> A", "@3 $1 * $2 -> $1 $2 M", "@2 $1 + $2 -> $1 $2 P", "@1 $1 ; $2 -> $1 $2 S"]
+    grammar = mirage.parse_grammar("\n".join(rules))
+    commands = ["a + a * a ; a", "a ; a + a * a * a + a ; a * a"]
+    solutions = mirage.load("paper_deep").solve(grammar, commands, check=False)
+    assert [x.output for x in solutions] == [mirage.interpret(grammar, x) for x in commands]

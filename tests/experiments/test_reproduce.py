@@ -1,20 +1,28 @@
+import collections
 import logging
 
+import jax
+import jax.numpy as jnp
 import pytest
 
 import mirage_jax as mirage
 from mirage_jax.errors import InputError
 from mirage_jax.experiments import (
     doubt_runs,
+    every_keyword,
     language_tables,
+    random_start,
     records,
     report,
     report_tables,
     reproduce,
-    task_runs,
 )
 from mirage_jax.experiments.budgets import EFFORTS
 from mirage_jax.experiments.context import RunContext
+from mirage_jax.system1.learnability import check_learnable
+from mirage_jax.system1.network.initializers import init_params
+from mirage_jax.system1.network.transformer import Transformer
+from mirage_jax.system1.training import workdir
 
 RECORDED_GROUPS = set(reproduce.GROUPS) - {"report"}
 
@@ -65,11 +73,14 @@ def test_cogs_is_scored_with_its_controls_beside_the_published_figure(context, t
     for name in ("train", "test", "gen"):
         write(tmp_path / f"cogs/{name}.tsv", lines)
     found = performed(context, "cogs")
+    found["control"] = {"group": "every_keyword", "seed": 0}
+    found["control"]["results"] = every_keyword.control(context, "cogs")
+    assert found["control"]["results"]["cogs"]["network"] == [2, 3]
     rows = {row[:2]: row[3] for row in language_tables.cogs(found).rows}
     assert rows["through the network", "3"] == "66.67 ± 0.00 (n=10)"
     assert rows["symbolic", "500"] == "66.67 ± 0.00 (n=3)"
     assert rows["renamed, symbolic", "3"].startswith("33.33")  # This miner knows `reverse`.
-    assert rows["naming every keyword", "3"] == "33.33 (1/3)"
+    assert rows["Control: naming every keyword", ""] == "33.33 (1/3)"
     assert rows["Published: T5 with CSL", ""] == "99.5"
     assert language_tables.cogs_categories(found).rows[2] == ("wrong", "0.00 (0/1)")
 
@@ -89,8 +100,8 @@ def test_pcfg_set_is_scored_for_ten_seeds_beside_the_published_figures(context, 
     for stem in ("pcfgset/dev", "pcfgset/test", "systematicity/test", "productivity/test"):
         write(tmp_path / f"pcfg_set/{stem}.src", ["reverse A1 B1", "swap_first_last repeat A1"])
         write(tmp_path / f"pcfg_set/{stem}.tgt", ["B1 A1", "A1 A1"])
-    rows = report_tables.pcfg_set({"pcfg_set": {"results": task_runs.pcfg(context)}}).rows
-    assert [(*row[:4], *row[5:]) for row in rows[1:3]] == [
+    rows = report_tables.pcfg_set(performed(context, "pcfg_set")).rows
+    assert [(*row[:4], row[5], row[7]) for row in rows[1:3]] == [
         ("pcfgset", "2", "100.00 ± 0.00 (n=10)", "10 of 10", "100.00 ± 0.00 (n=10)", "91.7"),
         ("systematicity", "1", "50.00 ± 0.00 (n=10)", "0 of 10", "50.00 ± 0.00 (n=10)", "71.9"),
     ]
@@ -148,11 +159,60 @@ def test_a_group_whose_folder_is_absent_cannot_be_chosen(tmp_path):
         reproduce.reproduce(tmp_path, "smoke", ["tasks"])
 
 
+def test_only_the_budget_paper_trains_from_plain_random_weights(tmp_path, monkeypatch):
+    trained = {}
+
+    def train_together(plan):
+        trained[tuple(path.name for path in plan)] = [*plan.values()]
+
+    monkeypatch.setattr("mirage_jax.system1.training.loop.train_together", train_together)
+    monkeypatch.setattr(RunContext, "trained", lambda _, name, config: (None, name))
+    monkeypatch.setattr(random_start, "scores", lambda *_: {})
+    context = RunContext(tmp_path, EFFORTS["paper"], None, seed=0)
+    deep, *runs = (x for x in reproduce.plan(context, range(4)) if x.group.endswith("_deep"))
+    assert (deep.config, deep.work()["training"]) == (mirage.preset("paper_deep"), "paper_deep_0")
+    names = tuple(run.work()["training"] for run in runs)
+    assert names == tuple(f"two_deep_{seed}" for seed in range(4))
+    recipes = [(x.seed, x.sampler.two_deep, x.model.initial_weights) for x in trained[names]]
+    assert recipes == [(seed, True, "random") for seed in range(4)]
+    with pytest.raises(InputError, match="the budget `paper`"):
+        reproduce.reproduce(tmp_path, "cpu", ["two_deep"])
+
+
+@pytest.fixture
+def one_compilation_a_kind(monkeypatch):
+    """Trains the first run of each task and layout. A later one is only traced, and saved as is."""
+    train, first = RunContext.train, {}
+    State = collections.namedtuple("State", "step params")
+
+    def quickly(context, name, config, task=None):
+        kind = type(task), config.model.flat_grammar
+        if kind not in first:
+            first[kind] = train(context, name, config, task)
+            return first[kind]
+        if task is None:
+            check_learnable(config)
+        task, params = task or mirage.MetaTask(config), init_params(config.model, config.seed)
+
+        def logits():
+            _, batch = task.batch(task.init(), jax.random.key(0), jnp.int32(0), jnp.arange(2))
+            return Transformer(config.model).apply({"params": params}, batch)[1]
+
+        assert jax.eval_shape(logits).shape[-1] == config.model.vocab_size
+        context.path(name).mkdir()
+        workdir.Workdir(context.path(name), config, task.name).save(State(2, params), seconds=0)
+        return first[kind]
+
+    monkeypatch.setattr(RunContext, "train", quickly)
+
+
 @pytest.mark.slow
+@pytest.mark.usefixtures("one_compilation_a_kind")
 def test_the_smoke_budget_runs_everything_and_resumes(run, tmp_path, caplog):
     assert "min left" in run("reproduce", f"--workdir={tmp_path}", "--budget=smoke")[1]
     found = records.read(tmp_path)
-    assert RECORDED_GROUPS - {x["group"] for x in found.values()} == set(reproduce.NEED_A_FOLDER)
+    left_out = RECORDED_GROUPS - {x["group"] for x in found.values()}
+    assert left_out == {*reproduce.NEED_A_FOLDER, "two_deep"}
     assert "Mirage, as the paper describes it" in (tmp_path / "tables/table_1.md").read_text()
     assert all(record["versions"]["jax"] for record in found.values())
     assert {path.suffix for path in tmp_path.glob("tables/table_1.*")} == {".md", ".csv", ".tex"}
