@@ -155,6 +155,9 @@ def main() -> None:
         summary[f"loop_vs_lark_{language}"] = ratio(loop, f"{language}, Lark")
         summary[f"loop_vs_stepper_{language}"] = ratio(loop, f"{language}, stepper")
         summary[f"host_share_{language}"] = statistics.median(x["host_share"] for x in timed[loop])
+        lark = zip(timed[loop], rates[f"{language}, Lark"], strict=True)
+        hosts = (peer * turn["host_share"] / turn["rate"] for turn, peer in lark)
+        summary[f"host_time_vs_lark_{language}"] = statistics.median(hosts)
     summary = {key: round(value, 3) for key, value in summary.items()}
     print(json.dumps({**summary, "backend": jax.default_backend(), **environment()}))
 

@@ -15,7 +15,10 @@ from mirage_jax.views import text
 from . import common
 
 _TIME_BUDGET = flags.DEFINE_integer(
-    "time_budget", 180, "A case that might end after this many seconds is left out.", lower_bound=0
+    "time_budget",
+    None,
+    "A case that might end after this many seconds is left out. By default, all run.",
+    lower_bound=0,
 )
 _CPU_DEVICES = flags.DEFINE_integer(
     "cpu_devices", 0, "Split the CPU into this many devices.", lower_bound=0

@@ -15,8 +15,8 @@ MAX_COMMAND_TOKENS = 1_000
 MAX_OUTPUT_ACTIONS = 1_000_000
 """Actions in the answer to one command."""
 
-MAX_EXCERPTS = 1_000_000
-"""Distinct pieces into which slices cut the intermediate results of one answer."""
+MAX_EXCERPTS = 100_000
+"""Distinct pieces into which slices cut the results that are too long to write out."""
 
 MAX_DIGITS = 100
 """Digits of an integer that a formula reads or computes."""

@@ -22,7 +22,7 @@ DECIMAL = re.compile(r"(-?\d+\.\d+)")
 
 def comparable(text):
     """The words and the decimals of an output. Another processor may round the latter otherwise."""
-    pieces = DECIMAL.split(re.sub(r"confidence [01]\.\d+", "confidence", text).strip())
+    pieces = DECIMAL.split(re.sub(r"for this step: [01]\.\d+", "for this step", text).strip())
     return pieces[::2], [float(x) for x in pieces[1::2]]
 
 

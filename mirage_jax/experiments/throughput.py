@@ -123,10 +123,11 @@ def _figures(units: int, unit: str, first: float, seconds: float, right: Any) ->
     return {"rate": round(units / seconds), "unit": unit, "warm_up": warm_up, "right": bool(right)}
 
 
-def measure(seconds: float = 180) -> dict[str, Any]:
-    """Times each case that should still end within `seconds`, and returns a record of them.
+def measure(seconds: float | None = None) -> dict[str, Any]:
+    """Times the cases, and returns a record of them.
 
-    A case is expected to take up to twice as long as the longest before it.
+    With `seconds`, a case is left out if it might not end by then. It is expected to take up to
+    twice as long as the longest before it.
     """
     cases, started, longest = _Cases(), time.monotonic(), 0.0
     plan: dict[str, Callable[[], Figures]] = {
@@ -139,7 +140,8 @@ def measure(seconds: float = 180) -> dict[str, Any]:
     }
     found: dict[str, Figures | None] = dict.fromkeys(plan)
     for name, case in plan.items():
-        if (began := time.monotonic()) - started + 2 * longest <= seconds or not longest:
+        began = time.monotonic()
+        if seconds is None or not longest or began - started + 2 * longest <= seconds:
             _log.info("Timing: %s", name)
             found[name] = case()
             longest = max(longest, time.monotonic() - began)

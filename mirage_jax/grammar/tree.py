@@ -1,8 +1,13 @@
-"""Derivation trees. A tree knows the length of its output before anything is expanded."""
+"""Derivation trees. A tree knows the length of its output before anything is expanded.
+
+A short result is written out at once. A long one only refers to its arguments, so that 40 nested
+`twice`s cost nothing before they are refused.
+"""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from mirage_jax import limits
 from mirage_jax.errors import LimitError
@@ -10,6 +15,10 @@ from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.words import Words
 
 Value = TypeVar("Value")
+
+_SHORT = 1000  # Actions.
+_ACTIONS_PER_PIECE = 10_000  # What writing out a result counts as, towards the limit on pieces.
+_KEPT = 8  # Long results that a reading keeps written out: one for each argument of a schema.
 
 
 @dataclasses.dataclass(eq=False, repr=False, slots=True)  # A frozen one takes far longer to make.
@@ -23,6 +32,9 @@ class Atom:
       schema: the schema that made it, or None for a primitive.
       arguments: the atoms that the schema was applied to, class words included.
       classes: the classes of its head word.
+      is_written: whether its parts are all actions.
+      is_sliced: whether its parts hold an excerpt, at any depth.
+      reading: what the formulas in its tree have read of long results, if they have read any.
     """
 
     name: str
@@ -31,6 +43,9 @@ class Atom:
     schema: Schema | None = None
     arguments: tuple["Atom", ...] = ()
     classes: frozenset[str] = frozenset()
+    is_written: bool = True
+    is_sliced: bool = False
+    reading: "_Reading | None" = None
 
     @staticmethod
     def primitive(word: str, actions: Words, classes: frozenset[str] = frozenset()) -> "Atom":
@@ -39,17 +54,21 @@ class Atom:
     @staticmethod
     def apply(schema: Schema, arguments: Sequence["Atom"], name: str = "") -> "Atom":
         """Computes the template's formulas at once. Raises `InputError` if one fails."""
-        parts: list[Piece] = []
-        size = 0
-        values: Sequence[Piece] = arguments
-        read = _limited_reading() if schema.computes else tuple
-        for part in schema.template.evaluate(values, str, Excerpt.of, read, _repeated):
-            # Copies of an empty atom would cost time but no size, so they are left out.
-            if more := 1 if isinstance(part, str) else part.size:
-                parts.append(part)
-                size += more
-        classes = arguments[schema.head_variable].classes
-        return Atom(name, tuple(parts), size, schema, tuple(arguments), classes)
+        classes, own = arguments[schema.head_variable].classes, tuple(arguments)
+        if not schema.computes and all([x.is_written and x.size <= _SHORT for x in own]):
+            values = schema.template.evaluate([x.parts for x in own], lambda word: (word,))
+            if (size := sum(map(len, values))) <= _SHORT:
+                actions, earlier = tuple(itertools.chain(*values)), _Reading.after(own)
+                return Atom(name, actions, size, schema, own, classes, True, False, earlier)
+        reading, pieces = _Reading.after(own) or _Reading(), list[Piece](own)
+        found = schema.template.evaluate(pieces, str, Excerpt.of, reading.for_formula, _repeated)
+        # Copies of an empty atom would cost time but no size, so they are left out.
+        parts: tuple[Piece, ...] = tuple(filter(_size, found))
+        if is_written := (size := sum(map(_size, parts))) <= _SHORT:
+            parts = reading.expand(parts)
+        is_sliced = any(map(_is_sliced, parts))
+        kept = reading if reading.pieces else None
+        return Atom(name, parts, size, schema, own, classes, is_written, is_sliced, kept)
 
     @property
     def head(self) -> str:
@@ -61,7 +80,7 @@ class Atom:
 
     @property
     def actions(self) -> Words:
-        return expand([self]) if self.schema else self.parts  # type: ignore[return-value]
+        return self.parts if self.is_written else expand([self])  # type: ignore[return-value]
 
     @property
     def phrase(self) -> str:
@@ -100,10 +119,16 @@ class _Copies:
 
     parts: tuple["Piece", ...]
     size: int
+    is_sliced: bool = False
+    is_written = False
 
 
 def _size(piece: "Piece") -> int:
     return 1 if isinstance(piece, str) else piece.size
+
+
+def _is_sliced(piece: "Piece") -> bool:
+    return not isinstance(piece, str) and (isinstance(piece, Excerpt) or piece.is_sliced)
 
 
 def _repeated(piece: "Piece", count: int) -> "Piece":
@@ -114,22 +139,7 @@ def _repeated(piece: "Piece", count: int) -> "Piece":
     if count == 1:
         return piece
     half = _repeated(piece, count // 2)
-    return _Copies((half, half, piece) if count % 2 else (half, half), size)
-
-
-def _limited_reading() -> Callable[["Piece"], Words]:
-    """Makes the function with which the formulas of one template read actions."""
-    left = limits.MAX_FORMULA_ACTIONS
-
-    def read(piece: Piece) -> Words:
-        nonlocal left
-        if (left := left - _size(piece)) < 0:
-            raise LimitError(
-                f"it reads more than the limit of {limits.MAX_FORMULA_ACTIONS:,} actions"
-            )
-        return (piece,) if isinstance(piece, str) else expand([piece])
-
-    return read
+    return _Copies((half, half, piece) if count % 2 else (half, half), size, _is_sliced(piece))
 
 
 def _length(positions: range) -> int:
@@ -179,27 +189,99 @@ def _share(part: Piece, positions: range, offset: int) -> Piece:
     return atom if chosen == range(atom.size) else Excerpt(atom, chosen)
 
 
-def expand(atoms: Sequence[Atom | Excerpt | _Copies]) -> Words:
-    """Concatenates the atoms' actions. What a template drops or cuts away is never expanded."""
-    if sum(atom.size for atom in atoms) > limits.MAX_OUTPUT_ACTIONS:
-        raise LimitError(f"the output is over the limit of {limits.MAX_OUTPUT_ACTIONS:,} actions")
-    actions: list[str] = []
-    written_at: dict[Piece, int] = {}
-    pending: list[Piece] = list(reversed(atoms))
-    while pending:
-        part = pending.pop()
-        if isinstance(part, str):
-            actions.append(part)
-        elif isinstance(part, Atom) and part.schema is None:
-            actions += part.parts  # type: ignore[arg-type]
-        elif part in written_at:
-            start = written_at[part]
-            actions += actions[start : start + part.size]
-        elif len(written_at) < limits.MAX_EXCERPTS:
-            written_at[part] = len(actions)
-            pending += reversed(part.parts)
-        else:
+class _End(NamedTuple):
+    """Marks where `_Reading.expand` has written out a result in order to take a slice of it."""
+
+    atom: Atom | _Copies
+    start: int
+    places_known: int
+
+
+class _Reading:
+    """Expands pieces, and counts that work against the limits.
+
+    An excerpt is followed down the tree, so that what it leaves out is never expanded. But slices
+    of slices would split into ever more pieces, so the inner result is then written out first.
+
+    Attributes:
+      pieces: how many distinct pieces it has visited, with the readings that it follows.
+      written: the last few results that it has written out, which the next formula may need again.
+    """
+
+    def __init__(self, pieces: int = 0, written: dict[Atom | _Copies, Words] | None = None) -> None:
+        self.pieces, self.written = pieces, {} if written is None else written
+        self._left_for_formulas = limits.MAX_FORMULA_ACTIONS
+
+    @staticmethod
+    def after(arguments: Sequence[Atom]) -> "_Reading | None":
+        """The reading that goes on from those of some arguments, if they have any."""
+        if earlier := [x.reading for x in arguments if x.reading]:
+            return _Reading(sum(x.pieces for x in earlier), earlier[0].written)
+        return None
+
+    def for_formula(self, piece: Piece) -> Words:
+        self._left_for_formulas -= _size(piece)
+        if self._left_for_formulas < 0:
+            raise LimitError(
+                f"it reads more than the limit of {limits.MAX_FORMULA_ACTIONS:,} actions"
+            )
+        return self.expand([piece])
+
+    def expand(self, pieces: Sequence[Piece]) -> Words:
+        actions: list[Any] = []
+        place_of: dict[Piece, int] = {}
+        pending: list[Piece | _End] = list(reversed(pieces))
+        while pending:
+            part = pending.pop()
+            if isinstance(part, str):
+                actions.append(part)
+            elif isinstance(part, _End):
+                self._keep(part.atom, tuple(actions[part.start :]))
+                del actions[part.start :]
+                while len(place_of) > part.places_known:
+                    place_of.popitem()
+            elif (known := self._known(part)) is not None:
+                actions += known
+            elif part in place_of:
+                actions += actions[place_of[part] : place_of[part] + part.size]
+            elif isinstance(part, Excerpt) and _is_worth_writing(part):
+                pending += [part, _End(part.atom, len(actions), len(place_of)), part.atom]
+            else:
+                self._count(1)
+                place_of[part] = len(actions)
+                pending += reversed(part.parts)
+        return tuple(actions)
+
+    def _known(self, piece: Atom | Excerpt | _Copies) -> Sequence[Piece] | None:
+        atom = piece.atom if isinstance(piece, Excerpt) else piece
+        actions = atom.parts if atom.is_written else self.written.get(atom)
+        if actions is None or not isinstance(piece, Excerpt):
+            return actions
+        wanted = piece.positions
+        stop = wanted.stop if wanted.stop >= 0 else None
+        return actions[wanted.start : stop : wanted.step] if wanted else ()
+
+    def _keep(self, atom: Atom | _Copies, actions: Words) -> None:
+        self._count(len(actions) // _ACTIONS_PER_PIECE)
+        self.written[atom] = actions
+        if len(self.written) > _KEPT:
+            del self.written[next(iter(self.written))]
+
+    def _count(self, pieces: int) -> None:
+        self.pieces += pieces
+        if self.pieces > limits.MAX_EXCERPTS:
             raise LimitError(
                 f"slices cut the output into more pieces than the limit of {limits.MAX_EXCERPTS:,}"
             )
-    return tuple(actions)
+
+
+def _is_worth_writing(excerpt: Excerpt) -> bool:
+    atom = excerpt.atom
+    return atom.is_sliced and atom.size <= limits.MAX_OUTPUT_ACTIONS and excerpt.size > 1
+
+
+def expand(atoms: Sequence[Atom | Excerpt]) -> Words:
+    """Concatenates the atoms' actions. What a template drops is never expanded."""
+    if sum(atom.size for atom in atoms) > limits.MAX_OUTPUT_ACTIONS:
+        raise LimitError(f"the output is over the limit of {limits.MAX_OUTPUT_ACTIONS:,} actions")
+    return _Reading().expand(atoms)

@@ -4,7 +4,8 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax import limits
-from mirage_jax.grammar.tree import Atom
+from mirage_jax.grammar import tree
+from mirage_jax.grammar.tree import Atom, Excerpt, expand
 
 LISTS = mirage.parse_grammar("""
     a -> A
@@ -13,11 +14,17 @@ LISTS = mirage.parse_grammar("""
     @2 $1 turned -> $1[::-1]
     @2 $1 ends -> $1[0] $1[-1] $1[5] $1[-6]
     @2 $1 riffled -> $1[::2] $1[1::2]
+    @2 $1 cut -> $1[:5000]
+    @2 $1 counted -> $(len($1[:5000])) $1[1:]
     @1 $1 drop $2 -> $2
 """)
 
 
-def test_slices_of_slices_are_pythons():
+@pytest.mark.parametrize(("short", "longest"), [(1000, 10**6), (0, 10**6), (3, 10**6), (0, 20)])
+def test_slices_of_slices_are_pythons(monkeypatch, short, longest):
+    """The sizes decide whether a result is written at once, when it is sliced, or never."""
+    monkeypatch.setattr(tree, "_SHORT", short)
+    monkeypatch.setattr(limits, "MAX_OUTPUT_ACTIONS", longest)
     rng = random.Random(0)
     for _ in range(300):
         values = [list("abcdefg"), list("xy"), []]
@@ -31,7 +38,8 @@ def test_slices_of_slices_are_pythons():
                 value += values[chosen[argument]][start:stop:step]
             atoms.append(Atom.apply(mirage.Schema("m", 1, 1, parts), [atoms[i] for i in chosen]))
             values.append(value)
-            assert (atoms[-1].size, atoms[-1].actions) == (len(value), tuple(value))
+            assert atoms[-1].size == len(value)
+            assert expand([Excerpt.of(atoms[-1], slice(longest))]) == tuple(value[:longest])
 
 
 def test_an_index_past_the_end_gives_nothing():
@@ -50,4 +58,14 @@ def test_what_is_empty_dropped_or_cut_away_costs_nothing(scan_grammar):
 def test_slices_that_scatter_an_output_meet_a_limit(monkeypatch):
     monkeypatch.setattr(limits, "MAX_EXCERPTS", 1000)
     with pytest.raises(mirage.LimitError, match="more pieces than the limit"):
-        mirage.interpret(LISTS, "ab" + " x" * 15 + " riffled" * 100)
+        mirage.interpret(LISTS, "ab" + " x" * 30 + " riffled" * 100 + " cut")
+    with pytest.raises(mirage.LimitError, match="more pieces than the limit"):
+        mirage.interpret(LISTS, "ab" + " x" * 30 + " counted" * 100 + " ends")
+
+
+def test_formulas_between_slices_visit_each_result_about_once(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_EXCERPTS", 2000)
+    actions = ["A", "B"] * 2**13
+    for _ in range(150):
+        actions = ["5000", *(actions[::2] + actions[1::2])[1:]]
+    assert mirage.interpret(LISTS, "ab" + " x" * 13 + " riffled counted" * 150) == tuple(actions)

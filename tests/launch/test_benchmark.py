@@ -16,7 +16,7 @@ def little_work(monkeypatch):
 
 @pytest.mark.slow
 def test_every_case_is_timed_and_checked(run):
-    record = json.loads(run("benchmark", "--time_budget=100000")[0].splitlines()[-1])
+    record = json.loads(run("benchmark")[0].splitlines()[-1])
     assert all(case["right"] and case["rate"] > 0 for case in record["cases"].values())
     assert record["cases"]["train base, many seeds"]["seeds"] == 2
     assert record["hardware"]["devices"] == ["cpu"]
