@@ -203,10 +203,11 @@ class Model:
 
 
 def load(path: PathLike | None = None, *, full_decoding: bool = False) -> Model:
-    """Loads shipped weights by name ("base", the default, or "paper"), or from a directory.
+    """Loads shipped weights by name or from a directory.
 
-    The directory is a run, whose newest checkpoint is taken, or one step of a run. With
-    `full_decoding`, the network verifies every step, and not only those whose draft is unsure.
+    The names are "base", which is the default, "paper" and "paper_deep". The directory is a run,
+    whose newest checkpoint is taken, or one step of a run. With `full_decoding`, the network
+    verifies every step, and not only those whose draft is unsure.
     """
     arguments.check_optional(arguments.PATH, path=path)
     checkpoint = checkpoints.load(path)

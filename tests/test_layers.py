@@ -32,9 +32,16 @@ MODULES = {
 }
 
 
+class WithoutDisplays(ast.NodeTransformer):
+    """A class may ask the views to show it. It imports them only then, so no circle arises."""
+
+    def visit_FunctionDef(self, node):
+        return None if node.name in ("__str__", "_repr_html_") else node
+
+
 def imports(path):
     """Every module that a file imports, also inside a function or only for type checking."""
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+    for node in ast.walk(WithoutDisplays().visit(ast.parse(path.read_text("utf-8")))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -55,7 +55,7 @@ class Atom:
     def apply(schema: Schema, arguments: Sequence["Atom"], name: str = "") -> "Atom":
         """Computes the template's formulas at once. Raises `InputError` if one fails."""
         classes, own = arguments[schema.head_variable].classes, tuple(arguments)
-        if not schema.computes and all([x.is_written and x.size <= _SHORT for x in own]):
+        if not schema.computes and all(x.is_written and x.size <= _SHORT for x in own):
             values = schema.template.evaluate([x.parts for x in own], lambda word: (word,))
             if (size := sum(map(len, values))) <= _SHORT:
                 actions, earlier = tuple(itertools.chain(*values)), _Reading.after(own)

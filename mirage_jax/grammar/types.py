@@ -161,6 +161,12 @@ class Grammar:
         body = [*schemas, *primitives] if self.format_version > 2 else [*primitives, *schemas]
         return "".join(line.rstrip() + "\n" for line in header + body)
 
+    def _repr_html_(self) -> str:
+        """A notebook shows the rules as a table."""
+        from mirage_jax.views import html
+
+        return html.grammar_html(self)
+
 
 def _as_classes(classes: Mapping[str, Iterable[str]]) -> dict[str, Words]:
     found = {}

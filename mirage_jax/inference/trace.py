@@ -177,6 +177,18 @@ class Solution(_Replayable):
             )
         return atoms[0].fold(primitive, schema)
 
+    def __str__(self) -> str:
+        """The trace, step by step."""
+        from mirage_jax.views import text
+
+        return text.solution_text(self)
+
+    def _repr_html_(self) -> str:
+        """A notebook shows the derivation as a tree."""
+        from mirage_jax.views import html
+
+        return html.solution_html(self)
+
 
 def untraced_solution(command: str, output: Words, replay: Callable[[str], History]) -> Solution:
     """A solution that gets its trace and its state from `replay(command)`, once one is read."""
