@@ -107,7 +107,7 @@ def induce(
       progress: whether a built-in extractor shows a progress bar, on a terminal or in a notebook.
       start_from: a grammar whose rules the miner keeps, while it learns the rest.
       split: the setting `@split`. By default the miner chooses.
-      case: the setting `@case`, likewise.
+      case: the setting `@case`, which says whether capitals matter. By default the miner chooses.
 
     >>> print(induce([("dax", "RED"), ("lug", "BLUE"), ("dax fep", "RED RED RED")]), end="")
     # mirage grammar 1

@@ -29,7 +29,7 @@ class Miner:
       progress: whether to show a progress bar, on a terminal or in a notebook.
       start_from: a grammar whose rules, classes and settings are kept, while the rest is learned.
       split: the setting `@split`. By default the miner chooses.
-      case: the setting `@case`, likewise.
+      case: the setting `@case`, which says whether capitals matter. By default the miner chooses.
       without: the names of moves to switch off, for an ablation.
     """
 

@@ -30,7 +30,10 @@ def further(
 
 
 def _paradigms(hypothesis: Hypothesis) -> Iterator[dict[str, Part]]:
-    """The action of each class, wherever a pattern's cases differ by one. The default has ""."""
+    """For each pattern whose cases differ in just one action, the action of each class.
+
+    The cases `$1 runs -> $1 SG` and `$1@many runs -> $1 PL` give `{"": "SG", "many": "PL"}`.
+    """
     for own in (cases.rules for cases in hypothesis.cases.values()):
         names = [x.conditions[0].word_class if x.conditions else "" for x in own]
         columns = [x for x in zip(*(x.template for x in own), strict=False) if len(set(x)) > 1]

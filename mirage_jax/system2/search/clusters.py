@@ -14,9 +14,11 @@ _Frame = tuple[Words, str]
 
 
 def _linked(example: Example, values: Mapping[str, str]) -> str:
-    """The output with each word's place for its value and all other actions alike.
+    """An example's output, written so that it stays the same if a word is replaced by a like one.
 
-    It is empty if two words have one value.
+    Each word's value becomes that word's position in the command, and any other action becomes
+    the command's length: `cat ran -> RUN ( CAT )` gives the characters 1, 2, 0, 2. The result is
+    empty if two of the words have one value.
     """
     own = [(values[word], i) for i, word in enumerate(example.command) if values.get(word)]
     output = example.target
@@ -27,7 +29,7 @@ def _linked(example: Example, values: Mapping[str, str]) -> str:
 
 
 def _merged(frames: set[_Frame], values: Mapping[str, str]) -> dict[str, str]:
-    """A new name for each cluster that differs from another by nothing in some frame."""
+    """Renames clusters so that two get one name if either fills the same gap of some frame."""
     names: dict[str, str] = {}
 
     def name(word: str) -> str:
@@ -52,7 +54,7 @@ def _replaced(frames: Sequence[Words], word: str, span: Words) -> Iterator[Words
 
 
 def _is_name(word: str, noun: str, phrases: Sequence[Words], frames: Sequence[Words]) -> bool:
-    """Whether a word stands where one of the noun phrases does, and does not lean on a noun."""
+    """Whether a word is used as `Emma` is: where a noun phrase is, and not always beside a noun."""
     own = [frame for frame in frames if word in frame][: tuning.SOURCES]
     for step in (-1, 1):
         neighbours = [(*frame, "")[frame.index(word) + step] for frame in own]
@@ -102,6 +104,7 @@ class Clusters(NamedTuple):
 
 
 def clusters(examples: Sequence[Example], values: Mapping[str, str]) -> Clusters:
+    """Groups the words that have `values`, and finds the nouns and determiners among them."""
     short = (x for x in examples if len(x.command) <= tuning.LONGEST_SOURCE)
     frames = {(x.command, _linked(x, values)) for x in short}
     members = {word: [word] for word in values}

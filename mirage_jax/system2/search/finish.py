@@ -13,7 +13,11 @@ _NUMBERS = Settings(unknown="numbers")
 
 
 def _with_cited_words(hypothesis: Hypothesis, problem: Problem) -> Hypothesis:
-    """A word that only a dictionary form shows joins the classes of most words with that form."""
+    """Adds the words that occur only in a dictionary entry, like `ball -> LAMBDA a . ball ( a )`.
+
+    Such a word joins the classes of the words whose entries look the same. If those are mostly
+    nouns, `ball` becomes a noun.
+    """
     for words in problem.lexicon.citations.values():
         new = {word for word in words if problem.counts[word] == 1}
         hypothesis = hypothesis.with_words({word: problem.lexicon.narrow[word] for word in new})
@@ -47,7 +51,7 @@ def _with_named_classes(old: Hypothesis, problem: Problem) -> Hypothesis:
 
 
 def _unknown(copied: list[str], problem: Problem) -> str:
-    """The setting `@unknown`. Only numerals are copied if the other copied words are a few."""
+    """Chooses `@unknown`: "copy" if many words are copied, "numbers" if only numerals are."""
     if problem.settings.unknown != "refuse":
         return problem.settings.unknown
     numerals = sum(map(_NUMBERS.copies, copied))

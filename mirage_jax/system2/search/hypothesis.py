@@ -322,7 +322,7 @@ class Hypothesis:
         return stack
 
     def around(self, tree: Node, part: Node) -> Node:
-        """A tree with a hole for one of its nodes. It fails as `Cases.apply` does."""
+        """Evaluates a tree with a hole in place of one node. Raises `KeyError` if no case holds."""
         if tree is part or not tree.rule:
             return part._replace(value=HOLE_VALUE) if tree is part else tree
         children = [self.around(child, part) for child in tree.children]

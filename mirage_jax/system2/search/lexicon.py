@@ -29,7 +29,8 @@ def links(
     """For each word, how often it is the cause of each action.
 
     This is the noisy-or model, fitted by expectation maximization: each word of a command may bring
-    each action, and so may the command itself. A command of one word counts as another kind.
+    each action, and so may the command itself. Commands of one word and longer ones are two
+    such causes.
     """
     pairs: dict[tuple[object, str], int] = {}
     counts = collections.Counter[object]()
@@ -64,7 +65,7 @@ def depth_change(action: str) -> int:
 
 
 def _balanced(run: str, at: int, alphabet: Alphabet) -> str:
-    """The longest part around a place whose brackets pair up, and do not enclose the whole."""
+    """Trims a run of actions around the one `at` a position, until its brackets pair up."""
     changes = list(map(depth_change, alphabet.decode(run)))
     best = run[at]
     for start in (i for i in range(at + 1) if not changes[i]):
@@ -77,9 +78,10 @@ def _balanced(run: str, at: int, alphabet: Alphabet) -> str:
 def _extended(
     action: str, targets: Sequence[str], allowed: set[str], alphabet: Alphabet, is_cut: bool = False
 ) -> str:
-    """The longest run of allowed actions around one that the first and nearly all its targets have.
+    """Grows one action into a word's whole value, as `LEFT` into `TURN LEFT`.
 
-    If slices may have cut the run, any half of the targets is enough.
+    It adds `allowed` actions at either end while the first target and nearly all others contain the
+    result. With `is_cut`, which allows for slices, any half of the targets is enough.
     """
     run, at = action, 0
     for leftward in (False, True):
@@ -127,7 +129,7 @@ class Lexicon:
       wide: the same with all the neighbours that always come with it.
       uncut: the same with the rare neighbours that often come with it, for values that slices cut.
       sure: the words that nearly always bring their action.
-      citations: the words that a dictionary form shows, by its frame. Such a pair, as in
+      citations: the words that have a dictionary entry, by the actions around them. An entry, as in
         `ball -> LAMBDA a . ball ( a )`, shows a word's class but not what it gives in a command.
     """
 
@@ -184,7 +186,7 @@ class Lexicon:
         return {frame: words for frame, words in frames.items() if is_citation(frame, words)}
 
     def _copy_rare_words(self, uses: Uses, alphabet: Alphabet) -> None:
-        """Among many copied names, one that every output dropped is a name too."""
+        """Where most words are copied, guesses the same for a rare word that no output shows."""
         copied = [word for word, x in self.narrow.items() if x == alphabet.get(word)]
         if len(copied) >= tuning.OPEN_VOCABULARY and 2 * len(copied) > len(uses):
             usual = statistics.median(len(uses[word]) for word in copied)

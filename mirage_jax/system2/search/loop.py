@@ -40,7 +40,7 @@ SWITCHES = (*MOVES, "rebuild", "anneal", "settle")
 
 
 class Result(NamedTuple):
-    """A state with its cost on the checked examples, and those of them that it gets wrong."""
+    """A hypothesis with its cost on the checked examples, and those that it gets wrong."""
 
     cost: float
     wrong: list[Example]
@@ -57,20 +57,31 @@ class Result(NamedTuple):
 
 
 def _goes_well(state: State, before: float) -> bool:
-    """Whether a state has far fewer misses than before, or is close and has fewer at all."""
+    """Whether the last slice of work, before which a state had `before` misses, earns another.
+
+    A state that explains most of its examples, or has many word classes, only needs to lose one
+    miss. Any other must lose a good share of them.
+    """
     is_close = len(state.wrong) < (1 - tuning.CLOSE) * len(state.examples)
     is_close |= state.problem.is_rich(state.hypothesis)
     return len(state.wrong) < before * (1 if is_close else tuning.PROGRESS)
 
 
 def _looks_patched(hypothesis: Hypothesis) -> bool:
-    """Whether a keyword has a flaw, or slices stand beside classes, as they seldom do by right."""
+    """Whether a grammar may fit the pairs only by making up for a wrong parse.
+
+    The signs are a `flawed` keyword, and slices in a grammar that also has word classes.
+    """
     has_slices = any(rule.template.has_slices for rule in hypothesis.rules)
     return bool(restarts.flawed(hypothesis) or (has_slices and hypothesis.classes))
 
 
 def _may_anneal(result: Result) -> bool:
-    """Classes and tables rule annealing out, unless they explain too little to be believed."""
+    """Whether annealing could improve a result.
+
+    It cannot edit classes or tables. If those explain too few pairs to be believed, it is still
+    worth starting again without them.
+    """
     is_believed = result.explained > tuning.NEARLY_ALL
     return mutation.suits(result.hypothesis if is_believed else starts.plain(result.problem))
 
@@ -122,7 +133,7 @@ class Search:
         return has_ended
 
     def _judged(self, state: State) -> Result:
-        """Keeps a state as a result. Its work is done even if time has run out."""
+        """Scores a state on the checked examples, even with no effort left, and keeps it."""
         problem, hypothesis = state.problem, state.hypothesis
         losses = [
             problem.prices.output_bits(hypothesis, x, problem.has_few) for x in problem.checked
@@ -161,7 +172,7 @@ class Search:
         return state.hypothesis is not before
 
     def _improve(self, state: State) -> Result:
-        """The best that counterexamples and rebuilding make of a state."""
+        """Widens a state's working set and, if the result is promising, rebuilds parts of it."""
         is_solved = self.results and not self.best.wrong
         result = self._widened(self._judged(state))
         is_runner_up = tuning.NEARLY_ALL * result.cost < self.best.cost < result.cost - TOLERANCE
@@ -172,7 +183,7 @@ class Search:
         return result
 
     def _salvage(self, result: Result) -> None:
-        """Spends the work that is left on rebuilding a best result that was not close enough."""
+        """Rebuilds the best result after all, if it explained too little for `_improve` to try."""
         is_partial = tuning.CLOSE / 2 <= result.explained < tuning.CLOSE
         if is_partial and self._moved("rebuild", self._rebuild, state := result.state()):
             self._improve(state)
@@ -207,8 +218,9 @@ class Search:
     def _explore(self, problem: Problem) -> bool:
         """Races the starts: each gets a little work, and then the better half gets more.
 
-        It says whether the result is final. So it is if it has no flaw, or if two starts end on
-        the same misses among many pairs, which are then taken for wrong labels.
+        It returns whether the search can stop. That is so if the best result has no miss and does
+        not look patched, or if two starts end on the same misses among many pairs. Those misses
+        are then taken for wrong labels.
         """
         examples, work, ends = problem.working_set(), tuning.SLICE, list[list[Example]]()
         states: Iterable[State] = (State(problem, x, examples) for x in starts.starts(problem))
@@ -235,7 +247,7 @@ class Search:
         return False
 
     def run(self, problems: Iterable[Problem], proposer: Proposer | None = None) -> Result | None:
-        """The cheapest result, or None if time ran out before there was one."""
+        """The cheapest result, or None if the effort was spent before there was one."""
         with self.effort.limited(MOST_WORK):
             is_final = False
             for problem in problems:
@@ -254,7 +266,11 @@ class Search:
         return self._finished(proposer is None) if self.results else None
 
     def _finished(self, may_mend: bool) -> Result:
-        """Mends what only the unchecked examples show, and settles the open priorities."""
+        """Tidies up the best result.
+
+        It learns from the few unchecked examples that are missed, drops what only one pair asks
+        for, and orders the priorities that the pairs leave open.
+        """
         result = self.best
         problem, checked = result.problem, set(result.problem.checked)
         with self.effort.limited():

@@ -16,9 +16,10 @@ from mirage_jax.system2.search.problem import Problem
 
 
 def final_marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
-    """A rule for each word that only ends commands: nearly all, or some if it has no value.
+    """Guesses a rule for each word that only ever ends a command, such as `$1 . -> $1`.
 
-    It gives the actions that stand at one end of all their outputs, and nowhere else in them.
+    The word must end nearly all commands, or else have no value. If one action begins or ends all
+    outputs of those commands, and occurs nowhere else in them, the rule adds it.
     """
     for word, uses in problem.uses.items():
         is_common = uses[2:] and problem.counts[word] * tuning.OPEN_VOCABULARY > len(
@@ -41,7 +42,10 @@ def final_marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
 def _readings(
     word: str, step: int, start: Hypothesis, examples: Sequence[Example], nouns: set[str]
 ) -> Iterator[tuple[str, Template]]:
-    """Each noun beside a determiner, with the actions around it that only that word brings."""
+    """For each noun beside a determiner, the template that the determiner seems to give it.
+
+    If `*` only occurs with `the`, then `the cat ran -> RUN * CAT` gives `cat` and `* $1`.
+    """
     own = [x for x in examples if word in x.command]
     counts, here = (
         collections.Counter(a for x in y for a in set(x.target)) for y in (examples, own)

@@ -62,8 +62,9 @@ def _with_level_merged(old: Hypothesis, tighter: Level) -> Iterator[Hypothesis]:
 
 
 def settle(state: State) -> bool:
-    """What is seen inside another pattern and never around it binds tighter. Ties group left.
+    """Chooses among the orders of priorities that explain the pairs equally well.
 
+    A pattern that is seen inside another, and never around it, binds tighter. Ties group left.
     With `on` and `ate` tied, `emma ate cake on plate` may fit, yet `emma on chair ate` would fail.
     """
 

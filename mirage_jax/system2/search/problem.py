@@ -21,7 +21,7 @@ class Problem:
     """The pairs, prepared for a search.
 
     Attributes:
-      examples: the distinct pairs, from short to long, without dictionary forms.
+      examples: the distinct pairs, from short to long, without dictionary entries.
       uses: a few examples of each word, shortest first.
       checked: the examples on which results are compared.
       given: the rules to start from, which no move may change.
@@ -55,9 +55,10 @@ class Problem:
         return self.rng.sample(examples, min(count, len(examples)))
 
     def working_set(self) -> list[Example]:
-        """Short examples above all, as many of each length, and some of any length.
+        """Draws the examples on which the moves are judged.
 
-        Few of the short ones differ only by words of one cluster.
+        Two thirds are short ones, with as many of each length, and with few that differ only by
+        words of one cluster. The rest are drawn from all examples.
         """
         names = {
             word: own[0] for own in (self.clusters.nouns, *self.clusters.others) for word in own
@@ -104,7 +105,7 @@ class Problem:
         return clusters.clusters(examples, self.lexicon.sure_values)
 
     def is_rich(self, hypothesis: Hypothesis) -> bool:
-        """Whether the nouns and the words of its keyword classes are too many to be an accident."""
+        """Whether the task looks like COGS: it has many nouns and many words in keyword classes."""
         words = sum(len(hypothesis.classes[x]) for x in hypothesis.keywords)
         return words >= tuning.RICH / 2 and len(self.clusters.nouns) >= tuning.RICH
 

@@ -16,7 +16,7 @@ class Reading:
 
     Attributes:
       vocabulary: how many distinct words the commands then have, apart from actions and numerals.
-      respelled: the actions that some command spells otherwise, so that a copy would differ.
+      respelled: the actions that some command has with other capitals, so they cannot be copied.
     """
 
     def __init__(self, settings: Settings, words: Words, actions: set[str]) -> None:

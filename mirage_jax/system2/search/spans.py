@@ -25,7 +25,11 @@ _Part = tuple[int, int, Pattern, tuple[Node, ...]]
 
 
 def filling(output: str, target: str) -> str | None:
-    """What must stand in the holes of an output for it to have the target's length."""
+    """The part of a target that lies where an output has its first hole, if the lengths work out.
+
+    >>> filling(f"a{HOLE_VALUE}{HOLE_VALUE}", "abcde")
+    'bc'
+    """
     if not (holes := output.count(HOLE_VALUE)):
         return None
     size, remainder = divmod(len(target) - len(output.replace(HOLE_VALUE, "")), holes)
@@ -34,7 +38,7 @@ def filling(output: str, target: str) -> str | None:
 
 
 def share(values: Iterable[str], target: str) -> str | None:
-    """What must stand in the holes of some values for them to be the target."""
+    """The text that turns some values into the target when it is put in all their holes, if any."""
     text = filling(output := "".join(values), target)
     return text if text is not None and output.replace(HOLE_VALUE, text) == target else None
 

@@ -19,7 +19,7 @@ TOLERANCE = 1e-6
 
 
 class Trial(NamedTuple):
-    """A hypothesis, its size, its losses where they may have changed, and the fall in cost."""
+    """A tried hypothesis with its size, the losses that may change, and the bits saved."""
 
     hypothesis: Hypothesis
     size: float
@@ -32,7 +32,7 @@ def _changed(old: dict, new: dict) -> set:
 
 
 class State:
-    """The moves offer it hypotheses, and it takes those that lower the cost.
+    """The present hypothesis of a search. The moves offer others, and it takes the cheaper ones.
 
     Attributes:
       losses: the bits of each example's output. The cost counts them by the example's weight.
@@ -76,7 +76,7 @@ class State:
 
     @property
     def trusted(self) -> set[str]:
-        """The words that keep their cluster and value, until most examples are explained."""
+        """The clustered words, which no move changes while a grammar with classes misses much."""
         has_classes = self.hypothesis.keywords != self.problem.given.keywords
         if not has_classes or len(self.wrong) < (1 - tuning.NEARLY_ALL) * len(self.examples):
             return set()

@@ -40,7 +40,10 @@ class Observation(NamedTuple):
 def _parts(
     observations: Sequence[Observation], alphabet: Alphabet, slices: bool
 ) -> Iterator[tuple[float, Part, tuple[str, ...]]]:
-    """The bits of each argument and slice, and its values. Those that add nothing are left out."""
+    """The parts that a template could have, each with its bits and its value in each observation.
+
+    A slice is left out if it always gives nothing, or the same as a simpler part.
+    """
     columns = list(zip(*(x.arguments for x in observations), strict=True))
     for i, values in enumerate(columns):
         counts = [alphabet.actions.get(value, "") for value in values]
@@ -132,8 +135,13 @@ def _widened(
     yield found[1]
 
 
-def _doubt(observation: Observation, slices: bool) -> tuple[int, int, int, int]:
-    """A misreading breaks up an argument, or has other actions. Varied arguments tell the most."""
+def _unreliability(observation: Observation, slices: bool) -> tuple[int, int, int, int]:
+    """A sort key that puts first the observations from which a template is most safely read.
+
+    An observation may come from a wrong parse. That is likelier if its text lacks a whole argument,
+    or has actions that no argument has. Among the rest, those with varied arguments show the most:
+    `A B -> B A` shows a swap, and `A A -> A A` does not.
+    """
     arguments, text = observation[:2]
     given, broken = set("".join(arguments)), 0 if slices else sum(x not in text for x in arguments)
     return broken, len(set(text) - given), -len(set(arguments)), -len(given)
@@ -142,7 +150,11 @@ def _doubt(observation: Observation, slices: bool) -> tuple[int, int, int, int]:
 def fitting(
     observations: Sequence[Observation], alphabet: Alphabet, effort: Effort, slices: bool = True
 ) -> dict[Template, list[Observation]]:
-    """A few templates, each with the observations that it fits. Some of those are misreadings."""
+    """A few likely templates for a pattern, each with the observations that it fits.
+
+    No template need fit them all, since some observations are *misreadings*: they come from a span
+    that is no true use of the pattern.
+    """
     fits: dict[Template, list[Observation]] = {}
 
     def add(seed: Observation, others: Sequence[Observation]) -> set[Example]:
@@ -154,13 +166,17 @@ def fitting(
             last = fits[template]
         return {x.source for x in last}
 
-    left = sorted(observations, key=lambda x: _doubt(x, slices))
+    left = sorted(observations, key=lambda x: _unreliability(x, slices))
     # A short share is a small span, which is seldom a misreading.
-    for seed in sorted(observations, key=lambda x: (_doubt(x, slices)[:3], len(x.text)))[:_SEEDS]:
+    for seed in sorted(observations, key=lambda x: (_unreliability(x, slices)[:3], len(x.text)))[
+        :_SEEDS
+    ]:
         add(seed, ())
     add(min(left, key=lambda x: len(x.source.command)), ())
     if slices:  # Slices hide misreadings, so the smallest and least broken spans get a turn too.
-        seed, *others = sorted(left, key=lambda x: (_doubt(x, slices=False)[0], len(x.text)))
+        seed, *others = sorted(
+            left, key=lambda x: (_unreliability(x, slices=False)[0], len(x.text))
+        )
         add(seed, others)
     for _ in range(_SEEDS):
         if left:

@@ -41,7 +41,7 @@ REPEATS = 4  # The most times that a mutation repeats the arguments.
 
 # Work, in the units of `Effort`.
 SLICE = 2e5  # Enough for a good start to reach most grammars.
-PROGRESS = 0.7  # A start whose cost falls to this share in one slice goes on at once.
+PROGRESS = 0.7  # A start whose misses fall to this share in one slice goes on at once.
 SLACK = 1.5  # A grammar may grow to this multiple of the best cost before it is given up.
 START = 1.5e6  # One start cannot use up what the others need.
 PATIENCE = 6  # The restarts in a row that may find nothing cheaper.

@@ -118,7 +118,7 @@ class Verdict:
 
     @property
     def _gaps(self) -> list[MissGroup]:
-        """The groups of misses that share words, unless wrong labels might well do so by luck."""
+        """The groups of misses that point to a missing rule, and not to wrong labels."""
         groups = [group for group in self.miss_groups if group.words]
         grouped = len({pair for group in groups for pair in group.pairs})
         is_most = grouped > len(set(self.fit.unexplained)) / 2

@@ -14,13 +14,12 @@ from mirage_jax.grammar.rules import ARGUMENT, Pattern
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search.examples import spread
-from mirage_jax.system2.search.hypothesis import Node
-from mirage_jax.system2.verdict.evidence import Evidence, parts_of, words_of
+from mirage_jax.system2.search.hypothesis import LONGEST, Node
+from mirage_jax.system2.verdict.evidence import Evidence
 from mirage_jax.system2.verdict.rivals import Contest, Priorities
 
 _MOST_CONTESTS = 1000  # A large grammar has many thousands.
 _MOST_PARSES = 500  # Of the pairs from which the kinds of argument are learned.
-_LONGEST_SOURCE = 100  # In words. The time to splice from a command grows with its square.
 _INSTANCES = 8  # Of a pattern, from which commands are spliced.
 _WELL_KNOWN = 30  # With this many pairs, a pattern has shown what kinds of argument it takes.
 
@@ -55,6 +54,16 @@ def names(grammar: Grammar) -> dict[Pattern, str]:
     return found
 
 
+def _parts(tree: Node) -> dict[int, list[Words]]:
+    """For each node of a tree, by its `id`, the words that stand for each item of its pattern."""
+    parts: dict[int, list[Words]] = {}
+    for node in reversed(list(tree.walk())):
+        children = (sum(parts[id(child)], ()) for child in node.children)
+        items = node.rule.pattern if node.rule else node.head.split()
+        parts[id(node)] = [(x,) if isinstance(x, str) else next(children) for x in items]
+    return parts
+
+
 class _Splicer:
     """Puts commands together from parts of the explained ones.
 
@@ -63,19 +72,19 @@ class _Splicer:
 
     def __init__(self, evidence: Evidence, priorities: Priorities) -> None:
         self._evidence, self._kinds = evidence, dict[object, object]()
-        self._instances: dict[Pattern, dict[Words, Node]] = collections.defaultdict(dict)
+        self._instances: dict[Pattern, dict[Words, list[Words]]] = collections.defaultdict(dict)
         self._around: dict[object, tuple[int, Words, Words]] = {}  # A place's shortest context.
         shortest = (
             x[:_INSTANCES] for use, x in evidence.support.items() if use in priorities.leader
         )
-        varied = spread([*priorities.parses.values()], _MOST_PARSES)
+        varied = spread(priorities.parses, _MOST_PARSES)
         for example in itertools.chain(*shortest, *varied):
-            is_short = len(example.command) <= _LONGEST_SOURCE
-            for tree in evidence.hypothesis.trees(example.command) if is_short else ():
+            for tree in evidence.hypothesis.trees(example.command, LONGEST + len(example.target)):
                 if tree.children:  # A word that stands alone is a definition.
                     self._add(tree)
 
     def _add(self, tree: Node) -> None:
+        parts_of = _parts(tree)
         pending: list[tuple[object, Node, Words, Words]] = [("command", tree, (), ())]
         while pending:
             place, node, before, after = pending.pop()
@@ -83,8 +92,8 @@ class _Splicer:
             around = len(before + after), before, after
             self._around[place] = min(around, self._around.get(place, around))
             if node.rule:
-                pattern, parts = node.rule.pattern, parts_of(node)
-                self._instances[pattern][sum(parts, ())] = node
+                pattern, parts = node.rule.pattern, parts_of[id(node)]
+                self._instances[pattern][sum(parts, ())] = parts
                 slots = (i for i, item in enumerate(pattern) if not isinstance(item, str))
                 for at, (i, child) in enumerate(zip(slots, node.children, strict=True)):
                     sides = sum(parts[:i], before), sum(parts[i + 1 :], ()) + after
@@ -110,7 +119,7 @@ class _Splicer:
         return self._kind(inner) == self._kind((outer, at % len(rules.variables(outer))))
 
     def _outermost(self, left: Pattern, right: Pattern) -> Pattern | None:
-        """The one that can hold the other, if both take the same kind of argument."""
+        """Which of two patterns can hold the other, or None if they cannot share an argument."""
         last, first = (left, len(rules.variables(left)) - 1), (right, 0)
         if self._is_well_known(left, right) and self._kind(last) != self._kind(first):
             return None
@@ -126,7 +135,7 @@ class _Splicer:
         _, before, after = min(x for place, x in self._around.items() if self._kind(place) == kind)
         return (*before, *words, *after)
 
-    def _shortest(self, pattern: Pattern) -> list[tuple[Words, Node]]:
+    def _shortest(self, pattern: Pattern) -> list[tuple[Words, list[Words]]]:
         found = self._instances[pattern].items()
         return sorted(found, key=lambda x: (len(x[0]), -len(set(x[0])), x[0]))[:_INSTANCES]
 
@@ -140,15 +149,14 @@ class _Splicer:
         for left, right in itertools.product(*map(hypothesis.ties, contest)):
             if left[-1] is right[0] is ARGUMENT and (outer := self._outermost(left, right)):
                 instances = itertools.product(self._shortest(left), self._shortest(right))
-                cores += (
-                    (a + b[len(words_of(node.children[0])) :], outer)
-                    for (a, _), (b, node) in instances
-                )
+                cores += ((a + b[len(parts[0]) :], outer) for (a, _), (b, parts) in instances)
         cores.sort(key=lambda core: (len(core[0]), -len(set(core[0]))))
         yield from itertools.starmap(self._completed, spread(cores, _INSTANCES))
         for infix in (x for x in hypothesis.levels if x[0] is x[-1] is ARGUMENT):
-            for (core, inner), (words, node) in zip(cores[:1], self._shortest(infix), strict=False):
-                first, last = (len(words_of(node.children[at])) for at in (0, -1))
+            for (core, inner), (words, parts) in zip(
+                cores[:1], self._shortest(infix), strict=False
+            ):
+                first, last = len(parts[0]), len(parts[-1])
                 if self._fits(inner, infix, -1):
                     yield self._completed(words[:-last] + core, infix)
                 if self._fits(inner, infix, 0):
@@ -163,12 +171,11 @@ def find(evidence: Evidence, priorities: Priorities) -> list[OpenPriority]:
         commands = splicer.commands(contest)
         if frozenset(contest) in found or not (first := next(commands, None)):
             continue
-        if rival := priorities.rival(contest):
-            for command in itertools.chain([first], commands):
-                if evidence.derive.answer(command) != evidence.answer_of(rival, command):
-                    left, right = (name[pattern] for pattern in contest)
-                    found[frozenset(contest)] = OpenPriority(left, right, evidence.written(command))
-                    break
+        for command in itertools.chain([first], commands) if priorities.rival(contest) else ():
+            if priorities.dissent(contest, command, evidence.derive.answer(command)):
+                left, right = (name[pattern] for pattern in contest)
+                found[frozenset(contest)] = OpenPriority(left, right, evidence.written(command))
+                break
     return sorted(found.values(), key=lambda question: question.command)
 
 

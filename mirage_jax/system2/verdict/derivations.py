@@ -1,7 +1,7 @@
 """Runs a grammar on many commands with the stepper, which has the last word on every answer."""
 
+import dataclasses
 import functools
-from typing import NamedTuple
 
 from mirage_jax import limits
 from mirage_jax.errors import InputError
@@ -14,7 +14,8 @@ from mirage_jax.grammar.words import Words
 _MOST_SHAPES = 2**12
 
 
-class Derivation(NamedTuple):
+@dataclasses.dataclass
+class Derivation:
     """How the stepper takes a command apart: the command's shape, and the atoms that it ends as."""
 
     shape: Shape
@@ -24,6 +25,7 @@ class Derivation(NamedTuple):
     def size(self) -> int:
         return sum([atom.size for atom in self.atoms])
 
+    @functools.cached_property
     def actions(self) -> Words | None:
         """The answer, or None if writing it out would pass a limit."""
         try:
@@ -33,7 +35,7 @@ class Derivation(NamedTuple):
 
     def gives(self, actions: Words) -> bool:
         """Whether this is the answer. One of another length is not written out."""
-        return self.size == len(actions) and self.actions() == actions
+        return self.size == len(actions) and self.actions == actions
 
     def walk(self) -> list[Atom]:
         """Every word and every application of a schema, each before its arguments."""
@@ -72,4 +74,4 @@ class Deriver:
 
     def answer(self, command: Words) -> Words | None:
         derivation = self(command)
-        return derivation and derivation.actions()
+        return derivation.actions if derivation else None

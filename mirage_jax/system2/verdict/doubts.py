@@ -23,6 +23,7 @@ _TOLERATED = 0.01  # The share of its pairs that a rule may miss, as stray wrong
 _OPEN_CLASS = 3  # Words that were copied only once, from which more such words are expected.
 _NEARLY_ALL = 0.9  # A use that misses this share of its pairs takes all the blame for them.
 _MOST_COMMANDS, _MOST_SHAPES = 2**15, 2**12  # That are remembered.
+_LONGEST_SHOWN = 200  # Characters of a rival's answer.
 _SENTENCE = operator.attrgetter("sentence")
 
 Nesting = tuple[Pattern | None, Pattern]
@@ -59,6 +60,14 @@ def _is_primitive(use: Use) -> bool:
     return isinstance(use, str) or not (isinstance(use, Rule) or not use or rules.variables(use))
 
 
+def _undecided(subject: object, question: str, other: Words) -> Doubt:
+    """The doubt that comes from a rival with an `other` answer."""
+    text = " ".join(other[:_LONGEST_SHOWN])
+    shown = text[:_LONGEST_SHOWN] + "..." * (len(text) > _LONGEST_SHOWN)
+    sentence = f"No training pair decides {question}; the answer could also be '{shown}'."
+    return Doubt(subject, sentence)
+
+
 def _pattern(use: Use) -> Pattern:
     return use.pattern if isinstance(use, Rule) else use  # type: ignore[return-value]
 
@@ -76,7 +85,7 @@ class Doubter:
         self._evidence, self._chosen = evidence, evidence.hypothesis
         self.priorities = rivals.Priorities(evidence)
         self._names = ambiguity.names(evidence.grammar)
-        self._by_shape: dict[Shape, list[tuple[rivals.Contest, Hypothesis]]] = {}
+        self._by_shape: dict[Shape, list[rivals.Contest]] = {}
         self.of = functools.lru_cache(_MOST_COMMANDS)(self._doubts)
         self._about = functools.cache(self._about_use)
         self._about_place = functools.cache(self._about_nesting)
@@ -85,42 +94,37 @@ class Doubter:
     def _doubts(self, written: Words) -> tuple[Doubt, ...]:
         """The doubts about a command's answer. A command that has no answer has none."""
         evidence = self._evidence
-        derivation = evidence.derive(written)
-        if not derivation or (answer := derivation.actions()) is None:
+        if not (derivation := evidence.derive(written)):
             return ()
         command, uses = evidence.read(written), evidence.uses_in(derivation)
         new_words = [x for x in uses if isinstance(x, str) and self._is_new_copy(x)]
         found = [
-            *self._on_priorities(derivation.shape, command, answer),
-            *self._on_classes(derivation, command, answer),
+            *self._on_priorities(derivation, command, uses),
+            *self._on_classes(derivation, command),
             *self._on_copies(new_words),
             *sorted(filter(None, map(self._about, uses.difference(new_words))), key=_SENTENCE),
         ]
         found = found or [*filter(None, map(self._about_place, self._nestings(derivation)))]
+        if found and derivation.actions is None:  # Writing it out is slow, so that comes last.
+            return ()
         return tuple({doubt.subject: doubt for doubt in found}.values())
 
-    def _otherwise(self, rival: Hypothesis, command: Words, answer: Words) -> str | None:
-        """The end of a sentence that gives a rival's answer, if it has another one."""
-        other = self._evidence.answer_of(rival, command)
-        if other is None or other == answer:
-            return None
-        actions = " ".join(other[:200])
-        return f"the answer could also be '{actions[:200]}{'...' * (len(actions) > 200)}'."
-
-    def _on_priorities(self, shape: Shape, command: Words, answer: Words) -> Iterator[Doubt]:
+    def _on_priorities(
+        self, derivation: Derivation, command: Words, uses: Iterable[Use]
+    ) -> Iterator[Doubt]:
         """The doubts that come from rivals which apply the rules in another order."""
-        if (found := self._by_shape.get(shape)) is None:
+        if (found := self._by_shape.get(shape := derivation.shape)) is None:
             if len(self._by_shape) > _MOST_SHAPES:
                 self._by_shape.clear()
-            found = self._by_shape[shape] = self.priorities.parsing_otherwise(command)
-        for contest, rival in found:
-            if other := self._otherwise(rival, command, answer):
-                a, b = (self._evidence.copying(x, command) for x in (self._chosen, rival))
+            found = self._by_shape[shape] = self.priorities.open_in(command, uses)
+        for contest in found:
+            dissent = self.priorities.dissent(contest, command, derivation.actions)
+            if dissent and dissent.answer is not None:
+                a, b = (self._evidence.copying(x, command) for x in (self._chosen, dissent.rival))
                 firsts = rivals.goes_first(a, b, command), rivals.goes_first(b, a, command)
                 leaders = [self.priorities.leader.get(x, x) for x in firsts if x] or contest
                 order = Order(*sorted(self._names[x] for x in (leaders[0], leaders[-1])))
-                asked = ambiguity.question(*order)
-                yield Doubt(order, f"No training pair decides {asked}; {other}")
+                yield _undecided(order, ambiguity.question(*order), dissent.answer)
 
     def _nestings(self, derivation: Derivation) -> list[Nesting]:
         """Each schema of a derivation, with the one that it gives an argument of."""
@@ -168,18 +172,19 @@ class Doubter:
         if is_rare and (own := chosen.keyword_class(use)):
             yield from ((str(use), name) for name in chosen.keywords if name != own)
 
-    def _on_classes(self, derivation: Derivation, command: Words, answer: Words) -> Iterator[Doubt]:
+    def _on_classes(self, derivation: Derivation, command: Words) -> Iterator[Doubt]:
         """The doubts that come from rivals which have one word in another class."""
         atoms = derivation.walk() if self._chosen.classes else ()
         for word, name in dict.fromkeys(x for atom in atoms for x in self._classes_at(atom)):
             rival = self._by_class(word, name)
-            if rival and (other := self._otherwise(rival, command, answer)):
+            other = self._evidence.answer_of(rival, command) if rival else None
+            if other is not None and other != derivation.actions:
                 asked = f"whether {self._evidence.label(word)} is of the class @{name}"
-                yield Doubt((word, name), f"No training pair decides {asked}; {other}")
+                yield _undecided((word, name), asked, other)
 
     @functools.cached_property
     def _copied_forms(self) -> set[str]:
-        """The forms of which the pairs copy ever new words. Any numeral will do for another."""
+        """The forms, such as `Aa`, of which the pairs copy so many words that more are expected."""
         support = self._evidence.support
         counts = {word: len(support[word]) for word in self._evidence.copied if word in support}
         new = collections.Counter(_form(x) for x, n in counts.items() if n == 1 or "9" in _form(x))

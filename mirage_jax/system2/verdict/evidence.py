@@ -18,16 +18,13 @@ from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search.examples import Alphabet, Example
-from mirage_jax.system2.search.hypothesis import Hypothesis, Node
+from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.verdict.derivations import Derivation, Deriver
 
 _MOST_RIVAL_GRAMMARS = 32
 
 Use = str | Pattern | Rule
 """What a command uses: a word, a pattern, or one of the cases of a pattern that has conditions."""
-
-Outline = tuple[Pattern | None, ...]
-"""The steps of a parse, with None for each word. Commands with one outline parse alike."""
 
 SIDE_BY_SIDE: Pattern = ()
 """The use of a command that ends as several atoms, whose actions then follow one another."""
@@ -139,7 +136,7 @@ class Evidence:
         return " ".join(self.grammar.lexicon.key(phrase))
 
     def read(self, command: Words) -> Words:
-        """A command with the settings applied. A word that is copied keeps its letter case."""
+        """A command with the settings applied. A word that is copied keeps its capitals."""
         settings, lexicon = self.grammar.settings, self.grammar.lexicon
         if settings.case == "keep" or settings.unknown != "copy":
             return settings.comparable(settings.part(command))
@@ -202,24 +199,6 @@ class Evidence:
         if use == SIDE_BY_SIDE:
             return "parts that stand side by side, with no rule to join them"
         return f"the rule '{self.rule_of(use) or rules.pattern_text(use)!s:.100}'"
-
-
-def outline(hypothesis: Hypothesis, command: Words) -> Outline:
-    """The order in which a hypothesis applies its patterns to a command."""
-    return tuple([None if isinstance(x, str) else x for x in hypothesis.program(command) or ()])
-
-
-def words_of(node: Node) -> Words:
-    """The part of a command that a node stands for."""
-    return sum(parts_of(node), ())
-
-
-def parts_of(node: Node) -> list[Words]:
-    """The words of a node, for each item of its pattern."""
-    if not node.rule:
-        return [tuple(node.head.split())]
-    children = iter(node.children)
-    return [(x,) if isinstance(x, str) else words_of(next(children)) for x in node.rule.pattern]
 
 
 def check(grammar: Grammar, pairs: Iterable[Any]) -> Fit:

@@ -8,18 +8,27 @@ import functools
 import heapq
 import itertools
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from mirage_jax.grammar.rules import ARGUMENT, Pattern
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search.examples import Example
 from mirage_jax.system2.search.hypothesis import LONGEST, Hypothesis
 from mirage_jax.system2.search.parser import Level
-from mirage_jax.system2.verdict.evidence import Evidence, Outline, Use, outline
+from mirage_jax.system2.verdict.evidence import Evidence, Use
 
 Contest = tuple[Pattern, Pattern]
 """A left and a right pattern that claim the atom between them. Each stands for its ties too."""
 
 _CHECKS_PER_PARSE = 5  # Commands that differ only in their words parse alike.
+_FIRST_CHECKED = 300  # The shapes on which a rival is tried before it has to disagree.
+
+
+class Dissent(NamedTuple):
+    """A rival, and its answer to a command, which is None if it has no answer."""
+
+    rival: Hypothesis
+    answer: Words | None
 
 
 def _left_wins(levels: dict[Pattern, Level], contest: Contest) -> bool:
@@ -52,7 +61,9 @@ class Priorities:
         self.leader = {x: self._chosen.ties(x)[0] for x in self._chosen.levels}
         self._lefts = {y for x, y in self.leader.items() if x[-1] is ARGUMENT}
         self._rights = {y for x, y in self.leader.items() if x[0] is ARGUMENT}
-        self._rivals: dict[Contest, Hypothesis | None] = {}
+        self._rivals: dict[tuple[Contest, int | None], Hypothesis | None] = {}
+        self._contests = self.contests(evidence.support)
+        self._checks = functools.cache(self._checks_of)
 
     def contests(self, uses: Iterable[Use]) -> list[Contest]:
         """The contests that could arise among some patterns."""
@@ -62,8 +73,8 @@ class Priorities:
         return list(itertools.product(lefts, filter(self._rights.__contains__, leaders)))
 
     @functools.cached_property
-    def parses(self) -> dict[Outline, Sequence[Example]]:
-        """For each distinct parse, the few explained pairs whose outputs are the most varied."""
+    def parses(self) -> list[Sequence[Example]]:
+        """For each shape, shortest first, the few explained pairs with the most varied outputs."""
 
         def variety(example: Example) -> tuple[int, Words]:
             return len(set(example.target)), example.command
@@ -71,32 +82,60 @@ class Priorities:
         best = (
             heapq.nlargest(_CHECKS_PER_PARSE, x, variety) for x in self._evidence.alike.values()
         )
-        found = ((outline(self._chosen, own[0].command), own) for own in best)
-        return dict(sorted(found, key=lambda x: (len(x[1][0].command), x[1][0].command)))
+        return sorted(best, key=lambda own: (len(own[0].command), own[0].command))
 
     @functools.cached_property
-    def _checks(self) -> dict[Contest, list[Outline]]:
-        checks = collections.defaultdict(list)
-        for steps in self.parses:
-            for contest in self.contests(filter(None, steps)):
-                checks[contest].append(steps)
-        return checks
+    def _having(self) -> dict[Pattern, set[int]]:
+        """For each pattern that stands for its ties, the numbers of the `parses` that use one."""
+        having = collections.defaultdict(set)
+        for number, examples in enumerate(self.parses):
+            for pattern in self.leader.keys() & self._evidence.uses[examples[0]]:
+                having[self.leader[pattern]].add(number)
+        return having
 
-    def rival(self, contest: Contest) -> Hypothesis | None:
-        """A rival in which the loser of a contest wins it, if one is found."""
-        if contest not in self._rivals:
-            found = (self._reversed(contest, tied) for tied in (False, True))
-            self._rivals[contest] = next(filter(None, found), None)
-        return self._rivals[contest]
+    def _checks_of(self, contest: Contest) -> list[int]:
+        """The numbers of the `parses` in which a contest could arise."""
+        return sorted(self._having[contest[0]] & self._having[contest[1]])
 
-    def parsing_otherwise(self, command: Words) -> list[tuple[Contest, Hypothesis]]:
-        """The rivals that give a command another parse, each with the contest that it reverses."""
-        own = outline(self._chosen, command)
-        found = ((contest, self.rival(contest)) for contest in self.contests(filter(None, own)))
-        return [(contest, x) for contest, x in found if x and outline(x, command) != own]
+    def rival(self, contest: Contest, checked: int | None = _FIRST_CHECKED) -> Hypothesis | None:
+        """A grammar in which the loser of a contest wins it, if one is found.
 
-    def _reversed(self, contest: Contest, tied: bool) -> Hypothesis | None:
-        """Lifts the loser above the winner, or onto its level, and with it what must stay above."""
+        It fits the pairs of the first `checked` shapes in which the contest arises, or of all.
+        """
+        if (contest, checked) not in self._rivals:
+            found = (self._reversed(contest, tied, checked) for tied in (False, True))
+            self._rivals[contest, checked] = next(filter(None, found), None)
+        return self._rivals[contest, checked]
+
+    def dissent(self, contest: Contest, command: Words, answer: Words | None) -> Dissent | None:
+        """A rival that fits all pairs and does not give this answer, if the contest has one.
+
+        A rival that fits many pairs mostly gives the same answer to every command, as a regrouped
+        concatenation does. So it is checked on the rest of the pairs only once it disagrees.
+        """
+        found = None
+        for checked in (_FIRST_CHECKED, None):
+            if not (rival := self.rival(contest, checked)):
+                return None
+            if not found or rival.levels != found.rival.levels:
+                found = Dissent(rival, self._evidence.answer_of(rival, command))
+            if found.answer == answer:
+                return None
+        return found
+
+    def open_in(self, command: Words, uses: Iterable[Use]) -> list[Contest]:
+        """The contests whose rivals give a command, which has these uses, another parse."""
+        found = ((contest, self.rival(contest)) for contest in self.contests(uses))
+        return [contest for contest, rival in found if rival and self._is_changed(rival, command)]
+
+    def _is_changed(self, rival: Hypothesis, command: Words) -> bool:
+        return rival.program(command) != self._chosen.program(command)
+
+    def _reversed(self, contest: Contest, tied: bool, checked: int | None) -> Hypothesis | None:
+        """Seeks a rival by lifting a contest's loser above the winner or, if `tied`, to its level.
+
+        Whenever a pair then fails, the pattern that had to go first in it is lifted too.
+        """
         chosen, levels = self._chosen, self._chosen.levels
         left_won = _left_wins(levels, contest)
         winner, loser = contest if left_won else contest[::-1]
@@ -112,7 +151,7 @@ class Priorities:
             elif winner == loser:
                 moves[loser] = moves[loser][0], left_won
             trial = chosen.with_levels(moves)
-            if not (refuting := self._refutation(trial)):
+            if not (refuting := self._refutation(trial, checked)):
                 return trial
             longest = LONGEST + len(refuting.target)
             first = self.leader.get(goes_first(chosen, trial, refuting.command, longest) or ())
@@ -120,15 +159,18 @@ class Priorities:
                 return None
             lifted.add(first)
 
-    def _refutation(self, trial: Hypothesis) -> Example | None:
+    def _refutation(self, trial: Hypothesis, checked: int | None) -> Example | None:
         """An explained pair that the trial parses otherwise, and then gets wrong."""
-        for contest, checks in self._checks.items():
+        passed: set[int] = set()
+        for contest in self._contests:
             if _left_wins(trial.levels, contest) == _left_wins(self._chosen.levels, contest):
                 continue
-            for at, steps in enumerate(checks):
-                examples = self.parses[steps]
-                is_changed = outline(trial, examples[0].command) != steps
+            checks = self._checks(contest)
+            for at, number in enumerate(checks[:checked]):
+                examples = self.parses[number]
+                is_changed = number not in passed and self._is_changed(trial, examples[0].command)
                 if is_changed and (missed := trial.unexplained(examples)):
                     checks.insert(0, checks.pop(at))  # It may well refute the next trial too.
                     return missed[0]
+                passed.add(number)
         return None

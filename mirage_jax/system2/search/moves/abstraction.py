@@ -16,7 +16,10 @@ from mirage_jax.system2.search.templates import Observation
 
 
 def _yields(old: Pattern, new: Pattern) -> bool:
-    """Whether a pattern gives way to a new one, as a piece of it or as a join in disguise."""
+    """Whether an old pattern is dropped to make room for a new one that conflicts with it.
+
+    `if $1` gives way to `if $1 then $2`, and `$1 $2 mix` gives way to the join.
+    """
     if new == rules.JOIN_PATTERN:
         return max(rules.layout(old)[1:]) > 1
     return {*old} <= {*new} and old[0] == new[0] and any(old)
@@ -186,7 +189,7 @@ def _take_best(state: State, candidates: Sequence[Candidate]) -> bool:
 
 
 def _refit(state: State) -> bool:
-    """Reads each template with actions off its own uses, which are free of misreadings."""
+    """Reads each template that has actions again, off the examples that now use it."""
     before = state.hypothesis
     for rule in (x for x in before.rules if x.template.literals and x.template.arguments):
         is_alone = len(before.cases[rule.pattern].rules) == 1 and not rule.conditions

@@ -13,7 +13,11 @@ from mirage_jax.system2.search.state import State
 
 
 def _cut_out(rule: Rule, piece: Rule) -> Rule | None:
-    """A rule with an argument wherever it spells out a piece, or None if its template does not."""
+    """Puts an argument wherever a rule's pattern contains the pattern of a smaller rule, the piece.
+
+    Cutting `the $1 -> * $1` out of `the $1 ran -> RUN * $1` gives `$1 ran -> RUN $1`. The result is
+    None if the rule's template does not contain the piece's.
+    """
     size, count = len(piece.pattern), len(rules.variables(piece.pattern))
     for at in reversed(range(len(rule.pattern))):
         if rule.pattern[at : at + size] == piece.pattern:
@@ -36,7 +40,7 @@ def _cut_out(rule: Rule, piece: Rule) -> Rule | None:
 
 
 def _runs(rule: Rule) -> Iterator[tuple[Rule, ...]]:
-    """Each run of two items with a word and a variable, with each template that it could have."""
+    """The small pieces that a rule may contain, as `the $1 -> * $1` in `the $1 ran -> RUN * $1`."""
     for at, pattern in enumerate(itertools.pairwise(rule.pattern)):
         first, count = len(rules.variables(rule.pattern[:at])), len(rules.variables(pattern))
         own = range(first, first + count)
@@ -61,7 +65,10 @@ def roots(given: Sequence[Rule]) -> Iterator[Rule]:
 
 
 def _like_words(given: Sequence[Rule]) -> Iterator[tuple[Rule, ...]]:
-    """The words by which alone some patterns differ, each with the actions that only it brings."""
+    """Primitives for the words in which alone some patterns differ.
+
+    `$1 to left -> $1 L` and `$1 to right -> $1 R` give `left -> L` and `right -> R`.
+    """
     frames: dict[object, dict[str, Rule]] = {}
     for rule in given:
         for at, word in enumerate(rule.pattern if rule.pattern[1:] and not rule.conditions else ()):
@@ -85,6 +92,7 @@ def _known_words(old: Hypothesis) -> Iterator[tuple[Rule, ...]]:
 
 
 def _with_pieces(state: State, pieces: Sequence[Rule]) -> Hypothesis | None:
+    """The grammar with some pieces cut out of all its rules, if that is worth a trial."""
     old = state.hypothesis
     new: dict[tuple[Pattern, object], Rule] = {}
     gone = []

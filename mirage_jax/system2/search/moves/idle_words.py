@@ -10,7 +10,10 @@ from mirage_jax.system2.search.state import State
 
 
 def _is_like_a_primitive(state: State, word: str, step: int) -> bool:
-    """Whether each neighbour of a word, on the side of `step`, is also a primitive's."""
+    """Whether every word that follows this one also follows a primitive.
+
+    With a `step` of -1, it looks at the words that come before.
+    """
     old = state.hypothesis
     pairs = {pair for x in state.examples for pair in itertools.pairwise(x.command[::step])}
     usual = {other for one, other in pairs if old.words.get(one) and one not in old.hidden}
@@ -18,7 +21,7 @@ def _is_like_a_primitive(state: State, word: str, step: int) -> bool:
 
 
 def respell(state: State) -> bool:
-    """Makes such a word a primitive without actions if it stands where those do, or else a keyword.
+    """Writes a word that does nothing as an empty primitive or as a keyword, by where it stands.
 
     Beside the join, both explain the same pairs. `turn left` is like `walk left`, which gives
     `turn ->`. No primitive stands before `reverse`, so `copy reverse a` gives `copy $1 -> $1`.

@@ -18,6 +18,8 @@ from mirage_jax.system2.search.hypothesis import HOLE_VALUE, Hypothesis, Propose
 from mirage_jax.system2.search.problem import Problem
 from mirage_jax.system2.search.state import TOLERANCE, State
 
+_MOST_NODES = 250  # Putting a hole in a tree recurses, and Python limits how deep that may go.
+
 
 def _followed(target: str, start: int, arguments: Sequence[str], rng: random.Random) -> list[int]:
     """The arguments that follow one another in a target from `start`, for as long as they do."""
@@ -113,7 +115,7 @@ class Mutations:
         rng, target, trees = self.rng, example.target, old.trees(example.command)
         nodes = [x for tree in trees for x in tree.walk()]
         own = [x for x in nodes if (x.rule == self._rule(old, word) if x.rule else x.head == word)]
-        if not own:
+        if not own or len(nodes) > _MOST_NODES:
             return old
         node = rng.choice(own)
         output = "".join(old.around(tree, node).value for tree in trees)

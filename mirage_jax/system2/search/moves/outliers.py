@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Iterator
 
 from mirage_jax.grammar.rules import Pattern, Rule
-from mirage_jax.grammar.templates import Part, Template, arguments_of
+from mirage_jax.grammar.templates import Template, arguments_of
 from mirage_jax.system2.search import tuning, values
 from mirage_jax.system2.search.examples import Example
 from mirage_jax.system2.search.hypothesis import Hypothesis
@@ -24,7 +24,7 @@ def _plainer_templates(state: State, rule: Rule) -> Iterator[Template]:
     template = rule.template
     for at, part in enumerate(template):
         if not isinstance(part, int | str):
-            options: list[list[Part]] = [[], *([x] for x in arguments_of(part))]
+            options = [(), *zip(arguments_of(part))]
             yield from (Template([*template[:at], *x, *template[at + 1 :]]) for x in options)
     if any(template.formulas) and (seen := list(present_uses(state, rule.pattern))):
         yield from (formula for formula, _ in values.formulas(seen, state.problem))

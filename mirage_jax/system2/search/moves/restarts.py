@@ -20,7 +20,7 @@ def with_guesses(state: State) -> Hypothesis:
 
 
 def _idle_rules(state: State, word: str) -> Iterator[Rule]:
-    """The rules that do nothing which a word could have, by where it stands."""
+    """Rules that pass their arguments through, as `( $1 ) -> $1`, that suit where a word stands."""
     commands = [example.command for example in state.problem.uses[word]]
     for other in dict.fromkeys(commands[0]):
         steps = ([(x == word) - (x == other) for x in command] for command in commands)
@@ -36,7 +36,7 @@ def _idle_rules(state: State, word: str) -> Iterator[Rule]:
 
 
 def _words(pattern: Pattern) -> Pattern:
-    """The words and class words of a pattern. The join goes by its argument."""
+    """The words and class words of a pattern. The join has none, so `ARGUMENT` stands for it."""
     return tuple(dict.fromkeys(filter(None, pattern))) or (ARGUMENT,)
 
 
@@ -57,12 +57,16 @@ def flawed(old: Hypothesis) -> set[Item]:
 
 
 def _pieces(old: Hypothesis) -> list[Pattern]:
-    """Among frames, a pattern without a class word may be a piece of several that are missing."""
+    """In a grammar with keyword classes, the patterns that have no class word.
+
+    One such as `$1 by $2` may stand in for a longer pattern that is still missing, such as
+    `$1 was @verb by $2`.
+    """
     return [x for x in old.cases if old.keywords and ClassWord not in map(type, x)]
 
 
 def _tears(state: State) -> Iterator[tuple[list[Pattern], Rule | None]]:
-    """The keywords whose rules may be wrong, the likeliest first, each with a rule to assume."""
+    """The patterns to tear out, the most suspect first, each time with any rule to assume."""
     old = state.hypothesis
     phrases = [x for x in old.cases if len(x) > 1 and not variables(x)]
     if len(phrases := phrases + [x for x in old.cases if max(layout(x)[1:]) > 1]) > 1:
