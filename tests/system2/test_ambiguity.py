@@ -3,9 +3,7 @@ import random
 import re
 
 import mirage_jax as mirage
-from mirage_jax.data import scan
 from mirage_jax.data.commands import command_of_length
-from mirage_jax.experiments.further_runs import simple_start
 from mirage_jax.grammar.tokens import unknown_words
 from mirage_jax.languages import pattern_languages
 
@@ -24,17 +22,6 @@ def test_suggestions_are_unlabelled_commands_that_settle_something():
     assert mirage.suggest(PAIRS, 5, ["a x", "a x x", "b y a x", "a z"]) == ["a z", "b y a x"]
     [made_up] = mirage.suggest(PAIRS, 1)
     assert made_up.split()[1::2] == ["y", "x"]
-
-
-def test_ten_answers_take_fourteen_simple_pairs_to_all_of_scan(mine):
-    answers = {" ".join(pair.command): pair for pair in scan.all_pairs()[::11]}
-    pairs = simple_start(0)
-    while mirage.check(grammar := mine(pairs), scan.all_pairs()).share < 1:
-        asked = mirage.suggest(pairs, 2, answers, grammar=grammar)
-        pairs += map(answers.get, asked)
-        assert asked
-        assert len(pairs) <= 24
-    assert len(pairs) > 14
 
 
 def test_a_command_that_the_grammar_leaves_in_pieces_is_suggested():

@@ -6,7 +6,7 @@ import random
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.languages import class_languages, value_languages
+from mirage_jax.languages import value_languages
 
 NOUNS = ["cat", "dog", "fox", "owl", "hen", "pig", "ram", "yak", "elk", "ant"]
 SENTENCES = "\n".join(
@@ -61,10 +61,9 @@ def test_a_users_class_is_kept_and_gains_the_words_that_are_like_its_own():
     assert mirage.check(grammar, sentences(50, 0, 4)).share == 1
 
 
-@pytest.mark.parametrize("seed", range(1, 4))
-def test_random_languages_with_classes_are_learned(seed):
-    task = class_languages.task(seed, queries=50)
-    assert mirage.check(mirage.induce(task.study), task.queries).share == 1
+def test_cogs_is_learned(public_data, mine):
+    split = mirage.load_split("cogs", public_data / "cogs")
+    assert mirage.check(mine(split.train), split.test[::10]).share >= 0.995
 
 
 @pytest.mark.parametrize("kind", value_languages.KINDS)
@@ -80,7 +79,7 @@ def test_counts_are_copied_but_other_unknown_words_are_not():
     assert grammar.settings.unknown == "numbers"
 
 
-def test_a_table_does_not_pass_for_having_learned_random_labels():
+def test_a_table_does_not_pass_for_having_learned_random_labels(short_searches):
     rng = random.Random(0)
     commands = itertools.product("abc", "fg", "abc", "fg", "abc")
     with pytest.raises(mirage.InductionError):

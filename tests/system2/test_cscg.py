@@ -13,6 +13,7 @@ from mirage_jax.system2.paper.cscg import alignment, copeland, direct, episodes,
 from mirage_jax.system2.paper.cscg.derivations import Unknowns, derivations
 from mirage_jax.system2.paper.cscg.primitives import Primitives
 from mirage_jax.system2.search.examples import Alphabet
+from tests.system2.states import rules
 
 COLOURS = "dax -> RED\nlug -> BLUE\nwif -> GREEN\nzup -> PINK\n"
 WORDS = ["dax", "lug", "wif", "zup"]
@@ -21,11 +22,6 @@ EPISODES = ["abab", "aab", "bba"]
 
 def labelled(grammar, commands):
     return mirage.as_pairs((command, mirage.interpret(grammar, command)) for command in commands)
-
-
-def rules(grammar):
-    """The schemas without their priorities."""
-    return {f"{schema.pattern.text} -> {schema.template.text}" for schema in grammar.schemas}
 
 
 def dense_paths(model, episode):

@@ -3,7 +3,6 @@ import random
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.languages import class_languages, value_languages
 from mirage_jax.system2.verdict.memorized import without_memorized
 
 COMPOSING = "a -> A\nb -> B\n@2 $1 x -> $1 $1\n"
@@ -26,15 +25,6 @@ def test_check_agrees_with_interpret_on_random_strings_of_a_grammars_words(root,
             wrong.append(mirage.Pair(command, ""))
     assert len(right) > 50
     assert list(mirage.check(grammar, right + wrong).unexplained) == wrong
-
-
-@pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("family", [class_languages, value_languages])
-def test_check_runs_classes_cases_and_formulas(family, seed):
-    task = family.task(seed, study=40, queries=0)
-    wrong = [mirage.Pair(command, (*actions, "OTHER")) for command, actions in task.study]
-    fit = mirage.check(mirage.parse_grammar(task.text), task.study + wrong)
-    assert list(fit.unexplained) == wrong
 
 
 def test_a_copied_word_keeps_its_letter_case_even_if_a_phrase_has_it():

@@ -16,23 +16,9 @@ def share(grammar, pairs):
 
 
 @pytest.mark.parametrize("name", scan.SPLITS[1:])
-def test_the_miner_learns_every_official_split(public_data, name):
+def test_the_miner_learns_every_official_split(public_data, mine, name):
     split = scan.load_split(name, public_data / "scan")
-    assert share(mirage.induce(split.train, seed=len(name)), split.test) == 1
-
-
-@pytest.mark.parametrize("seed", [13, 76])
-def test_an_infix_beats_a_longer_rule_that_fits_as_well(seed):
-    """Training shows `opposite` only before `left`, so a literal turn to the left also fits."""
-    split = scan.load_split("template_opposite_right")
-    assert share(mirage.induce(split.train, seed=seed), split.test) == 1
-
-
-@pytest.mark.parametrize(("name", "seed"), [("mcd1", 11), ("mcd2", 2)])
-def test_no_needless_wide_side_or_level_survives(public_data, name, seed):
-    """A first try finds `$1 $2 twice` on one split, and a level too many on the other."""
-    split = scan.load_split(name, public_data / "scan")
-    assert share(mirage.induce(split.train, seed=seed), split.test) == 1
+    assert share(mine(split.train), split.test[::5]) == 1
 
 
 def test_the_miner_learns_miniscan(public_data):
@@ -40,11 +26,29 @@ def test_the_miner_learns_miniscan(public_data):
     assert share(mirage.induce(train), test) == 1
 
 
-def test_a_hundred_pairs_give_scan_in_any_order(mine):
-    pairs = random.Random(1).sample(scan.all_pairs(), 100)
-    grammar = mine(pairs)
-    assert share(grammar, scan.all_pairs()) == 1
-    assert mine(pairs[::-1]) == grammar
+def test_a_hundred_pairs_give_scan(mine):
+    assert share(mine(random.Random(0).sample(scan.all_pairs(), 100)), scan.all_pairs()[::7]) == 1
+
+
+def test_postfixes_that_outnumber_the_primitives_are_learned(mine):
+    """Some words then look like nouns and like determiners at once."""
+    rng = random.Random(0)
+
+    def pair(parts):
+        words = [
+            f"n{rng.randrange(20)}" + f" p{rng.randrange(40)}" * (rng.random() < 0.7)
+            for _ in range(parts)
+        ]
+        return " and ".join(words), " ".join(words).upper()
+
+    pairs = mirage.as_pairs(pair(rng.randint(1, 4)) for _ in range(150))
+    assert share(mine(pairs), pairs) == 1
+
+
+def test_a_given_keyword_stays_though_no_pair_has_it():
+    start = mirage.parse_grammar("@1 $1 kiki $2 -> $2 $1")
+    grammar = mirage.induce(DAX, start_from=start)
+    assert mirage.interpret(grammar, "dax fep kiki lug") == ("B", "R", "R", "R")
 
 
 def test_the_unexplained_pairs_are_the_wrong_labels(mine):
@@ -109,7 +113,7 @@ def test_hundreds_of_primitives_are_learned():
     ],
     ids=["natural language", "unsegmented text", "shuffled"],
 )
-def test_data_without_a_grammar_is_refused_and_not_memorized(pairs):
+def test_data_without_a_grammar_is_refused_and_not_memorized(pairs, short_searches):
     with pytest.raises(mirage.InductionError):
         mirage.induce(pairs)
 

@@ -1,44 +1,17 @@
 """Each move of the miner on its own, from a grammar that lacks just what that move brings."""
 
-import itertools
-
 import pytest
 
 import mirage_jax as mirage
 from mirage_jax.grammar.rules import ARGUMENT, Rule
 from mirage_jax.grammar.templates import Template
-from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.search import priorities, starts
-from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.loop import MOVES, SWITCHES, Search
 from mirage_jax.system2.search.moves import cutting, mutation, restarts, words
-from mirage_jax.system2.search.problem import Problem
-from mirage_jax.system2.search.readings import readings
-from mirage_jax.system2.search.state import State
+from tests.system2.states import commands, rules, state_of
 
 WORDS = "a -> A\nb -> B\nc -> C\n"
 NOUNS = "ann -> ANN\nbob -> BOB\ncats -> CAT @many\ndogs -> DOG @many\n"
-
-
-def commands(*frames, words="abc"):
-    return [
-        frame.format(*chosen)
-        for frame in frames
-        for chosen in itertools.product(words, repeat=frame.count("{}"))
-    ]
-
-
-def state_of(start, truth, given):
-    truth, empty = mirage.parse_grammar(truth), mirage.Grammar({})
-    pairs = mirage.as_pairs((x, mirage.interpret(truth, x)) for x in given)
-    [reading] = readings(pairs, empty, "spaces", "keep")
-    problem = Problem(pairs, reading, empty, Effort(), seed=0)
-    hypothesis = Hypothesis.of(mirage.parse_grammar(start), problem.alphabet)
-    return State(problem, hypothesis, problem.examples)
-
-
-def rules(grammar):
-    return {f"{schema.pattern.text} -> {schema.template.text}" for schema in grammar.schemas}
 
 
 def after(move, start, truth, given):

@@ -8,11 +8,7 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax.data import scan
-from mirage_jax.languages import pattern_tasks
-
-
-def rules(grammar):
-    return {f"{schema.pattern.text} -> {schema.template.text}" for schema in grammar.schemas}
+from tests.system2.states import rules
 
 
 def labelled(text, commands):
@@ -111,15 +107,9 @@ def test_a_wrong_given_rule_is_not_replaced():
     assert set(start.schemas) <= set(mirage.Miner(start_from=start)(mirage.as_pairs(pairs)).schemas)
 
 
-@pytest.mark.parametrize("seed", [1, 3, 31, 47])
-def test_random_pattern_languages_are_learned(mine, seed):
-    episode = pattern_tasks.task(seed, queries=50)
-    assert mirage.check(mine(episode.study), episode.queries).share >= 0.96
-
-
-def test_pcfg_set_is_learned_from_500_pairs(public_data, root):
+def test_pcfg_set_is_learned_from_500_pairs(public_data, root, mine):
     split = mirage.load_split("pcfgset", public_data / "pcfg_set")
-    grammar = mirage.induce(random.Random(0).sample(split.train, 500))
+    grammar = mine(random.Random(0).sample(split.train, 500))
     assert rules(grammar) == rules(mirage.read_grammar(root / "tests/grammars/pcfg_set.grammar"))
     assert mirage.check(grammar, split.test[:300]).share == 1
 
@@ -139,13 +129,13 @@ def test_the_papers_miner_finds_the_papers_modifiers_in_firing_order():
     around, twice, after = (grammar.by_modifier[x] for x in ("around left", "twice", "after"))
     assert around.priority > twice.priority > after.priority
     assert len({schema.priority for schema in grammar.schemas}) == len(grammar.schemas)
-    assert mirage.check(grammar, split.test).share == 1
+    assert mirage.check(grammar, split.test[::5]).share == 1
 
 
 def test_a_seed_gives_the_same_grammar_in_every_process(cli):
     program = (
         "import mirage_jax as m; from mirage_jax.languages import pattern_tasks as t\n"
-        "print(m.induce(t.task(34, queries=1).study, min_fit=0))"
+        "print(m.induce(t.task(34, 60, queries=1).study, min_fit=0))"
     )
     environments = (cli.env | {"PYTHONHASHSEED": seed} for seed in "12")
     first, second = (

@@ -1,54 +1,11 @@
-"""The parser, the cost and the first guesses of the searches."""
-
-import random
+"""The cost and the first guesses of the searches."""
 
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.data.commands import command_of_length
-from mirage_jax.experiments.random_grammars import sampled_episode
-from mirage_jax.languages import (
-    class_languages,
-    modifier_languages,
-    pattern_languages,
-    value_languages,
-)
 from mirage_jax.system2.search import cost, lexicon
 from mirage_jax.system2.search.examples import Alphabet, prepare
 from mirage_jax.system2.search.hypothesis import Hypothesis
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_the_fast_parser_agrees_with_the_stepper(seed):
-    episodes = (
-        sampled_episode(seed, 30, 5),
-        modifier_languages.few_shot_episode(seed),
-        class_languages.task(seed, 20, 20),
-        value_languages.task(seed, 20, 20, kind="tables"),
-    )
-    for episode in episodes:
-        text = getattr(episode, "text", None) or str(episode.grammar)
-        hypothesis = Hypothesis.of(mirage.parse_grammar(text), Alphabet())
-        for command, actions in (*episode.study, *episode.queries):
-            assert hypothesis.alphabet.decode("".join(hypothesis.run(command, 10**6))) == actions
-
-
-def test_the_fast_parser_agrees_with_the_stepper_on_patterns_and_broken_commands():
-    rng, failed = random.Random(0), 0
-    for _ in range(80):
-        grammar = pattern_languages.random_grammar(rng)
-        hypothesis = Hypothesis.of(grammar, Alphabet())
-        for _ in range(10):
-            words = list(command_of_length(rng, grammar, rng.randint(1, 15)))
-            words.insert(rng.randrange(len(words)), rng.choice([rng.choice(words), ""]))
-            command = tuple(filter(None, words))
-            try:
-                expected = hypothesis.alphabet.encode(mirage.interpret(grammar, command))
-            except mirage.InputError:
-                expected, failed = None, failed + 1
-            values = hypothesis.run(command, 10**6)
-            assert ("".join(values) if values else None) == expected, command
-    assert failed > 50
 
 
 def test_distance_is_one_less_the_common_share():

@@ -120,6 +120,15 @@ def test_a_held_out_miss_leads_to_a_second_search_and_the_estimate_says_so(searc
     assert "held out from the first search" in str(verdict)
 
 
+def test_no_warning_speaks_of_a_grammar_that_a_second_search_replaced(searches, scan_grammar):
+    seen = held_out.hold_out(PAIRS, 0).seen
+    stored = mirage.Grammar({" ".join(x.command): x.actions for x in seen})
+    searches(stored, scan_grammar)
+    verdict = induce_with_verdict(PAIRS, start_from=stored)
+    assert (verdict.grammar, verdict.estimate.held_out.explained) == (scan_grammar, 0)
+    assert (verdict.warnings, verdict.refusal(0.5)) == ([], None)
+
+
 def test_a_second_search_that_does_no_better_is_set_aside(searches, scan_grammar):
     pairs, seed, _ = with_new_word(scan_grammar)
     calls = searches(scan_grammar, without(scan_grammar, "twice"))
