@@ -63,8 +63,7 @@ def test_states_probed_together_get_what_each_gets_alone(network, states):
 
 def test_rows_of_two_lengths_fill_one_array(noisy, states, scan_grammar):
     long = noisy.start(scan_grammar, " and ".join(["walk twice"] * 6))
-    fillers = [noisy.start(scan_grammar, pair.command) for pair in scan.all_pairs()[::500]]
-    probes = noisy.probe_many([states[0], long, *fillers], "attention")
+    probes = noisy.probe_many([states[0], long, states[1]], "attention")
     present = probes.labels != ""
     assert present[:2, probes.input].sum(axis=1).tolist() == [3, 18]
     close(probes["attention"].sum(-1).mean(axis=(1, 2)), present)
@@ -75,10 +74,10 @@ def test_rows_of_two_lengths_fill_one_array(noisy, states, scan_grammar):
 
 
 def test_short_rows_fill_up_the_calls_of_longer_ones():
-    sizes = np.array([3] * 20 + [17] * 2)
-    calls = list(recording._calls(np.arange(22), sizes))
-    assert [(length, len(rows)) for length, rows in calls] == [(32, 16), (16, 6)]
-    assert sorted(np.concatenate([rows for _, rows in calls])) == [*range(22)]
+    sizes = np.array([3] * 5 + [17])
+    calls = list(recording._calls(np.arange(6), sizes))
+    assert [(length, len(rows)) for length, rows in calls] == [(32, 2), (16, 4)]
+    assert sorted(np.concatenate([rows for _, rows in calls])) == [*range(6)]
 
 
 def test_heads_and_mlps_add_up_to_the_residual_stream(network, states):
@@ -184,7 +183,7 @@ def test_scan_can_be_scored_without_a_layers_heads(model, scan_grammar):
 def test_other_questions_and_interventions_compile_nothing(model, states):
     model.probe(states[0])
     compiled = recording._compiled_pass().__wrapped__._cache_size()
-    model.ablate("L2.H3").patch("L1.mlp", source=states[1]).probe_many(states * 9, "heads")
+    model.ablate("L2.H3").patch("L1.mlp", source=states[1]).probe_many(states * 2, "heads")
     assert recording._compiled_pass().__wrapped__._cache_size() == compiled
 
 

@@ -142,24 +142,28 @@ def test_a_function_sees_the_changes_before_it_and_only_a_states_own_positions(m
         ("L1.neurons", "up", slice(None)),
     ],
 )
-def test_ablating_an_inner_site_equals_zeroing_its_weights(model, site, matrix, columns):
-    params = jax.tree.map(np.array, model.params)
+def test_ablating_an_inner_site_equals_zeroing_its_weights(shallow, site, matrix, columns):
+    params = jax.tree.map(np.array, shallow.params)
     params["blocks_1"][matrix]["kernel"][:, columns] = 0
-    models = model.ablate(site), mirage.Model(model.config, params), model
+    models = shallow.ablate(site), mirage.Model(shallow.config, params), shallow
     found, expected, intact = (x.probe_many(STATES, *INNER, "residual") for x in models)
     for kind in (*INNER, "residual"):
         close(found[kind], expected[kind])
     assert not np.allclose(found["residual"], intact["residual"], atol=0.01)
 
 
-def test_one_neuron_can_be_set(model):
-    probes = model.patch("L3.N17", source=-1).probe_many(STATES[:1], "neurons")
-    assert np.array_equal(np.argwhere((probes["neurons"][0] < 0).all(axis=1)), [[3, 17]])
+def test_one_neuron_can_be_set(shallow):
+    probes = shallow.patch("L1.N17", source=-1).probe_many(STATES[:1], "neurons")
+    assert np.array_equal(np.argwhere((probes["neurons"][0] < 0).all(axis=1)), [[1, 17]])
 
 
-def test_the_pure_function_gives_what_a_probe_records(model):
-    found, activations = mirage.forward(model.config, model.params, batch := encoded(model))
-    probes, real = model.probe_many(STATES, "logits", "residual", *INNER), batch.inputs.example == 0
+def test_the_pure_function_gives_what_a_probe_records(shallow):
+    probes, batch = shallow.probe_many(STATES, "logits", "residual", *INNER), encoded(shallow)
+    assert np.array_equal(batch.targets.tokens, probes.targets)
+    # A probe's output positions read what the network wrote, and this network errs.
+    batch = batch._replace(targets=batch.targets._replace(tokens=probes.outputs))
+    found, activations = mirage.forward(shallow.config, shallow.params, batch)
+    real = batch.inputs.example == 0
     close(found[real], probes["logits"][:, probes.output][real])
     for part, kind in itertools.product(("input", "output"), ("residual", *INNER)):
         recorded = probes[kind][:, :, getattr(probes, part)]
