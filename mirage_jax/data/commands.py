@@ -1,7 +1,8 @@
 """Random commands of any grammar.
 
-A command grows from one atom, as patterns are put in place of atoms. The priorities may regroup
-what was drawn, so its derivation need not be the tree by which it grew.
+A command grows from one atom, as patterns are put in place of atoms: `a`, then `a and a`, then
+`a twice and a`. The priorities may regroup what was drawn, so its derivation need not be the tree
+by which it grew.
 """
 
 import itertools
@@ -33,14 +34,14 @@ def grown(shape: Shape, at: int, pattern: Shape) -> Shape:
 
 
 def _spelled_out(keywords: Sequence[Keyword]) -> Shape:
-    """A schema's keywords, with an atom for each argument."""
+    """The shape of a schema's pattern: `( $1 )` gives the keyword `(`, None and the keyword `)`."""
     inside = [item for keyword in keywords for item in (None, keyword)][1:]
     before, after = keywords[0].before, keywords[-1].after
     return (*[None] * before, *inside, *[None] * after)
 
 
 def _copied_words(grammar: Grammar) -> Iterator[str]:
-    """Some words without a rule that the grammar copies: small numerals, or else letters."""
+    """Some unknown words that the grammar would copy to its output: numerals, or else letters."""
     if grammar.settings.unknown == "refuse":
         return iter(())
     words: Iterable[str] = filter(str.isalpha, map(chr, range(ord("a"), sys.maxunicode)))
@@ -111,7 +112,11 @@ class Grower:
         yield from shape[done:]
 
     def _shared(self, room: float, pattern: Shape, branch: float) -> list[float]:
-        """The room at each place of a new pattern. One argument gets all that is left."""
+        """Says how many more patterns may nest at each place of a new one.
+
+        One argument gets all the room that is left, so that the wanted depth is reached. Each of
+        the others gets a random part of it, with the chance `branch`.
+        """
         if room == math.inf:
             return [0 if keyword else room for keyword in pattern]
         rng = self._rng
@@ -147,7 +152,7 @@ class Grower:
 
 
 def _fires_first(shape: Shape, at: int, pattern: Shape) -> bool:
-    """Whether a pattern, in place of the atom at `at`, has all its keywords settled."""
+    """Whether a pattern in place of the atom at `at` would fire in the first step."""
     before = shape[max(0, at - _REACH) : at]
     settled = stepper.settled([*before, *pattern, *shape[at + 1 : at + 1 + _REACH]])
     return all(i in settled for i, keyword in enumerate(pattern, len(before)) if keyword)
@@ -168,11 +173,11 @@ def random_shape(rng: random.Random, grammar: Grammar, tokens: int) -> Shape:
 
 
 def command_of_length(rng: random.Random, grammar: Grammar, tokens: int) -> Words:
-    """A `random_shape` written out."""
+    """A command that the stepper finishes, with nearly `tokens` tokens, and no more."""
     return Grower(rng, grammar).words(random_shape(rng, grammar, tokens))
 
 
 def random_command(rng: random.Random, grammar: Grammar, depth: int, branch: float = 0.5) -> Words:
-    """A random tree with one path of `depth` schemas, written out. It need not have an answer."""
+    """A command in which up to `depth` schemas nest as it is drawn. It need not have an answer."""
     grower = Grower(rng, grammar)
     return grower.words(grower.grow(depth, branch=branch))

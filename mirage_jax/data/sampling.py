@@ -24,8 +24,8 @@ DEFAULT_DEPTH = 3
 MAX_DEPTH = 50
 DEFAULT_MAX_ACTIONS = 10_000
 
-_SIDE_BRANCHES = 1.5  # Expected along the deepest path, so that a deep command stays short.
-_ROUNDS = 30  # Of growth, to make up for the depth that regrouping takes away.
+_SIDE_BRANCHES = 1.5  # The mean number along the deepest path. Few keep a deep command short.
+_ROUNDS = 30  # Further rounds of growth, since regrouping may make a command shallower.
 _PATIENCE = 20_000  # Words drawn in vain, after which no further command is expected.
 _MOST_SHAPES = 20_000  # Counting a language stops here, which takes a second or two.
 _REMEMBERED_SHAPES = 2**13  # Most commands grow through the same small shapes.
@@ -83,7 +83,7 @@ def sample_pairs(
 
 
 def _depth(schema: Schema, *below: int) -> int:
-    """A pattern without an argument counts as a primitive."""
+    """The depth of a result, from those of its variables. A pattern with no argument adds none."""
     return (ARGUMENT in schema.rule.pattern) + max(below)
 
 
@@ -122,7 +122,7 @@ class _Sampler:
     def most_commands(self, enough: int) -> float:
         """An upper bound on the commands that can be drawn, or infinity if there may be `enough`.
 
-        It tries every growth of every shape. A shape may then have any of its wordings.
+        It lists all shapes up to the depth, and counts the ways to fill each with words.
         """
         waiting, tried = collections.deque([ONE_ATOM]), {ONE_ATOM}
         total = self._grower.wordings(ONE_ATOM)
@@ -140,6 +140,8 @@ class _Sampler:
         return total
 
     def _command(self, wanted: int) -> Words:
+        """Grows a command at one of its deepest atoms, until its derivation is `wanted` deep."""
+
         def accept(shape: Shape, at: int, pattern: Shape) -> bool:
             depths = self._atom_depths(grown(shape, at, pattern))
             return depths is not None and max(depths) <= wanted

@@ -42,6 +42,7 @@ def _sides(transitions: Transitions) -> dict[str, int]:
 
 
 def _visits(transitions: Transitions) -> collections.Counter[str]:
+    """How often the training pairs pass through each state."""
     arrivals: collections.Counter[str] = collections.Counter()
     departures: collections.Counter[str] = collections.Counter()
     for (tail, head), count in transitions.items():
@@ -163,6 +164,7 @@ def _close_up(axes: "Axes", transitions: Transitions, sides: Mapping[str, int]) 
 
 
 def figure(transitions: Transitions) -> "Figure":
+    """The whole graph, above a close-up of its busiest paths."""
     made = canvas.figure(15, 11)
     if not transitions:
         made.text(0.5, 0.5, "There are no transitions.", ha="center")

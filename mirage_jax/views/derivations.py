@@ -42,7 +42,7 @@ class _Line(NamedTuple):
 
 
 def _wrapped(words: str, size: float, width: float, colour: str = "black") -> list[_Line]:
-    """As few lines as fit a width, of about one length."""
+    """Breaks text into the fewest lines that fit a width, and makes them about equally long."""
     wrap = functools.partial(textwrap.wrap, text.visible(words), break_on_hyphens=False)
     characters = int(width / size / _ADVANCE)
     lines = wrap(characters)

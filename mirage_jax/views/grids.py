@@ -18,9 +18,10 @@ class Grid(NamedTuple):
 
 
 def cells(cases: Sequence[Schema]) -> list[Schema]:
-    """The cases of a pattern that form a table: they test the same one or two values, and no class.
+    """Those of a pattern's cases that form a table, such as `not $1=0` and `not $1=1`.
 
-    No two of them can hold at once, so their order does not matter.
+    They all test the values of the same one or two variables, and no class. No two of them
+    can hold at once, so their order does not matter.
     """
     by_test = collections.defaultdict(list)
     for case in cases:
@@ -40,7 +41,11 @@ def _name(case: Schema) -> str:
 
 
 def _grid(cases: list[Schema]) -> Grid:
-    """With one tested value, a row is a pattern. With two, it is a value of the first."""
+    """Arranges cases so that the columns are the values of the last variable that they test.
+
+    Cases such as `$1=0 or $2=1` get a row for each value of `$1`. Cases that test one value, such
+    as `not $1=0`, get a row for each pattern.
+    """
     is_binary = len(cases[0].conditions) == 2
     columns = list(dict.fromkeys(_test(case, -1) for case in cases))
     rows: dict[str, dict[str, str]] = collections.defaultdict(dict)
@@ -52,7 +57,11 @@ def _grid(cases: list[Schema]) -> Grid:
 
 
 def grids(grammar: Grammar) -> list[Grid]:
-    """A grid for each table of two values, and one for all the tables that test the same one."""
+    """The grids of a grammar's tables.
+
+    A table that tests two variables has a grid to itself. Tables that test only one, and the same
+    one, share a grid.
+    """
     groups: dict[object, list[Schema]] = collections.defaultdict(list)
     for pattern, cases in grammar.lexicon.cases.items():
         if table := cells(cases):

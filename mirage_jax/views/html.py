@@ -60,6 +60,7 @@ _STYLE = """<style>
 
 
 def escape(words: str) -> str:
+    """Makes a user's words safe to stand as text on a page."""
     return html.escape(text.visible(words))
 
 
@@ -169,7 +170,7 @@ def _paragraphs(lines: Iterable[str]) -> str:
 
 
 def _warning(line: str) -> str:
-    """Backticks mark a setting's name."""
+    """A warning as a paragraph, in which a word between backticks is set as code."""
     marked = re.sub(r"`(\w+)`", r"<code>\1</code>", escape(line))
     return f'<p class="error">{marked}</p>'
 

@@ -19,7 +19,8 @@ class Node(NamedTuple):
 
     Attributes:
       kind: what it is. A class word counts as a keyword.
-      label: the word, or the result's actions. Many actions are written in terms of the arguments.
+      label: the word, or the result's actions. If those are many, it is the template with the
+        arguments' names in it, as in `#1 #1 #1`.
       note: a word's actions or class, or else the formulas, the case and the size of a result.
       result: the result's atom.
     """
@@ -31,7 +32,7 @@ class Node(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The placeholder of a result. A pattern without an argument is only read, and has none."""
+        """A result's placeholder, such as `#1`. One that needed no step, and a word, have none."""
         atom = self.result
         has_one = atom and atom.schema and rules.ARGUMENT in atom.schema.rule.pattern
         return atom.name if atom and has_one else ""

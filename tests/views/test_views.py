@@ -7,8 +7,7 @@ import pytest
 
 import mirage_jax as mirage
 from mirage_jax.system2.verdict import judge
-from mirage_jax.views import html
-from mirage_jax.views.tables import Table
+from mirage_jax.views import html, text
 
 HOSTILE = mirage.parse_grammar('<b> -> <script>\n@1 $1 "$^$&x $2 -> $2 <i>\\ $1')
 
@@ -80,11 +79,10 @@ def test_patterns_slices_and_settings_are_shown(tmp_path):
     assert edges == [("10", "0"), ("3", "2")]
 
 
-def test_words_stay_text_in_tables():
-    table = Table("t", [("a", "b"), ("=1|<b>", "5% ± x_y")])
-    assert table.markdown().endswith("| =1\\|\\<b\\> | 5% ± x_y |\n")
-    assert table.csv().endswith("'=1|<b>,5% ± x_y\n")
-    assert r"5\% $\pm$ x\_y" in table.latex()
+def test_a_table_aligns_its_cells_and_keeps_them_as_written():
+    rows = [("name", "id", "share"), ("a", "007", "1.50"), ("long name", "1e3", "")]
+    lines = ["name        id  share", "a          007   1.50", "long name  1e3"]
+    assert text.table(rows).split("\n") == lines
 
 
 def test_characters_that_xml_forbids_are_spelled_out(tmp_path):
