@@ -13,7 +13,7 @@ from absl import flags
 
 import mirage_jax as mirage
 from mirage_jax import files
-from mirage_jax.data import cogs, columns, pcfg_set, scan
+from mirage_jax.data import columns, scan
 from mirage_jax.experiments import ablations, published
 from mirage_jax.system2.verdict import Verdict
 from mirage_jax.views import scores
@@ -43,22 +43,6 @@ _PREDICTIONS = common.output_flag("predictions", "Write every prediction, as JSO
 _ABSTAIN = flags.DEFINE_bool("abstain", False, "Count an answer that is in doubt as an error.")
 
 
-def _split_names() -> Sequence[str]:
-    names, folder = _SPLITS.value, _DATA_DIR.value
-    if names and names != ["all"]:
-        return names
-    if not folder:
-        return scan.GENERATED_SPLITS if names else scan.PAPER_SPLITS
-    found = scan.splits_in(folder)
-    if names or found[0] in pcfg_set.SPLITS:
-        return found
-    if found[0] in cogs.SPLITS:
-        return found[:1]
-    if missing := [name for name in scan.PAPER_SPLITS if name not in found]:
-        common.log.info("%s lacks the files of: %s.", folder, ", ".join(missing))
-    return [name for name in scan.PAPER_SPLITS if name in found] or found
-
-
 def _training_pairs() -> list["mirage.Pair"]:
     """The training file may have the test file's column of groups too, but need not."""
     try:
@@ -72,7 +56,8 @@ def _splits() -> list[scan.Split]:
     if _GROUP_COLUMN.value is not None and not test:
         raise mirage.InputError("--group_column goes with --test=FILE; COGS needs none")
     if not (train or test):
-        return [scan.load_split(name, _DATA_DIR.value) for name in dict.fromkeys(_split_names())]
+        names = scan.chosen_splits(_SPLITS.value, _DATA_DIR.value)
+        return [scan.load_split(name, _DATA_DIR.value) for name in names]
     if not (test and (train or _GRAMMAR.value)) or _SPLITS.value or _DATA_DIR.value:
         raise mirage.InputError(
             "give --test with --train or --grammar, and without --splits or --data_dir"

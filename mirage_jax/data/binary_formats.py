@@ -71,7 +71,8 @@ def _check_unpacked_size(file: Any, source: Source) -> None:
             if column.physical_type != "BYTE_ARRAY":
                 continue
             rows = _ROWS_MEASURED_AT_ONCE
-            if "DELTA_BYTE_ARRAY" in chunk.encodings:  # Each text may be as long as all of them.
+            # These are unpacked as they are read, and each text may be as long as the whole chunk.
+            if "DELTA_BYTE_ARRAY" in chunk.encodings or column.logical_type.type == "JSON":
                 rows = limits.MAX_FILE_BYTES // (4 * chunk.total_uncompressed_size) + 1
             for batch in file.iter_batches(rows, [at], [column.path], use_threads=False):
                 files.check_size(size := size + sum(map(_text_bytes, batch.columns)), source.name)

@@ -25,9 +25,9 @@ def by_role(messages: object) -> dict[str, object]:
     {'user': 'hop', 'assistant': 'H'}
     """
     turns = messages if isinstance(messages, list) else []
-    if not (turns and all(isinstance(turn, Mapping) and "role" in turn for turn in turns)):
+    if not (all(isinstance(x, Mapping) for x in turns) and any("role" in x for x in turns)):
         return {}
-    roles = [str(turn["role"]).casefold() for turn in turns]
+    roles = [str(turn.get("role")).strip().casefold() for turn in turns]
     if [role for role in roles if role not in ("system", "developer")] == _SPEAKERS:
         return {role: _text(turn.get("content")) for role, turn in zip(roles, turns, strict=True)}
     # A later answer may depend on the earlier turns, so several exchanges are not several pairs.

@@ -94,6 +94,7 @@ def _chosen_columns(names: Sequence[object], choices: Sequence[str], option: str
 
 
 def _choose(names: Sequence[object], ignored: Collection[int], source: Source) -> list[int]:
+    """Each side goes by the caller's choice, or else by a usual name, or else by what is left."""
     grouped = [] if source.group_column is None else [str(source.group_column)]
     group = _chosen_columns(names, grouped, _OPTIONS[2])
     usual = usual_columns(names)
@@ -116,7 +117,7 @@ def _choose(names: Sequence[object], ignored: Collection[int], source: Source) -
 
 
 def find(table: Table, source: Source) -> list[int]:
-    """The columns to read. They are found by name, or by position where just two count."""
+    """The places of the commands, the actions, the commands' other parts, and the group."""
     try:
         return _choose(("IN", "OUT") if table.names is None else table.names, table.ignored, source)
     except InputError as error:

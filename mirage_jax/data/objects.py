@@ -13,6 +13,7 @@ from mirage_jax.data.source import SECTION_NAMES, Cells, Source, Table, listing
 
 _DEEPEST_KEY = 4
 _LONGEST_RECORD = 1_000
+_MOST_FURTHER_COLUMNS = 20  # A data frame may have hundreds of features, which are slow to read.
 
 
 def is_list(value: object) -> bool:
@@ -71,11 +72,13 @@ def _of_records(numbered: Iterable[tuple[int, Any]], source: Source) -> Iterator
 def _of_columns(named: Mapping[Any, Any], source: Source) -> Iterator[Table]:
     """A table of whole columns. Each is a list, or a mapping from row labels as pandas writes."""
     names, cells = list(named), list(named.values())
-    commands, *others = (cells[i] for i in columns.find(Table((), names), source))
+    found = columns.find(Table((), names), source)
+    commands, *others = (cells[i] for i in found)
     for place, other in enumerate(others):
         if len(other) != len(commands):
             held = f"{len(other):,} {'further cells' if place else 'outputs'}"
             raise source.error(None, f"the columns hold {len(commands):,} commands but {held}")
+    cells = [x if i in found or i < _MOST_FURTHER_COLUMNS else () for i, x in enumerate(cells)]
     if all(isinstance(column, Mapping) for column in (commands, *others)):
         cells = [list(map(x.get, commands)) if isinstance(x, Mapping) else x for x in cells]
     rows = itertools.islice(itertools.zip_longest(*cells), len(commands))

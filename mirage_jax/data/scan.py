@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
+import logging
 import random
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from mirage_jax import arguments
@@ -65,6 +66,7 @@ _VARIATION = re.compile(r"simple_p\d+|filler_num\d|(fewshot|addprim_complex_jump
 
 _VERBS = {"walk": "I_WALK", "look": "I_LOOK", "run": "I_RUN", "jump": "I_JUMP"}
 _DIRECTIONS = {"left": "I_TURN_LEFT", "right": "I_TURN_RIGHT"}
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -194,6 +196,22 @@ def splits_in(data_dir: PathLike) -> list[str]:
             "and pcfgset/test.src with their .tgt files, or COGS's train.tsv and gen.tsv"
         )
     return [name for name in SPLITS if name in whole] + sorted(whole.difference(SPLITS))
+
+
+def chosen_splits(names: Sequence[str] | None, data_dir: PathLike | None) -> Sequence[str]:
+    """The splits to score: those named, all for `["all"]`, or else a benchmark's main ones."""
+    if names and list(names) != ["all"]:
+        return list(dict.fromkeys(names))
+    if not data_dir:
+        return GENERATED_SPLITS if names else PAPER_SPLITS
+    found = splits_in(data_dir)
+    if names or found[0] in pcfg_set.SPLITS:
+        return found
+    if found[0] in cogs.SPLITS:
+        return found[:1]
+    if missing := [name for name in PAPER_SPLITS if name not in found]:
+        _log.info("%s lacks the files of: %s.", data_dir, ", ".join(missing))
+    return [name for name in PAPER_SPLITS if name in found] or found
 
 
 def load_split(name: str, data_dir: PathLike | None = None) -> Split:
