@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mirage_jax.grammar import stepper
-from mirage_jax.grammar.schemas import Keyword
+from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.system1.config import SamplerConfig
 from mirage_jax.system1.data import inputs, sampler, vocab
 

@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from mirage_jax import limits
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import stepper
+from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.grammar.matches import Shape
 from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Pattern
-from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.tokens import unknown_words
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words

@@ -84,7 +84,7 @@ def sample_pairs(
 
 def _depth(schema: Schema, *below: int) -> int:
     """The depth of a result, from those of its variables. A pattern with no argument adds none."""
-    return (ARGUMENT in schema.rule.pattern) + max(below)
+    return (ARGUMENT in schema.pattern) + max(below)
 
 
 class _Sampler:

@@ -19,7 +19,7 @@ ABLATIONS = ("none", "no_priorities", "one_step", "corrupt_schemas", "blank_prio
 def with_priorities(grammar: Grammar, priorities: list[int]) -> Grammar:
     """Gives the schemas these priorities, all grouping to the left."""
     schemas = (
-        dataclasses.replace(schema, priority=priority, groups_right=False)
+        schema._replace(priority=priority, groups_right=False)
         for schema, priority in zip(grammar.schemas, priorities, strict=True)
     )
     return dataclasses.replace(grammar, schemas=tuple(schemas))
@@ -33,8 +33,8 @@ def random_priorities(grammar: Grammar, seed: int) -> Grammar:
 
 def _corrupted(schema: Schema) -> Schema:
     if schema.arity == 1:
-        return dataclasses.replace(schema, template=Template((*schema.template, 0)))
-    return dataclasses.replace(schema, template=schema.template.renumbered({0: 1, 1: 0}))
+        return schema._replace(template=Template((*schema.template, 0)))
+    return schema._replace(template=schema.template.renumbered({0: 1, 1: 0}))
 
 
 def corrupt(grammar: Grammar, only: Container[str] | None = None) -> Grammar:

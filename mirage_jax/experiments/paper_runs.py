@@ -111,7 +111,7 @@ def ablation(context: RunContext, preset: str = "base") -> Results:
     ]
     results["corrupt_one"] = {
         word: context.tally(ablations.corrupt(grammar, {word}), "full", model)
-        for word in grammar.by_modifier
+        for word in map(grammar.name_of, grammar.schemas)
     }
     return results
 

@@ -143,7 +143,7 @@ def _slots_with_templates(grammars: Sequence[Grammar]) -> np.ndarray:
 def _anonymous(grammar: Grammar, pairs: Iterable[Pair]) -> list[Tokens]:
     """Tokens for pairs whose outputs are primitives' words, not their actions."""
     ids = {word: vocab.PRIM + i for i, word in enumerate(grammar.primitives)}
-    ids |= {word: vocab.MOD + i for i, word in enumerate(grammar.by_modifier)}
+    ids |= {schema.modifier: vocab.MOD + i for i, schema in enumerate(grammar.schemas)}
 
     def encode(command: Sequence[str]) -> list[int]:
         tokens = read_command(grammar, command)

@@ -13,7 +13,8 @@ import numpy as np
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.sampling import sample_pairs
 from mirage_jax.experiments.reproduce import environment
-from mirage_jax.grammar import parse_grammar, stepper
+from mirage_jax.grammar import stepper
+from mirage_jax.grammar.text import parse_grammar
 from mirage_jax.inference import anonymize, decisions
 from mirage_jax.model import Model, load
 from mirage_jax.system1 import backend

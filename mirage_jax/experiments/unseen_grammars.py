@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from mirage_jax.data.commands import Grower, random_command, random_shape
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments.ablations import random_priorities
-from mirage_jax.grammar import Grammar, Schema, stepper
+from mirage_jax.grammar import stepper
+from mirage_jax.grammar.schemas import Schema
+from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize, decisions, step_scores
 from mirage_jax.inference.scoring import evaluate
 from mirage_jax.languages import modifier_languages, pattern_languages

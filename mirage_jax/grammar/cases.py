@@ -39,7 +39,7 @@ def _no_case(cases: Sequence[Schema], variables: Sequence[Atom]) -> str:
         f"${i + 1} {_head(variables[i]) if by_class else _value(variables[i])}"
         for i, by_class in sorted(tested)
     )
-    pattern = rules.pattern_text(cases[0].rule.pattern)
+    pattern = rules.pattern_text(cases[0].pattern)
     return f"no case of '{pattern:.80}' holds: {' and '.join(facts)}"
 
 

@@ -1,6 +1,5 @@
 """A grammar's rules, indexed for reading commands. Building a lexicon validates the grammar."""
 
-import collections
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,9 +7,10 @@ from typing import NamedTuple
 
 from mirage_jax.grammar import rules
 from mirage_jax.grammar.hints import Hints, nearest
+from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.grammar.reader import Reader, members_of
 from mirage_jax.grammar.rules import ClassWord, Pattern, Phrase
-from mirage_jax.grammar.schemas import Keyword, Schema
+from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.syntax import ConflictError, Role, Syntax
 from mirage_jax.grammar.words import Settings, Words, split_words
 
@@ -118,16 +118,6 @@ class Lexicon:
         }
 
     @functools.cached_property
-    def lone_keywords(self) -> dict[Keyword, Schema]:
-        """The keywords that are the whole pattern of one schema, and part of no other."""
-        uses = collections.Counter(keyword for own in self.schemas for keyword in own)
-        return {
-            own[0]: schema
-            for own, schema in self.schemas.items()
-            if len(own) == uses[own[0]] == len(self.cases[schema.rule.pattern]) == 1
-        }
-
-    @functools.cached_property
     def with_hash_sign(self) -> list[str]:
         """The phrases with a `#`, which placeholders must not be mistaken for."""
         phrases = (x if isinstance(x, str) else rules.phrase_text(x) for x in self.readings)
@@ -163,18 +153,18 @@ class Lexicon:
         first_spelling: dict[Pattern, Pattern] = {}
         seen: dict[object, Schema] = {}
         for schema in schemas:
-            pattern = schema.rule.pattern
+            pattern = schema.pattern
             pattern = first_spelling.setdefault(self._keyed(pattern), pattern)
             if other := seen.get((pattern, schema.conditions)):
                 raise ConflictError(
-                    f"{schema.label} has two schemas for {schema.pattern.text!r}; keep one, or "
+                    f"{schema.label} has two schemas for {schema.left_side.text!r}; keep one, or "
                     "tell them apart by a condition, such as $1@class or $1=VALUE",
                     schema,
                     other,
                 )
             seen[pattern, schema.conditions] = schema
             cases = self.cases.setdefault(pattern, [])
-            if cases and cases[0].rule.level != schema.rule.level:
+            if cases and cases[0].level != schema.level:
                 raise ConflictError(
                     f"the cases of {schema.label} differ in priority or grouping; give all the "
                     "same, since a condition never changes how a command is taken apart",
@@ -210,7 +200,7 @@ class Lexicon:
                     "second class, and test that",
                     schema,
                 )
-            for word in {f"@{name}" for name in keywords}.intersection(schema.rule.pattern):
+            for word in {f"@{name}" for name in keywords}.intersection(schema.pattern):
                 raise ConflictError(
                     f"the word {word!r} could be taken for the keyword class; rename the class",
                     schema,
@@ -231,7 +221,7 @@ class Lexicon:
         for pattern in filter(rules.is_open, self.syntax.roles):
             schema = self.cases[pattern][0]
             for role in (x for x in self.syntax.roles[pattern] if max(x[1:]) > 0):
-                if (other := by_role.setdefault(role, schema)).rule.level != schema.rule.level:
+                if (other := by_role.setdefault(role, schema)).level != schema.level:
                     raise ConflictError(
                         f"{Keyword(*role).label} has another priority or grouping in another "
                         "schema; schemas that share a keyword with an outer argument must have "
@@ -247,7 +237,7 @@ class Lexicon:
                     *(schema, other),
                 )
         return {
-            role: Keyword(*role, *by_role[role].rule.level) if role in by_role else Keyword(*role)
+            role: Keyword(*role, *by_role[role].level) if role in by_role else Keyword(*role)
             for roles in self.syntax.roles.values()
             for role in roles
         }

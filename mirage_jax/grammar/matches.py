@@ -8,8 +8,8 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from mirage_jax.errors import InputError, StepError
+from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.grammar.rules import Pattern
-from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.syntax import HIDDEN, INNER, Syntax
 
 T = TypeVar("T")

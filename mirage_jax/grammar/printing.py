@@ -36,13 +36,13 @@ def right_side(schema: Schema) -> str:
 
 def schema_lines(schemas: Sequence[Schema]) -> list[str]:
     """The arrows are aligned. A table aligns its own, so that long patterns do not widen it."""
-    tables = {s.rule.pattern for s in schemas if any(x.value for x in s.conditions)}
-    blocks = [s.rule.pattern if s.rule.pattern in tables else None for s in schemas]
+    tables = {s.pattern for s in schemas if any(x.value for x in s.conditions)}
+    blocks = [s.pattern if s.pattern in tables else None for s in schemas]
     widths: dict[object, int] = collections.defaultdict(int)
     for schema, block in zip(schemas, blocks, strict=True):
-        widths[block] = max(widths[block], len(schema.pattern.text))
+        widths[block] = max(widths[block], len(schema.left_side.text))
     level = max((len(schema.priority_text) for schema in schemas), default=0)
     return [
-        f"{s.priority_text:{level}}  {s.pattern.text:{widths[block]}} -> {right_side(s)}"
+        f"{s.priority_text:{level}}  {s.left_side.text:{widths[block]}} -> {right_side(s)}"
         for s, block in zip(schemas, blocks, strict=True)
     ]

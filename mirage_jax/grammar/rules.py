@@ -1,4 +1,4 @@
-"""The one form of a rule, which grammars hold and which the searches edit.
+"""The one form of a rule, which the searches edit. Grammars hold it checked, as a `Schema`.
 
 A pattern is a tuple of items: words, class words and arguments. `$1 was $2@dative $3` is
 `(ARGUMENT, "was", ClassWord("dative"), ARGUMENT)`. Its class words and arguments are its

@@ -1,4 +1,4 @@
-"""Schemas, and the keywords that their patterns are made of."""
+"""Schemas: the rules that have variables, checked so that a grammar file can hold them."""
 
 import dataclasses
 import decimal
@@ -6,108 +6,22 @@ import functools
 import itertools
 import numbers
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 from mirage_jax import arguments, limits
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import rules
 from mirage_jax.grammar.reader import JOIN
-from mirage_jax.grammar.rules import ClassWord, Condition, Rule
-from mirage_jax.grammar.syntax import HIDDEN, INNER
+from mirage_jax.grammar.rules import ClassWord, Condition, Pattern, Rule
 from mirage_jax.grammar.templates import Labelled, Part, Slice, Template, as_part
 from mirage_jax.grammar.words import as_class_name, as_phrase
 
-T = TypeVar("T")
 
+class Schema(Rule):
+    """A `Rule` with variables that is known to be well formed. It has no fields of its own.
 
-class Keyword(NamedTuple):
-    """A run of words in a pattern, with all that a step needs to know of it.
-
-    Attributes:
-      modifier: its words, with `@name` for a class word.
-      before: its left side: 0, 1 or 2 outer arguments, `INNER` or `HIDDEN`.
-      after: its right side, likewise.
-      priority: its schema's, or 0 if it has no outer argument.
-      groups_right: its schema's, or False if it has no outer argument.
-    """
-
-    modifier: str
-    before: int
-    after: int
-    priority: float = 0
-    groups_right: bool = False
-
-    @property
-    def competes(self) -> bool:
-        """Whether it has an outer argument, which a neighbour could claim too."""
-        return self.before > 0 or self.after > 0
-
-    @property
-    def kind(self) -> "Keyword":
-        """The keyword without its words. Keywords of one kind are alike to a step."""
-        before, after = (0 if side == HIDDEN else side for side in (self.before, self.after))
-        return Keyword("", before, after, self.priority, self.groups_right)
-
-    @property
-    def label(self) -> str:
-        """How messages name this keyword."""
-        return repr(self.modifier) if self.modifier else "the join"
-
-
-def make_keywords(
-    phrases: Sequence[str], before: int, after: int, priority: float = 0, groups_right: bool = False
-) -> tuple[Keyword, ...]:
-    """The keywords of a pattern that has these phrases, outer arguments and level."""
-    inner = [INNER] * (len(phrases) - 1)
-    bare = map(Keyword, phrases, [before, *inner], [*inner, after])
-    return tuple(
-        k._replace(priority=priority, groups_right=groups_right) if k.competes else k for k in bare
-    )
-
-
-def insert_joins(
-    tokens: Iterable[T], keyword_of: Callable[[T], Keyword | None], join: T
-) -> list[T]:
-    """Puts `join` wherever a token that takes nothing after it meets one that takes none before."""
-    joined: list[T] = []
-    closed = False
-    for token in tokens:
-        keyword = keyword_of(token)
-        if closed and not (keyword and keyword.before):
-            joined.append(join)
-        joined.append(token)
-        closed = not (keyword and keyword.after)
-    return joined
-
-
-def followers(
-    leaders: Iterable[T], others: Iterable[T], keywords_of: Callable[[T], Iterable[Keyword]]
-) -> dict[T, T]:
-    """The other schemas that must have the priority of one of the leaders, each with that leader.
-
-    Patterns of several keywords can share one. If it has an outer argument, it has one priority,
-    and so have all the schemas that a chain of such keywords links.
-    """
-
-    def links(schema: T) -> set[Keyword]:
-        return {k for k in keywords_of(schema) if k.competes and INNER in (k.before, k.after)}
-
-    found: dict[T, T] = {}
-    pending = [(leader, shared) for leader in leaders if (shared := links(leader))]
-    free = {other: links(other) for other in others} if pending else {}
-    for leader, shared in pending:
-        for other in [other for other, keywords in free.items() if keywords & shared]:
-            found[other] = leader
-            pending.append((leader, free.pop(other)))
-    return found
-
-
-@dataclasses.dataclass(frozen=True, init=False)
-class Schema:
-    """A rewrite rule: a pattern of keywords and arguments, and a template for its output.
-
-    Attributes:
+    Args:
       modifier: the word or phrase that triggers it, which is its first keyword, or `JOIN`.
       before: how many arguments stand before the first keyword.
       after: how many stand after the last keyword.
@@ -123,19 +37,8 @@ class Schema:
     @2 if $1 then $2 -> $2 $1
     """
 
-    modifier: str
-    before: int
-    after: int
-    template: Template
-    priority: float = 0
-    groups_right: bool = False
-    followed_by: tuple[str, ...] = ()
-    classes: tuple[str, ...] = ()
-    conditions: tuple[Condition, ...] = ()
-    head: int | None = None
-
-    def __init__(
-        self,
+    def __new__(
+        cls,
         modifier: str,
         before: int,
         after: int,
@@ -147,86 +50,78 @@ class Schema:
         classes: Iterable[str] = (),
         conditions: Iterable[Condition] = (),
         head: int | None = None,
-    ) -> None:
-        arguments.check(arguments.INTEGER, before=before, after=after)
-        arguments.check_optional(arguments.INTEGER, head=head)
-        arguments.check(arguments.ITEMS, template=template, followed_by=followed_by)
-        arguments.check(arguments.ITEMS, classes=classes, conditions=conditions)
-        modifier = JOIN if modifier == JOIN else as_phrase(modifier)
+    ) -> "Schema":
         later = tuple(map(as_phrase, _several(followed_by)))
-        words = " ".join((modifier, *later)).split()
-        vars(self).update(
-            modifier=modifier,
-            before=before,
-            after=after,
-            template=Template(map(as_part, template)),
-            priority=_as_priority(priority) if before or after else 0,
-            groups_right=bool(groups_right and (before or after)),
-            followed_by=later,
-            classes=tuple(sorted({x for x in _class_names(classes) if f"@{x}" in words})),
-            conditions=_as_conditions(conditions),
+        if modifier == JOIN and (before, after, later) != (1, 1, ()):
+            raise InputError("a schema without a word is the join, which takes exactly $1 $2")
+        if min(before, after) < 0:
+            raise InputError(f"{modifier!r} cannot take a negative number of arguments")
+        class_words = {f"@{x}": ClassWord(x) for x in map(as_class_name, _several(classes))}
+        keywords = tuple(
+            tuple(class_words.get(word, word) for word in phrase.split())
+            for phrase in (modifier and as_phrase(modifier), *later)
         )
-        self._check(head)
-        is_usual = head is None or head == rules.default_head(self._items)
-        vars(self)["head"] = None if is_usual else int(head or 0)
+        # One argument too many is enough to be refused.
+        sides = (min(side, limits.MAX_ARITY + 1) for side in (before, after))
+        pattern = rules.Layout(keywords, *sides).pattern
+        return cls._make((pattern, template, priority, groups_right, conditions, head))
+
+    @classmethod
+    def _make(cls, fields: Iterable[Any]) -> "Schema":  # type: ignore[override]
+        """Checks the fields of a rule, and brings them into one form. `_replace` calls it too."""
+        pattern, template, priority, groups_right, conditions, head = fields
+        rules.layout(pattern)
+        level = (
+            (_as_priority(priority), bool(groups_right)) if rules.is_open(pattern) else (0, False)
+        )
+        template, conditions = Template(map(as_part, template)), _as_conditions(conditions)
+        _check_variables(
+            pattern, [*template.arguments, *(x.variable for x in conditions), head or 0]
+        )
+        head = None if head in (None, rules.default_head(pattern)) else int(head)
+        return tuple.__new__(cls, (pattern, template, *level, conditions, head))
 
     @staticmethod
     def of(rule: Rule) -> "Schema":
-        """The schema of a rule that has variables."""
-        arguments.check(Rule, rule=rule)
-        keywords, before, after = rules.layout(rule.pattern)
-        modifier, *later = map(rules.phrase_text, keywords)
-        classes = [item.name for item in rule.pattern if isinstance(item, ClassWord)]
-        for word in {f"@{name}" for name in classes}.intersection(rule.pattern):
-            raise InputError(
-                f"the word {word!r} could be taken for the keyword class; rename the class"
-            )
-        return Schema(
-            *(modifier, before, after, rule.template, rule.priority, rule.groups_right, later),
-            classes=classes,
-            conditions=rule.conditions,
-            head=rule.head,
-        )
+        """Checks a rule that has variables."""
+        return rule if isinstance(rule, Schema) else Schema._make(rule)
 
-    def _check(self, head: int | None) -> None:
-        if self.modifier == JOIN and (self.before, self.after, self.followed_by) != (1, 1, ()):
-            raise InputError("a schema without a word is the join, which takes exactly $1 $2")
-        rules.layout(self._items)
-        if min(self.before, self.after) < 0 or self.arity == 0:
-            raise InputError(
-                f"{self.label} needs at least one argument; a primitive has no priority in front"
-            )
-        tested = [condition.variable for condition in self.conditions]
-        for variable in (*self.template.arguments, *tested, head or 0):
-            if not 0 <= variable < self.arity:
-                raise InputError(
-                    f"{self.label} uses ${variable + 1}, but its pattern ends at ${self.arity}"
-                )
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Schema.of, (Rule(*self),)
 
     @functools.cached_property
-    def _items(self) -> rules.Pattern:
-        class_words = {f"@{name}": ClassWord(name) for name in self.classes}
-        keywords = tuple(
-            tuple(class_words.get(word, word) for word in phrase.split())
-            for phrase in (self.modifier, *self.followed_by)
-        )
-        # One argument too many is enough to be refused.
-        before, after = (min(side, limits.MAX_ARITY + 1) for side in (self.before, self.after))
-        return rules.Layout(keywords, before, after).pattern
+    def phrases(self) -> tuple[str, ...]:
+        """Its keywords as text, with `@name` for a class word."""
+        return tuple(map(rules.phrase_text, rules.layout(self.pattern).keywords))
 
-    @functools.cached_property
-    def rule(self) -> Rule:
-        level = self.priority, self.groups_right
-        return Rule(self._items, self.template, *level, self.conditions, self.head)
+    @property
+    def modifier(self) -> str:
+        return self.phrases[0]
+
+    @property
+    def followed_by(self) -> tuple[str, ...]:
+        return self.phrases[1:]
+
+    @property
+    def before(self) -> int:
+        return rules.layout(self.pattern).before
+
+    @property
+    def after(self) -> int:
+        return rules.layout(self.pattern).after
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(sorted({x.name for x in self.pattern if isinstance(x, ClassWord)}))
 
     @property
     def arity(self) -> int:
         """The number of its arguments and class words."""
-        return len(rules.variables(self._items))
+        return len(rules.variables(self.pattern))
 
     @functools.cached_property
     def head_variable(self) -> int:
-        return rules.default_head(self._items) if self.head is None else self.head
+        return rules.default_head(self.pattern) if self.head is None else self.head
 
     @functools.cached_property
     def computes(self) -> bool:
@@ -236,20 +131,15 @@ class Schema:
     @property
     def closed(self) -> bool:
         """Whether keywords enclose all its arguments, as in `( $1 )`."""
-        return not (self.before or self.after)
+        return not rules.is_open(self.pattern)
 
     @functools.cached_property
-    def keywords(self) -> tuple[Keyword, ...]:
-        phrases = (self.modifier, *self.followed_by)
-        return make_keywords(phrases, self.before, self.after, self.priority, self.groups_right)
-
-    @functools.cached_property
-    def pattern(self) -> Template:
-        """The left side: its variables and the phrases between them, in order."""
-        texts = enumerate(rules.variable_texts(self._items, self.conditions))
+    def left_side(self) -> Template:
+        """Its variables and the phrases between them. Evaluating this writes out a command."""
+        texts = enumerate(rules.variable_texts(self.pattern, self.conditions))
         variables = (i if text == f"${i + 1}" else Labelled(i, text) for i, text in texts)
         parts: list[Part] = []
-        for is_word, run in itertools.groupby(self._items, key=lambda x: isinstance(x, str)):
+        for is_word, run in itertools.groupby(self.pattern, key=lambda x: isinstance(x, str)):
             items = list(run)
             parts += [rules.phrase_text(items)] if is_word else [next(variables) for _ in items]
         return Template(parts)
@@ -257,9 +147,7 @@ class Schema:
     @property
     def label(self) -> str:
         """How messages name this schema."""
-        if self.followed_by or self.classes:
-            return f"'{rules.pattern_text(self._items)}'"
-        return self.keywords[0].label
+        return _label(self.pattern)
 
     @property
     def priority_text(self) -> str:
@@ -268,15 +156,38 @@ class Schema:
         return "" if self.closed else f"@{number}{':right' * self.groups_right}"
 
     def __str__(self) -> str:
-        return f"{self.priority_text} {self.rule}".strip()
+        return f"{self.priority_text} {super().__str__()}".strip()
+
+    def __repr__(self) -> str:
+        return f"<Schema {self}>"
+
+
+def _label(pattern: Pattern) -> str:
+    first, *later = rules.layout(pattern).keywords
+    if later or any(isinstance(item, ClassWord) for item in first):
+        return f"'{rules.pattern_text(pattern)}'"
+    return repr(rules.phrase_text(first)) if first else "the join"
+
+
+def _check_variables(pattern: Pattern, used: Iterable[int]) -> None:
+    variables = rules.variables(pattern)
+    if not variables:
+        raise InputError(
+            f"{_label(pattern)} needs at least one argument; a primitive has no priority in front"
+        )
+    for word in set(map(str, filter(None, variables))).intersection(pattern):
+        raise InputError(
+            f"the word {word!r} could be taken for the keyword class; rename the class"
+        )
+    for number in used:
+        if not 0 <= number < len(variables):
+            raise InputError(
+                f"{_label(pattern)} uses ${number + 1}, but its pattern ends at ${len(variables)}"
+            )
 
 
 def _several(texts: Iterable[str]) -> Iterable[str]:
     return [texts] if isinstance(texts, str) else texts
-
-
-def _class_names(names: Iterable[str]) -> list[str]:
-    return list(map(as_class_name, _several(names)))
 
 
 def _as_condition(condition: Condition) -> Condition:

@@ -30,9 +30,9 @@ def unwritten_values(grammar: Grammar) -> Iterator[tuple[Schema, str]]:
 
 def spaced_values(grammar: Grammar) -> Iterator[tuple[Schema, str]]:
     """The schemas like `not $1 = T` beside `not $1`: a test was meant, and is read as words."""
-    patterns = {pattern_text(schema.rule.pattern) for schema in grammar.schemas}
+    patterns = {pattern_text(schema.pattern) for schema in grammar.schemas}
     for schema in grammar.schemas:
-        text = pattern_text(schema.rule.pattern)
+        text = pattern_text(schema.pattern)
         if (bare := _SPACED_VALUE.sub("", text)) != text and bare in patterns:
             note = (
                 f"the = in '{text:.60}' is read as a word of the command; "

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from mirage_jax import arguments
 from mirage_jax.errors import InputError
+from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.grammar.matches import Match, Shape, bracket_advice, find_matches, keyword_labels
-from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.syntax import HIDDEN, INNER, Syntax
 from mirage_jax.grammar.tokens import evaluate, read_command, shape_of, unknown_words
 from mirage_jax.grammar.tree import Atom, expand

@@ -119,7 +119,7 @@ def part_text(part: Part) -> str:
 class Template(tuple[Part, ...]):
     """A sequence of parts, and equal to the plain tuple of them.
 
-    `Schema.pattern` is a template too: evaluating it writes out a command.
+    `Schema.left_side` is a template too: evaluating it writes out a command.
     """
 
     __slots__ = ()

@@ -22,12 +22,6 @@ _MOST_NOTES = 5
 _log = logging.getLogger(__name__)
 
 
-def format_grammar(grammar: Grammar) -> str:
-    """Writes a grammar as text that `parse_grammar` reads back to an equal grammar."""
-    arguments.check(Grammar, grammar=grammar)
-    return str(grammar)
-
-
 def _is_header(line: str) -> bool:
     header = _HEADER.match(line.strip())
     if header and not 1 <= int(header[1]) <= FORMAT_VERSION:
@@ -125,4 +119,5 @@ def read_grammar(path: files.PathLike) -> Grammar:
 def write_grammar(grammar: Grammar, path: files.PathLike) -> None:
     """Writes a grammar file, atomically."""
     arguments.check(arguments.PATH, path=path)
-    files.write_atomically(path, format_grammar(grammar))
+    arguments.check(Grammar, grammar=grammar)
+    files.write_atomically(path, str(grammar))

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from mirage_jax import limits
 from mirage_jax.errors import InputError, LimitError
 from mirage_jax.grammar.cases import apply_cases
+from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.grammar.lexicon import Lexicon
 from mirage_jax.grammar.matches import Match, Shape, reduce
 from mirage_jax.grammar.reader import JOIN, Spoken
 from mirage_jax.grammar.rules import Pattern
-from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words, split_words

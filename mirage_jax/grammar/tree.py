@@ -87,7 +87,7 @@ class Atom:
         """What the atom stands for: a primitive's words, or an application such as `#1 twice`."""
         if self.schema is None:
             return self.name
-        return " ".join(self.schema.pattern.evaluate([x.name for x in self.arguments], str))
+        return " ".join(self.schema.left_side.evaluate([x.name for x in self.arguments], str))
 
     def fold(self, primitive: Callable[[str], Value], schema: Callable[..., Value]) -> Value:
         """Computes a value of your own from the derivation, from the leaves up.

@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import functools
 import types
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mirage_jax import arguments, limits
@@ -14,7 +14,6 @@ from mirage_jax.grammar.lexicon import Lexicon, Primitive, keyed
 from mirage_jax.grammar.rules import Rule, pattern_text, phrase_text, variables
 from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.syntax import Syntax
-from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.words import (
     Settings,
     Words,
@@ -62,11 +61,9 @@ class Grammar:
         settings: Settings | None = None,
     ) -> "Grammar":
         """The grammar that has these `rules`."""
-        arguments.check(arguments.ITEMS, rules=rules)
         primitives: dict[str, Words] = {}
         schemas = []
         for rule in rules:
-            arguments.check(Rule, rule=rule)
             if variables(rule.pattern) or len(rule.template.literals) < len(rule.template):
                 schemas.append(Schema.of(rule))
             elif (phrase := phrase_text(rule.pattern)) in primitives:
@@ -74,12 +71,6 @@ class Grammar:
             else:
                 primitives[phrase] = rule.template.literals
         return Grammar(primitives, tuple(schemas), settings or Settings(), classes or {})
-
-    @functools.cached_property
-    def rules(self) -> tuple[Rule, ...]:
-        """The primitives, as rules without variables, and then the schemas."""
-        primitives = (Rule(tuple(x.split()), Template(y)) for x, y in self.primitives.items())
-        return (*primitives, *(schema.rule for schema in self.schemas))
 
     @property
     def lexicon(self) -> Lexicon:
@@ -91,12 +82,20 @@ class Grammar:
 
     @functools.cached_property
     def by_modifier(self) -> Mapping[str, Schema]:
-        """Finds a schema by its pattern, such as `- $1`, or by a keyword that no other has."""
-        return _SchemasByName(self)
+        """Finds a schema by its pattern, such as `- $1`, or by a keyword that no other has.
 
-    @functools.cached_property
-    def schema_index(self) -> Mapping[str, int]:
-        return {name: i for i, name in enumerate(self.by_modifier)}
+        A keyword, or a pattern without its conditions, finds the first of several cases.
+        """
+        firsts = [cases[0] for cases in self.lexicon.cases.values()]
+        uses = collections.Counter(phrase for schema in firsts for phrase in set(schema.phrases))
+        found = {phrase: x for x in firsts for phrase in x.phrases if uses[phrase] == 1}
+        found |= {pattern_text(schema.pattern): schema for schema in firsts}
+        return types.MappingProxyType(found | {x.left_side.text: x for x in self.schemas})
+
+    def name_of(self, schema: Schema) -> str:
+        """The shortest key of `by_modifier` for a pattern: its first keyword, or else all of it."""
+        is_alone = self.by_modifier.get(schema.modifier) is schema and not schema.conditions
+        return schema.modifier if is_alone else pattern_text(schema.pattern)
 
     @functools.cached_property
     def format_version(self) -> int:
@@ -135,9 +134,14 @@ class Grammar:
         `modifier` is a key of `by_modifier`. The schemas that are `tied_to` it move with it.
         """
         arguments.check_optional(arguments.SWITCH, groups_right=groups_right)
-        if modifier not in self.by_modifier:
+        name = self.lexicon.spelling(" ".join(split_words(modifier)))
+        if not (schema := self.by_modifier.get(name)):
+            if patterns := [f"'{x.left_side.text}'" for x in self.schemas if name in x.phrases]:
+                raise InputError(
+                    f"{modifier!r} is in several schemas; give the pattern, as in "
+                    + " or ".join(patterns[:4])
+                )
             raise InputError(f"{modifier!r} is not a modifier of this grammar")
-        schema = self.by_modifier[modifier]
         if schema.closed:
             raise InputError(f"{schema.label} is closed on both sides, so it has no priority")
         tied = dict.fromkeys(self.tied_to(schema))
@@ -145,8 +149,18 @@ class Grammar:
         if groups_right is None:
             level = (other for other in others if other.priority == priority and not other.closed)
             groups_right = next(level, schema).groups_right
-        moved = (dataclasses.replace(s, priority=priority, groups_right=groups_right) for s in tied)
+        moved = (s._replace(priority=priority, groups_right=groups_right) for s in tied)
         return dataclasses.replace(self, schemas=(*others, *moved))
+
+    def with_schemas(self, *schemas: Schema) -> "Grammar":
+        """Returns a copy with these schemas, in place of any rules that have the same keywords."""
+        for schema in schemas:
+            arguments.check(Schema, schema=schema)
+        replaced = {schema.phrases for schema in schemas}
+        kept = (schema for schema in self.schemas if schema.phrases not in replaced)
+        words = {x: actions for x, actions in self.primitives.items() if (x,) not in replaced}
+        classes = {name: (*(words.keys() & own),) for name, own in self.classes.items()}
+        return Grammar(words, (*kept, *schemas), self.settings, classes)
 
     def __hash__(self) -> int:
         return hash((frozenset(self.primitives.items()), self.schemas, self.settings))
@@ -198,50 +212,6 @@ def _in_order(schemas: Iterable[Schema], settings: Settings) -> tuple[Schema, ..
     def place(s: Schema) -> tuple[Any, ...]:
         arguments.check(Schema, schema=s)
         own = not s.closed, -s.priority, s.modifier, s.followed_by, s.before, s.after
-        return places.setdefault(keyed(settings, s.rule.pattern), own)
+        return places.setdefault(keyed(settings, s.pattern), own)
 
     return tuple(sorted(schemas, key=place))
-
-
-class _SchemasByName(Mapping[str, Schema]):
-    """Lists each schema once: under its first keyword, or its pattern if others have that too."""
-
-    def __init__(self, grammar: Grammar) -> None:
-        self._key, self._cases = grammar.lexicon.key, grammar.lexicon.cases.values()
-        self._by_pattern = {schema.pattern.text: schema for schema in grammar.schemas}
-        self._tables = {pattern_text(x[0].rule.pattern): x[0] for x in self._cases}
-        self._by_keyword: dict[Words, list[Schema]] = collections.defaultdict(list)
-        for first, *_ in self._cases:
-            for key in {self._key(keyword.modifier) for keyword in first.keywords}:
-                self._by_keyword[key].append(first)
-
-    def _find(self, name: object) -> list[Schema]:
-        """A keyword, or a pattern without its conditions, finds the first of several cases."""
-        if not isinstance(name, str):
-            return []
-        text = " ".join(split_words(name))
-        written = self._by_pattern.get(text) or self._tables.get(text)
-        return self._by_keyword.get(self._key(name)) or ([written] if written else [])
-
-    def __getitem__(self, name: str) -> Schema:
-        if not (found := self._find(name)):
-            raise KeyError(name)
-        if len(found) > 1:
-            patterns = " or ".join(f"'{schema.pattern.text}'" for schema in found[:4])
-            raise InputError(f"{name!r} is in several schemas; give the pattern, as in {patterns}")
-        return found[0]
-
-    def __contains__(self, name: object) -> bool:
-        return bool(self._find(name))
-
-    def __iter__(self) -> Iterator[str]:
-        for cases in self._cases:
-            for schema in cases:
-                is_alone = len(cases) == len(self._find(schema.modifier)) == 1
-                yield schema.modifier if is_alone else schema.pattern.text
-
-    def __len__(self) -> int:
-        return len(self._by_pattern)
-
-    def __repr__(self) -> str:
-        return repr(dict(self))

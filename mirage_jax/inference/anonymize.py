@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mirage_jax.errors import LimitError
+from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.grammar.matches import Shape
-from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.syntax import INNER
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import runs

@@ -11,8 +11,8 @@ import numpy as np
 
 from mirage_jax import limits
 from mirage_jax.grammar import stepper
+from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.grammar.matches import Match, Shape
-from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.tree import expand
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference.symbols import ATOM, Alphabet

@@ -9,20 +9,13 @@ from mirage_jax.errors import InputError
 from mirage_jax.grammar.cases import apply_cases
 from mirage_jax.grammar.matches import Match, Shape, reduce
 from mirage_jax.grammar.rules import Pattern
-from mirage_jax.grammar.schemas import Keyword, Schema
-from mirage_jax.grammar.tokens import ClassKeyword, Token, class_words, read_command, shape_of
+from mirage_jax.grammar.tokens import Token, class_words, read_command, shape_of
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
 from mirage_jax.inference import placeholders
 
 Value = TypeVar("Value")
-Item = Atom | Schema | Keyword | ClassKeyword
-
-
-def _items(grammar: Grammar, tokens: Iterable[Token]) -> tuple[Item, ...]:
-    schemas = grammar.lexicon.lone_keywords
-    return tuple([schemas.get(x, x) if isinstance(x, Keyword) else x for x in tokens])
 
 
 @dataclasses.dataclass(frozen=True, eq=False, slots=True)
@@ -32,24 +25,23 @@ class State:
     Attributes:
       grammar: the grammar in force.
       items: the current sequence of atoms and of modifiers that have yet to fire. A modifier is
-        its `Schema`, or a `Keyword` if several keywords or schemas go with it, or a `ClassKeyword`
-        if it has class words. Each has its words as `modifier`.
+        a `Keyword`, or a `ClassKeyword` if it has class words. Each has its words as `modifier`.
       memory: the episodic memory: every result so far, in order, each under its placeholder.
     """
 
     grammar: Grammar = dataclasses.field(repr=False)
-    items: tuple[Item, ...]
+    items: tuple[Token, ...]
     memory: tuple[Atom, ...] = ()
 
     @staticmethod
     def start(grammar: Grammar, command: str | Iterable[str]) -> "State":
         check(Grammar, grammar=grammar)
-        return State(grammar, _items(grammar, read_command(grammar, as_text(command, "command"))))
+        return State(grammar, tuple(read_command(grammar, as_text(command, "command"))))
 
     @property
     def shape(self) -> Shape:
         """The sequence of keywords, with None for each atom."""
-        return shape_of(x.keywords[0] if isinstance(x, Schema) else x for x in self.items)
+        return shape_of(self.items)
 
     @property
     def atoms(self) -> list[Atom]:
@@ -68,7 +60,7 @@ class State:
         """
         memory, taken = list(self.memory), self._lookalikes(self.grammar)
 
-        def remember(pattern: Pattern, variables: list[Atom]) -> Item:
+        def remember(pattern: Pattern, variables: list[Atom]) -> Token:
             name = placeholders.name(len(memory) + 1, taken)
             memory.append(apply_cases(self.grammar.lexicon.cases[pattern], variables, name))
             return memory[-1]
@@ -88,7 +80,7 @@ class State:
         memory = {atom.name: atom for atom in self.memory}
         text = str(self) if text is None else text
         tokens = placeholders.read(grammar, text, memory, self._lookalikes(grammar))
-        return State(grammar, _items(grammar, tokens), self.memory)
+        return State(grammar, tuple(tokens), self.memory)
 
     def _lookalikes(self, grammar: Grammar) -> set[str]:
         if grammar.settings.unknown != "copy":  # Then the command has only the grammar's words.

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from mirage_jax.data.commands import random_command
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
-from mirage_jax.grammar.schemas import JOIN, Schema
+from mirage_jax.grammar.reader import JOIN
+from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.stepper import final_atoms
 from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.tree import expand
@@ -96,8 +97,7 @@ def deep_episode(
     rng = random.Random(seed)
     grammar = random_grammar(rng, rng.randint(4, 8), primitives=8)
     schemas = (
-        dataclasses.replace(s, template=_marked(s)) if marked and s.arity == 1 else s
-        for s in grammar.schemas
+        s._replace(template=_marked(s)) if marked and s.arity == 1 else s for s in grammar.schemas
     )
     grammar = Grammar(grammar.primitives, tuple(schemas))
     return Episode(

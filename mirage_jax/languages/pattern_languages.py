@@ -1,11 +1,11 @@
 """Random grammars with every kind of pattern."""
 
-import dataclasses
 import itertools
 import random
 from collections.abc import Iterator
 
-from mirage_jax.grammar.schemas import JOIN, Schema
+from mirage_jax.grammar.reader import JOIN
+from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.templates import Part, Slice, Template
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.languages.modifier_languages import SYLLABLES
@@ -80,7 +80,8 @@ def random_grammar(
         if shareable and rng.random() < _SHARED_KEYWORDS:
             other = rng.choice(shareable)
             template = _template(rng, other.arity)
-            schemas.append(dataclasses.replace(other, modifier=next(phrases), template=template))
+            sides, level = (other.before, other.after), other.level
+            schemas.append(Schema(next(phrases), *sides, template, *level, other.followed_by))
             left -= 1
             continue
         [count] = rng.choices(range(1, 5)[:left], _KEYWORD_ODDS[:left])

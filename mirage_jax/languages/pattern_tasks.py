@@ -25,12 +25,11 @@ def _with_marks(grammar: Grammar, rng: random.Random) -> Grammar:
     chosen = rng.sample(sorted(words), round(_MARKED_WORDS * len(words)))
     marks = dict(zip(chosen, rng.sample(_MARKS, len(chosen)), strict=True))
 
-    def marked(phrase: str) -> str:
-        return " ".join(marks.get(word, word) for word in split_words(phrase))
-
     schemas = (
-        dataclasses.replace(s, modifier=marked(s.modifier), followed_by=map(marked, s.followed_by))  # type: ignore[arg-type]
-        for s in grammar.schemas
+        schema._replace(
+            pattern=tuple(marks.get(x, x) if isinstance(x, str) else x for x in schema.pattern)
+        )
+        for schema in grammar.schemas
     )
     return dataclasses.replace(grammar, schemas=tuple(schemas))
 

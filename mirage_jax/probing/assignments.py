@@ -15,7 +15,7 @@ import numpy as np
 
 from mirage_jax import arguments
 from mirage_jax.errors import InputError
-from mirage_jax.grammar.schemas import Keyword
+from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.inference import anonymize
 from mirage_jax.inference.trace import State
 from mirage_jax.system1.config import ModelConfig

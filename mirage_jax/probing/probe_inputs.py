@@ -6,8 +6,8 @@ import numpy as np
 
 from mirage_jax import arguments
 from mirage_jax.grammar import stepper
+from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.grammar.matches import Shape
-from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.inference import anonymize
 from mirage_jax.inference.trace import State

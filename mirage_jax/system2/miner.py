@@ -7,8 +7,8 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.effort import Effort
-from mirage_jax.system2.hypothesis import Proposer, adapted
 from mirage_jax.system2.paper import greedy
+from mirage_jax.system2.proposers import Proposer, for_search
 from mirage_jax.system2.search import finish
 from mirage_jax.system2.search.loop import SWITCHES, Search
 from mirage_jax.system2.search.problem import Problem
@@ -25,7 +25,7 @@ class Miner:
       seed: the seed of the search.
       time_budget: seconds after which it returns the best grammar so far. None sets no limit.
       strategy: "anneal" for the default search, or "greedy" for the paper's repair test.
-      proposer: replaces the strategy's own source of edits.
+      proposer: replaces the strategy's own source of grammars to try.
       progress: whether to show a progress bar, on a terminal or in a notebook.
       start_from: a grammar whose rules, classes and settings are kept, while the rest is learned.
       split: the setting `@split`. By default the miner chooses.
@@ -61,7 +61,10 @@ class Miner:
 
     def with_counts(self, pairs: Sequence[Pair]) -> tuple[Grammar, dict[str, int]]:
         """The grammar, and how often each move lowered the cost."""
-        start, proposer = self.start_from or Grammar({}), self.proposer and adapted(self.proposer)
+        start, proposer = (
+            self.start_from or Grammar({}),
+            self.proposer and for_search(self.proposer),
+        )
         with Effort(self.time_budget, self.progress) as effort, effort.limited():
             problems = self._problems(pairs, start, effort)
             if self.strategy == "greedy" and (problem := next(problems, None)):

@@ -52,7 +52,7 @@ def _look(part: Part) -> tuple[str, str]:
 def _links(schema: Schema) -> list[tuple[int, int]]:
     """For each use of an argument, its place in the pattern and its place in the template."""
     uses = enumerate(map(arguments_of, schema.template))
-    return [(schema.pattern.index(x), i) for i, used in uses for x in dict.fromkeys(used)]
+    return [(schema.left_side.index(x), i) for i, used in uses for x in dict.fromkeys(used)]
 
 
 def _title(schema: Schema) -> str:
@@ -86,7 +86,7 @@ def _schemas_dot(grammar: Grammar) -> str:
     for s, (schema, title) in enumerate(_panels(grammar)):
         lines += [
             f"  subgraph cluster_{s} {{ label={_quoted(title)};",
-            f"    in_{s} {_dot_row(schema.pattern)};",
+            f"    in_{s} {_dot_row(schema.left_side)};",
             f"    out_{s} {_dot_row(schema.template)};",
             *(f"    in_{s}:p{tail}:s -> out_{s}:p{head}:n;" for tail, head in _links(schema)),
             "  }",
@@ -104,7 +104,7 @@ def _offsets(parts: Sequence[Part]) -> tuple[list[float], float]:
 def _draw_panel(axes: "Axes", schema: Schema, middle: float, bottom: float) -> None:
     """Draws a pattern above its template, with an arrow from each argument to its uses."""
     centres = []
-    for height, row in ((_PATTERN, schema.pattern), (_TEMPLATE, schema.template)):
+    for height, row in ((_PATTERN, schema.left_side), (_TEMPLATE, schema.template)):
         centres.append([middle + offset for offset in _offsets(row)[0]])
         for x, part in zip(centres[-1], row, strict=True):
             canvas.node(axes, x, bottom + height, *_look(part))
@@ -120,7 +120,7 @@ def _schemas_figure(grammar: Grammar) -> "Figure":
             f"the grammar has {len(panels):,} schemas, over the limit of {_MOST_PANELS} in one "
             "picture; a .dot file holds any number"
         )
-    row_widths = (_offsets(row)[1] for s, _ in panels for row in (s.pattern, s.template))
+    row_widths = (_offsets(row)[1] for s, _ in panels for row in (s.left_side, s.template))
     title_widths = (7 * len(text.visible(title)) for _, title in panels)
     width = max([_LEAST_WIDTH, *(x + 3 * _GAP for x in (*row_widths, *title_widths))])
     columns = max(1, min(len(panels), int(_PAGE_WIDTH // width)))

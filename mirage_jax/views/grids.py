@@ -37,7 +37,7 @@ def _test(case: Schema, number: int) -> str:
 
 
 def _name(case: Schema) -> str:
-    return f"{case.priority_text} {rules.pattern_text(case.rule.pattern)}".strip()
+    return f"{case.priority_text} {rules.pattern_text(case.pattern)}".strip()
 
 
 def _grid(cases: list[Schema]) -> Grid:

@@ -118,7 +118,7 @@ def _grammar_tables(grammar: Grammar, verdict: "Verdict | None" = None) -> str:
     body = _table(("Setting", "Value"), settings) if settings else ""
 
     def row(s: Schema) -> tuple[str, ...]:
-        return *_level(s), s.pattern.text, printing.right_side(s), *_support(verdict, s)
+        return *_level(s), s.left_side.text, printing.right_side(s), *_support(verdict, s)
 
     header, tables = ("Priority", "Grouping", "Pattern", "Template", *support), grids.grids(grammar)
     in_grid = {case for grid in tables for case in grid.cases}

@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple
 
 from mirage_jax.grammar import rules
 from mirage_jax.grammar.templates import Part, Slice
+from mirage_jax.grammar.tokens import Token
 from mirage_jax.grammar.tree import Atom
-from mirage_jax.inference.trace import Item, State
+from mirage_jax.inference.trace import State
 from mirage_jax.views import text
 
 _MOST_CHARACTERS = 72  # Of actions that a node writes out.
@@ -34,15 +35,15 @@ class Node(NamedTuple):
     def name(self) -> str:
         """A result's placeholder, such as `#1`. One that needed no step, and a word, have none."""
         atom = self.result
-        has_one = atom and atom.schema and rules.ARGUMENT in atom.schema.rule.pattern
+        has_one = atom and atom.schema and rules.ARGUMENT in atom.schema.pattern
         return atom.name if atom and has_one else ""
 
     def children(self) -> list["Node"]:
         """The keywords and the arguments of a result, in the order of the command."""
         if not (self.result and (schema := self.result.schema)):
             return []
-        items, found = rules.variables(schema.rule.pattern), []
-        for part in schema.pattern:
+        items, found = rules.variables(schema.pattern), []
+        for part in schema.left_side:
             if not isinstance(part, int):
                 found.append(Node("keyword", _cut(str(part))))
             elif items[part] is rules.ARGUMENT:
@@ -82,7 +83,7 @@ def _filled(part: Part, atom: Atom) -> str:
     return re.sub(r"\$([0-9]+)", lambda x: _inside(atom.arguments[int(x[1]) - 1], True), written)
 
 
-def _node(item: Item) -> Node:
+def _node(item: Token) -> Node:
     if not isinstance(item, Atom):
         return Node("keyword", _cut(item.modifier or "(join)"))
     written = _actions(item, _MOST_CHARACTERS)
@@ -95,7 +96,7 @@ def _node(item: Item) -> Node:
     else:
         label = written or "(no action)"
         notes = [_filled(formula, item) for formula in schema.template.formulas]
-    notes += [f"case {schema.pattern.text}"] * bool(schema.conditions)
+    notes += [f"case {schema.left_side.text}"] * bool(schema.conditions)
     return Node("result", _cut(label), _cut("; ".join(notes)), item)
 
 

@@ -1,6 +1,5 @@
 """Traces and tables as plain text."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
 
@@ -44,13 +43,13 @@ def shortened(actions: Sequence[str], most: int) -> str:
 
 def keywords(schema: Schema) -> str:
     """A schema's keywords, such as `if … then`. The join has none."""
-    return " … ".join(keyword.modifier for keyword in schema.keywords)
+    return " … ".join(schema.phrases)
 
 
 def rule(atom: Atom) -> str:
     """The schema that made an atom."""
     assert atom.schema is not None
-    return f"{atom.schema.pattern.text} -> {atom.schema.template.text}"
+    return f"{atom.schema.left_side.text} -> {atom.schema.template.text}"
 
 
 def result(atom: Atom) -> str:
@@ -62,7 +61,7 @@ def result(atom: Atom) -> str:
     template = atom.schema.template
     values = []
     for formula in dict.fromkeys(template.formulas) if len(template) > 1 else ():
-        alone = dataclasses.replace(atom.schema, template=Template([formula]))
+        alone = atom.schema._replace(template=Template([formula]))
         values.append(f"{formula} is {preview(Atom.apply(alone, atom.arguments))}")
     return preview(atom) + f", where {' and '.join(values)}" * bool(values)
 

@@ -20,7 +20,7 @@ class Chart:
     def __init__(self, grammar):
         self.grammar, self.cases = grammar, {}
         for schema in grammar.schemas:
-            self.cases.setdefault(schema.rule.pattern, []).append(schema)
+            self.cases.setdefault(schema.pattern, []).append(schema)
         keywords = {w for name in grammar.settings.keywords for w in grammar.classes[name]}
         self.atoms = set(grammar.primitives) - keywords
 

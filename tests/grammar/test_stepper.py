@@ -6,7 +6,8 @@ import mirage_jax as mirage
 from mirage_jax.data import scan
 from mirage_jax.data.commands import command_of_length, random_command
 from mirage_jax.grammar import stepper
-from mirage_jax.grammar.schemas import INNER, Keyword
+from mirage_jax.grammar.keywords import Keyword
+from mirage_jax.grammar.syntax import INNER
 from mirage_jax.grammar.tokens import read_command
 from mirage_jax.languages import modifier_languages, pattern_languages
 

@@ -24,13 +24,27 @@ def test_a_grammar_is_a_frozen_value(scan_grammar):
 
 
 def test_a_keyword_of_several_schemas_asks_for_the_pattern():
-    assert list(SHARED.by_modifier) == ["(", "- $1", "$1 - $2", "append", "prepend"]
+    assert list(map(SHARED.name_of, SHARED.schemas)) == [
+        "(",
+        "- $1",
+        "$1 - $2",
+        "append",
+        "prepend",
+    ]
     assert SHARED.by_modifier["append $1 , $2"] is SHARED.by_modifier["append"]
     assert SHARED.by_modifier.get("nothing") is None
     for keyword in ("-", ","):
         with pytest.raises(mirage.InputError, match=r"give the pattern, as in '.*\$1"):
             SHARED.with_priority(keyword, 9)
     assert mirage.interpret(SHARED.with_priority("- $1", 2.5), "- a - b")[-1] == "NEG"
+
+
+def test_new_schemas_replace_the_rules_with_their_keywords(scan_grammar):
+    new = mirage.Schema("twice", 0, 1, (0, 0), 2), mirage.Schema("jump", 1, 0, ("J", 0), 2)
+    changed = scan_grammar.with_schemas(*new)
+    assert (changed.by_modifier["twice"], changed.by_modifier["jump"]) == new
+    assert scan_grammar.primitives.keys() - changed.primitives.keys() == {"jump"}
+    assert len(changed.schemas) == len(scan_grammar.schemas) + 1
 
 
 def test_schemas_that_share_an_outer_keyword_move_together():

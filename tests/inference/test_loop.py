@@ -198,7 +198,7 @@ def test_placeholders_are_found_before_the_settings_apply(stand_in):
     model = stand_in()
     state = model.step(model.start(SUMS, "(a * b + c)")).after
     assert str(state) == "( #1 + c )"
-    assert [type(item).__name__ for item in state.items[:3]] == ["Keyword", "Atom", "Schema"]
+    assert [type(item).__name__ for item in state.items[:3]] == ["Keyword", "Atom", "Keyword"]
     assert model.finish(state.edit("[#1]+d")).output == ("a", "b", "*", "d", "+")
     with pytest.raises(mirage.InputError, match="no placeholder '#2'"):
         state.edit("#1+#2")

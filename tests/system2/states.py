@@ -28,4 +28,4 @@ def state_of(start, truth, given):
 
 
 def rules(grammar):
-    return {f"{schema.pattern.text} -> {schema.template.text}" for schema in grammar.schemas}
+    return {f"{schema.left_side.text} -> {schema.template.text}" for schema in grammar.schemas}

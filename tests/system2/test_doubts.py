@@ -37,8 +37,7 @@ def test_the_length_split_of_scan_leaves_an_order_open(scan_grammar):
     """`walk around left thrice` is too long to train on, and with `turn` both orders agree."""
     split, priorities = mirage.load_split("length"), {"opposite": 5, "": 5, "thrice": 4}
     schemas = [
-        dataclasses.replace(x, priority=priorities.get(x.modifier, x.priority))
-        for x in scan_grammar.schemas
+        x._replace(priority=priorities.get(x.modifier, x.priority)) for x in scan_grammar.schemas
     ]
     rival = dataclasses.replace(scan_grammar, schemas=schemas)
     assert mirage.check(rival, split.train).share == 1

@@ -6,7 +6,6 @@ import mirage_jax as mirage
 from mirage_jax.data import scan
 from mirage_jax.experiments.random_grammars import sampled_episode
 from mirage_jax.languages import modifier_languages
-from mirage_jax.system2.hypothesis import Rule
 
 DAX = [("dax", "R"), ("lug", "B"), ("dax fep", "R R R"), ("lug fep", "B B B")]
 
@@ -132,12 +131,30 @@ def test_the_papers_repair_test_learns_miniscan(public_data):
     assert share(mirage.induce(train, "greedy"), test) == 1
 
 
-def test_the_proposer_and_the_extractor_can_be_replaced():
-    def doubling(hypothesis, example, rng):
-        yield {"fep": Rule((0, 0), before=1)}
+def test_a_proposer_can_suggest_patterns_and_classes():
+    truth = mirage.parse_grammar("""
+        @keywords verb
+        @1 $1 $2@verb to $3 -> $2 $3 $1
+        a -> A
+        b -> B
+        runs -> RUN @verb
+        hops -> HOP @verb
+    """)
+    commands = [f"{x} {verb} to {y}" for x in "ab" for verb in ("runs", "hops") for y in "ab"]
+    pairs = mirage.as_pairs((x, mirage.interpret(truth, x)) for x in commands)
+    learned = mirage.Miner(proposer=lambda grammar, pair, rng: [truth])(pairs)
+    [(name, verbs)] = learned.classes.items()
+    assert verbs == ("hops", "runs")
+    assert list(map(str, learned.schemas)) == [f"@1 $1 $2@{name} to $3 -> $2 $3 $1"]
+    assert share(learned, pairs) == 1
 
-    def tripling(hypothesis, example, rng):
-        yield {"fep": Rule((0, 0, 0), before=1)}
+
+def test_the_proposer_and_the_extractor_can_be_replaced():
+    def doubling(grammar, pair, rng):
+        yield grammar.with_schemas(mirage.Schema("fep", 1, 0, (0, 0)))
+
+    def tripling(grammar, pair, rng):
+        yield grammar.with_schemas(mirage.Schema("fep", 1, 0, (0, 0, 0)))
 
     for strategy in ("anneal", "greedy"):
         assert (

@@ -137,5 +137,5 @@ def test_class_words_are_edited_probed_and_folded_as_words(model, sentences):
     assert model.probe(state).labels[-4:] == ("#1", "[was @dative]", "Emma", "EOS")
     solution = model.finish(state.edit("#1 rolled"))
     assert solution.output == ("roll", "(", "theme", "=", "*", "cake", ")")
-    folded = solution.fold(str, lambda schema, *values: (schema.pattern.text, *values))
+    folded = solution.fold(str, lambda schema, *values: (schema.left_side.text, *values))
     assert folded == ("$1 $2@verb@unaccusative", ("the $1", "cake"), "rolled")

@@ -1,7 +1,5 @@
 """Puts the rules that a user started from back into a learned grammar, as they were written."""
 
-import dataclasses
-
 from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.types import Grammar
 
@@ -29,14 +27,14 @@ def restored(learned: Grammar, start: Grammar) -> Grammar:
     key = learned.lexicon.key
 
     def pattern(schema: Schema) -> tuple[object, ...]:
-        return tuple(key(x) if isinstance(x, str) else x for x in schema.rule.pattern)
+        return tuple(key(x) if isinstance(x, str) else x for x in schema.pattern)
 
     given = {pattern(schema): schema for schema in start.schemas}
     ranked = [schema for schema in learned.schemas if not schema.closed]
     kept = {s.priority: given[pattern(s)].priority for s in ranked if pattern(s) in given}
     priorities = _priorities(sorted({schema.priority for schema in ranked}), kept)
     schemas = [
-        dataclasses.replace(schema, priority=priorities.get(schema.priority, 0))
+        schema._replace(priority=priorities.get(schema.priority, 0))
         for schema in learned.schemas
         if pattern(schema) not in given
     ]

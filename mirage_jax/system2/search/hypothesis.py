@@ -127,9 +127,9 @@ class Hypothesis:
 
         def spelled(rule: Rule) -> Rule:
             runs = (spell(x).split() if isinstance(x, str) else [x] for x in rule.pattern)
-            return rule._replace(pattern=tuple(itertools.chain(*runs)))
+            return Rule(tuple(itertools.chain(*runs)), *rule[1:])
 
-        schemas = [spelled(schema.rule) for schema in grammar.schemas]
+        schemas = list(map(spelled, grammar.schemas))
         new = Hypothesis(alphabet)
         for name, words in grammar.classes.items():
             new = new.with_class(name, map(spell, words), name in grammar.settings.keywords)

@@ -11,9 +11,9 @@ from collections.abc import Mapping
 
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import matches, stepper
+from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.grammar.reader import Reader, Spoken, members_of
 from mirage_jax.grammar.rules import ClassWord, Pattern
-from mirage_jax.grammar.schemas import Keyword
 from mirage_jax.grammar.syntax import HIDDEN, INNER, Role, Syntax
 from mirage_jax.grammar.words import Words
 

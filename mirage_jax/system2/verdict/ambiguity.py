@@ -47,11 +47,8 @@ def question(one: str, other: str) -> str:
 
 def names(grammar: Grammar) -> dict[Pattern, str]:
     """For each pattern of the grammar's hypothesis, a key of `Grammar.by_modifier`."""
-    found = {}
-    for name, schema in grammar.by_modifier.items():
-        plain = name if name == schema.modifier else rules.pattern_text(schema.rule.pattern)
-        found[keyed(grammar.settings, schema.rule.pattern)] = plain
-    return found
+    firsts = (cases[0] for cases in grammar.lexicon.cases.values())
+    return {keyed(grammar.settings, schema.pattern): grammar.name_of(schema) for schema in firsts}
 
 
 def _parts(tree: Node) -> dict[int, list[Words]]:

@@ -163,10 +163,10 @@ class Evidence:
         if isinstance(rule, str):
             words = self.grammar.lexicon.key(rule)
             return words if words in self.hypothesis.cases else " ".join(words)
-        pattern = keyed(self.grammar.settings, rule.rule.pattern)
+        pattern = keyed(self.grammar.settings, rule.pattern)
         if pattern not in self._tested:
             return pattern
-        return rule.rule.on_level(0, False)._replace(pattern=pattern)
+        return rule.on_level(0, False)._replace(pattern=pattern)
 
     def rule_of(self, use: Use) -> Rule | None:
         """The one rule that a use of a pattern or of a case stands for, if there is one."""

@@ -38,7 +38,7 @@ def _sizes(evidence: Evidence) -> dict[Use, _Size]:
         for phrase, actions in grammar.primitives.items()
     }
     for schema in grammar.schemas:
-        words = key(" ".join(schema.pattern.literals))
+        words = key(" ".join(schema.left_side.literals))
         actions = len(schema.template.literals) + len([*schema.template.formulas])
         sizes[evidence.use_of(schema)] = _Size(len(words), actions, False)
     return sizes

@@ -28,11 +28,13 @@ def papers_rows():
 def examples(arrays, row):
     """Each example's items for the oracle, its tokens, and its target."""
     grammar = to_grammar(arrays, np.zeros((16, 1), int))
-    schemas = {vocab.MOD + arrays.modifier_S[int(w[1:])]: s for w, s in grammar.by_modifier.items()}
+    keywords = {
+        vocab.MOD + arrays.modifier_S[int(k.modifier[1:])]: k for k in grammar.lexicon.keywords
+    }
     for k in range(row.inputs.example.max() + 1):
         tokens, target = (side.tokens[side.example == k].tolist() for side in row[1:])
         assert tokens[-1] == vocab.EOS
-        yield [schemas.get(token) for token in tokens[:-1]], tokens, target
+        yield [keywords.get(token) for token in tokens[:-1]], tokens, target
 
 
 def test_array_labels_equal_the_oracles():
@@ -40,7 +42,7 @@ def test_array_labels_equal_the_oracles():
     for arrays, row in rows(mirage.preset("base", reads_patterns=False), 600):
         for items, tokens, target in examples(arrays, row):
             expected = list(tokens)
-            for i in stepper.settled([item and item.keywords[0] for item in items]):
+            for i in stepper.settled(items):
                 expected[i] = vocab.SC + arrays.name_S[int(items[i].modifier[1:])]
             assert target == expected
             lengths.append(len(items))
@@ -55,7 +57,7 @@ def test_the_papers_inputs_are_two_deep(papers_rows):
     for arrays, row in papers_rows:
         grammar = to_grammar(arrays, np.zeros((16, 1), int))
         for items, _, _ in examples(arrays, row):
-            shapes = stepper.parse(grammar.syntax, tuple(x and x.keywords[0] for x in items)).shapes
+            shapes = stepper.parse(grammar.syntax, tuple(items)).shapes
             assert shapes[-1] == (None,)
             depths.add(len(shapes) - 1)
             priorities = sorted(item.priority for item in items if item)

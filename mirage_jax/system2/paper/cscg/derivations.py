@@ -6,8 +6,8 @@ import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from mirage_jax.grammar.reader import JOIN
 from mirage_jax.grammar.rules import ARGUMENT, Rule, layout
-from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.grammar.templates import Part, Template
 from mirage_jax.system2.effort import Effort, SpentError
 from mirage_jax.system2.search.examples import Alphabet

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from mirage_jax import limits
+from mirage_jax.grammar.reader import JOIN
 from mirage_jax.grammar.rules import Rule
-from mirage_jax.grammar.schemas import JOIN
 from mirage_jax.grammar.templates import Part, Template
 from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.paper.cscg.alignment import Alignment, Parts
