@@ -49,9 +49,9 @@ def located(source: object, line: int) -> Iterator[None]:
         raise type(error)(f"{source}:{line}: {error}") from None
 
 
+@arguments.checked
 def local_path(path: PathLike) -> Path:
     """Refuses a URL, which `Path` would turn into a local folder such as `gs:/bucket`."""
-    arguments.check(arguments.PATH, path=path)
     if "\0" in os.fsdecode(path):
         raise InputError(f"{path!r:.60}: a path cannot hold a null character")
     if _URL.match(name := os.fsdecode(path)):
@@ -107,9 +107,9 @@ def _encoding_of(data: bytes) -> str:
     return min(fitting, key=lambda match: len(match.output())).encoding if fitting else "utf-8"
 
 
+@arguments.checked
 def decode(data: bytes, name: object, encoding: str | None = None) -> str:
     """Turns a file's contents into text in Unicode's composed form, with `\\n` between lines."""
-    arguments.check_optional(arguments.TEXT, encoding=encoding)
     if data.startswith(OFFICE_MARKS):
         raise InputError(f"{name}: this is a workbook or an archive, where text is expected")
     used = encoding or _encoding_of(data)

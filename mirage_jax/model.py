@@ -1,7 +1,7 @@
 """A trained System 1, as users call it."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from mirage_jax import arguments
@@ -24,16 +24,7 @@ _COMMANDS_PER_ROUND = 4096  # Bounds the memory of `solve_lazily`.
 
 
 def _several(commands: Iterable[Command | State] | State) -> Iterable[Command | State]:
-    if isinstance(commands, str | State):
-        return [commands]
-    arguments.check(arguments.ITEMS, commands=commands)
-    return commands
-
-
-def _check_options(grammar: Grammar, max_steps: int | None, check: bool) -> None:
-    arguments.check(Grammar, grammar=grammar)
-    arguments.check_optional(arguments.COUNT, max_steps=max_steps)
-    arguments.check(arguments.SWITCH, check=check)
+    return [commands] if isinstance(commands, str | State) else commands
 
 
 class Model:
@@ -46,6 +37,7 @@ class Model:
 
     decoder: decisions.Decode
 
+    @arguments.checked
     def __init__(
         self,
         config: ModelConfig,
@@ -53,9 +45,6 @@ class Model:
         interventions: Iterable["Intervention"] = (),
         full_decoding: bool = False,
     ) -> None:
-        arguments.check(ModelConfig, config=config)
-        arguments.check(arguments.ITEMS, interventions=interventions)
-        arguments.check(arguments.SWITCH, full_decoding=full_decoding)
         self.config, self._interventions = config, tuple(interventions)
         self._full_decoding, self.params = full_decoding, params
 
@@ -69,20 +58,21 @@ class Model:
         return self._params
 
     @params.setter
+    @arguments.checked
     def params(self, params: Params) -> None:
-        arguments.check(Mapping, params=params)
         self._params = params
         plain = Decoder(self.config, params, self._full_decoding)
         self.decoder = self._recorder() if self._interventions else plain
 
+    @arguments.checked
     def solve(
         self,
         grammar: Grammar,
-        commands: Iterable[Command | State],
+        commands: Iterable[Command | State] | State,
         *,
-        max_steps: int | None = None,
+        max_steps: arguments.Count | None = None,
         merge: bool = True,
-        atom_seed: int | None = None,
+        atom_seed: arguments.Count | None = None,
         check: bool = True,
     ) -> list[Solution]:
         """Answers commands, or finishes states. One that fails gets an `error`; the rest go on.
@@ -96,22 +86,19 @@ class Model:
           check: whether an answer that differs from the grammar's becomes an error that names the
             wrong step. The answer is never replaced.
         """
-        _check_options(grammar, max_steps, check)
-        arguments.check(arguments.SWITCH, merge=merge)
-        arguments.check_optional(arguments.COUNT, atom_seed=atom_seed)
         network = decisions.Network(self.decoder, self.config, merge, atom_seed)
         return list(loop.solve(network, grammar, _several(commands), max_steps, check))
 
+    @arguments.checked
     def solve_lazily(
         self,
         grammar: Grammar,
-        commands: Iterable[Command],
+        commands: Iterable[Command | State] | State,
         *,
-        max_steps: int | None = None,
+        max_steps: arguments.Count | None = None,
         check: bool = True,
     ) -> Iterator[Solution]:
         """Like `solve`, but reads a few thousand commands ahead, and holds one answer at a time."""
-        _check_options(grammar, max_steps, check)
         network, rest = decisions.Network(self.decoder, self.config), iter(_several(commands))
         parts = iter(lambda: list(itertools.islice(rest, _COMMANDS_PER_ROUND)), [])
         return (x for part in parts for x in loop.solve(network, grammar, part, max_steps, check))
@@ -120,9 +107,9 @@ class Model:
         """The state before the first step. Raises `InputError` for a bad command."""
         return State.start(grammar, command)
 
+    @arguments.checked
     def step(self, state: State) -> Step:
         """Takes one step, unchecked. Raises `StepError` if the state is done or the step fails."""
-        arguments.check(State, state=state)
         if state.done:
             raise StepError("the state is done: no modifier is left")
         slots = anonymize.Anonymizer(state.grammar, self.config).slots(state.shape)
@@ -133,9 +120,9 @@ class Model:
         except InputError as error:  # No case holds, or a formula fails.
             raise StepError(str(error)) from None
 
+    @arguments.checked
     def finish(self, state: State, *, check: bool = True) -> Solution:
         """Goes on from a state to the end. The check covers the steps from that state on."""
-        arguments.check(State, state=state)
         return self.solve(state.grammar, [state], check=check)[0]
 
     def probe(self, state: State) -> "Probe":
@@ -202,6 +189,7 @@ class Model:
         return Recorder(self.config, self.params, self._interventions)
 
 
+@arguments.checked
 def load(path: PathLike | None = None, *, full_decoding: bool = False) -> Model:
     """Loads shipped weights by name or from a directory.
 
@@ -209,6 +197,5 @@ def load(path: PathLike | None = None, *, full_decoding: bool = False) -> Model:
     whose newest checkpoint is taken, or one step of a run. With `full_decoding`, the network
     verifies every step, and not only those whose draft is unsure.
     """
-    arguments.check_optional(arguments.PATH, path=path)
     checkpoint = checkpoints.load(path)
     return Model(checkpoint.config.model, checkpoint.params(), full_decoding=full_decoding)

@@ -20,7 +20,7 @@ WRONG_CALLS = {
     "commands is None": lambda model: model.solve_lazily(GRAMMAR, None),
     "max_steps is -1": lambda model: model.solve_lazily(GRAMMAR, ["a"], max_steps=-1),
     "atom_seed is -1": lambda model: model.solve(GRAMMAR, ["a"], atom_seed=-1),
-    "the command must be text": lambda model: model.start(GRAMMAR, None),
+    "command is None": lambda model: model.start(GRAMMAR, None),
     "state is 'a x'": lambda model: model.step("a x"),
     "None is no State": lambda model: model.probe_many(None),
     "model is None": lambda _: mirage.evaluate(None, GRAMMAR, [("a", "A")]),

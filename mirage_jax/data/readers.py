@@ -28,7 +28,6 @@ _FENCED = re.compile(r"(\s*+)```\w* *(\n.*\n)```\s*", re.DOTALL)
 
 def _load(file: File) -> tuple[bytes, str]:
     """A file's contents, and what messages call it."""
-    arguments.check(arguments.PATH, path=file)
     if isinstance(file, bytes) and not os.path.exists(file):
         return files.unpack(file, "<bytes>"), "<bytes>"
     return files.read_bytes(os.fsdecode(file)), os.fsdecode(file)
@@ -67,6 +66,7 @@ def pairs_in(
     return pairs.make_pairs(printed_lists.unpacked(rows, source), source)
 
 
+@arguments.checked
 def read_pairs(
     path: File,
     *,
@@ -100,7 +100,6 @@ def read_pairs(
       encoding: the name of the text's encoding, such as "cp1251".
     """
     data, name = _load(path)
-    arguments.check_optional(arguments.PATH, targets=targets)
     source = Source(
         name, input_column, output_column, delimiter, header, section, group_column, episode
     )
@@ -120,6 +119,7 @@ def read_lines(path: File, encoding: str | None = None) -> list[str]:
     return lines
 
 
+@arguments.checked
 def read_commands(path: File, *, encoding: str | None = None) -> list[tuple[int, str]]:
     """Reads one command a line, with its line number. Blank lines hold none."""
     return [(number, line) for number, line in enumerate(read_lines(path, encoding), 1) if line]

@@ -33,15 +33,16 @@ _REMEMBERED_SHAPES = 2**13  # Most commands grow through the same small shapes.
 _log = logging.getLogger(__name__)
 
 
+@arguments.checked
 def sample_pairs(
     grammar: Grammar,
-    count: int | None = None,
+    count: arguments.Count | None = None,
     depth: int = DEFAULT_DEPTH,
     *,
     min_depth: int = 0,
-    seed: int = 0,
+    seed: arguments.Count = 0,
     distinct: bool = True,
-    max_actions: int = DEFAULT_MAX_ACTIONS,
+    max_actions: arguments.Amount = DEFAULT_MAX_ACTIONS,
 ) -> Iterator[Pair]:
     """Yields random commands of a grammar, each with the actions that `interpret` gives it.
 
@@ -62,12 +63,6 @@ def sample_pairs(
     >>> print(*sample_pairs(grammar, count=1, depth=2, min_depth=2))
     a twice twice -> A A A A
     """
-    arguments.check(Grammar, grammar=grammar)
-    arguments.check(arguments.INTEGER, depth=depth, min_depth=min_depth)
-    arguments.check(arguments.COUNT, seed=seed)
-    arguments.check(arguments.AMOUNT, max_actions=max_actions)
-    arguments.check_optional(arguments.COUNT, count=count)
-    arguments.check(arguments.SWITCH, distinct=distinct)
     if not 0 <= min_depth <= depth <= MAX_DEPTH:
         raise InputError(
             f"the depths are {min_depth} to {depth}; they must rise, and lie in 0 to {MAX_DEPTH}"

@@ -214,6 +214,7 @@ def chosen_splits(names: Sequence[str] | None, data_dir: PathLike | None) -> Seq
     return [name for name in PAPER_SPLITS if name in found] or found
 
 
+@arguments.checked
 def load_split(name: str, data_dir: PathLike | None = None) -> Split:
     """Reads a split from a folder of SCAN files or, without one, generates it.
 
@@ -223,8 +224,6 @@ def load_split(name: str, data_dir: PathLike | None = None) -> Split:
     its folder, or from a folder `pcfg_set` in or beside the given one. Likewise, "cogs",
     "cogs_test" and "cogs_dev" are COGS's `gen`, `test` and `dev`, from its folder or from `cogs`.
     """
-    arguments.check(arguments.TEXT, name=name)
-    arguments.check_optional(arguments.PATH, data_dir=data_dir)
     if name in cogs.SPLITS:
         return Split(name, *cogs.load(name, data_dir), cogs.ORIGIN)
     if name in pcfg_set.SPLITS:

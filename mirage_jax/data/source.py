@@ -16,7 +16,7 @@ from mirage_jax.errors import InputError
 Cells = tuple[int, Sequence[Any]]
 """A row's number, and its cells."""
 
-Column = str | int
+Column = str | arguments.Count
 """A column's name, or its number from 1."""
 
 HEAD_ROWS = 2_000
@@ -24,9 +24,6 @@ HEAD_ROWS = 2_000
 
 SECTION_NAMES = {"train": ("train", "support"), "test": ("test", "query")}
 
-_COLUMN = arguments.Kind(
-    "a column's name or number", lambda x: isinstance(x, str) or arguments.COUNT.holds(x)
-)
 _MOST_NOTES_OF_A_KIND = 10
 _log = logging.getLogger(__name__)
 
@@ -66,6 +63,7 @@ def listing(names: Collection[object]) -> str:
     return ", ".join(f"{name!r:.40}" for name in list(names)[:12])
 
 
+@arguments.checked
 @dataclasses.dataclass
 class Source:
     """One reading of a file or, if `name` is empty, of Python objects.
@@ -82,7 +80,7 @@ class Source:
     header: bool | None = None
     section: str = "train"
     group_column: Column | None = None
-    episode: int | None = None
+    episode: arguments.Count | None = None
     kind: str = ""
     has_lines: bool = True
     columns: Sequence[int] = (0, 1)
@@ -93,12 +91,7 @@ class Source:
         first, second = self.input_column, self.output_column
         inputs = first if isinstance(first, list | tuple) else [] if first is None else [first]
         for column in inputs:
-            arguments.check(_COLUMN, input_column=column)
-        arguments.check_optional(_COLUMN, output_column=second, group_column=self.group_column)
-        arguments.check_optional(arguments.TEXT, delimiter=self.delimiter)
-        arguments.check_optional(arguments.SWITCH, header=self.header)
-        arguments.check_optional(arguments.COUNT, episode=self.episode)
-        arguments.check(arguments.TEXT, section=self.section)
+            arguments.check(Column, input_column=column)
         self.chosen = [list(map(str, inputs)), [] if second is None else [str(second)]]
         """The columns that the caller chose for the commands, and for the actions."""
 

@@ -221,13 +221,14 @@ def _perform(context: RunContext, runs: Sequence[Run]) -> None:
         guessed += run.minutes
 
 
+@arguments.checked
 def reproduce(
     path: files.PathLike,
     budget: str = "cpu",
     only: Sequence[str] = (),
     seeds: Sequence[int] = (),
     data_dir: files.PathLike | None = None,
-    draws: int | None = None,
+    draws: arguments.Count | None = None,
 ) -> Path:
     """Does the chosen runs that `path` has no record of, and writes the report there.
 
@@ -244,7 +245,6 @@ def reproduce(
         raise InputError(f"unknown choice {budget!r}; choose from {', '.join(EFFORTS)}")
     canvas.require()
     path, effort = files.local_path(path), EFFORTS[budget]
-    arguments.check_optional(arguments.COUNT, draws=draws)
     effort = dataclasses.replace(effort, draws=draws or effort.draws)
     seeds = list(dict.fromkeys(seeds or range(effort.seeds)))
     context = RunContext(path, effort, Path(data_dir) if data_dir else None, seeds[0])

@@ -37,6 +37,7 @@ class Schema(Rule):
     @2 if $1 then $2 -> $2 $1
     """
 
+    @arguments.checked
     def __new__(
         cls,
         modifier: str,
@@ -193,8 +194,8 @@ def _several(texts: Iterable[str]) -> Iterable[str]:
 def _as_condition(condition: Condition) -> Condition:
     arguments.check(Condition, condition=condition)
     variable, word_class, value, part = condition
-    arguments.check(arguments.INTEGER, variable=variable)
-    arguments.check_optional(Slice, part=part)
+    arguments.check(int, variable=variable)
+    arguments.check(Slice | None, part=part)
     if bool(word_class) == bool(value) or (word_class and part):
         raise InputError("a condition has a class, as in $1@noun, or else a value, as in $1=T")
     if word_class:

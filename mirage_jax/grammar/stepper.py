@@ -104,9 +104,9 @@ def final_atoms(
     return evaluate(grammar, tokens, matches)
 
 
+@arguments.checked
 def interpret(grammar: Grammar, command: str | Iterable[str]) -> Words:
     """Runs a command symbolically, without the network. Raises `InputError` if it cannot."""
-    arguments.check(Grammar, grammar=grammar)
     return expand(final_atoms(grammar, arguments.as_text(command, "command")))
 
 

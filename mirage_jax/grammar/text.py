@@ -81,9 +81,9 @@ def _grammar(
     return grammar, notes + [(line_of[x], note) for x, note in slips.misspelled_classes(grammar)]
 
 
+@arguments.checked
 def parse_grammar(text: str, source: str = "<grammar>") -> Grammar:
     """Reads the text format. Errors and notes name `source` and the line."""
-    arguments.check(arguments.TEXT, text=text)
     numbered = list(files.numbered_lines(text.removeprefix("\ufeff")))
     settings, set_on = _settings(numbered, source)
     statements: dict[int, lines.Statement] = {}
@@ -110,14 +110,13 @@ def parse_grammar(text: str, source: str = "<grammar>") -> Grammar:
     return grammar
 
 
+@arguments.checked
 def read_grammar(path: files.PathLike) -> Grammar:
     """Reads a grammar file."""
-    arguments.check(arguments.PATH, path=path)
     return parse_grammar(files.read_text(path), str(path))
 
 
+@arguments.checked
 def write_grammar(grammar: Grammar, path: files.PathLike) -> None:
     """Writes a grammar file, atomically."""
-    arguments.check(arguments.PATH, path=path)
-    arguments.check(Grammar, grammar=grammar)
     files.write_atomically(path, str(grammar))

@@ -26,6 +26,7 @@ from mirage_jax.grammar.words import (
 _FORMAT_1_PRIORITIES = 10**18
 
 
+@arguments.checked
 @dataclasses.dataclass(frozen=True)
 class Grammar:
     """Primitives, which map a word or a phrase to its actions, schemas, settings and classes.
@@ -41,8 +42,6 @@ class Grammar:
     classes: Mapping[str, Words] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        arguments.check(Mapping, primitives=self.primitives, classes=self.classes)
-        arguments.check(Settings, settings=self.settings)
         classes = _as_classes(self.classes)
         primitives = _as_primitives(self.primitives, classes)
         schemas = _in_order(self.schemas, self.settings)
@@ -126,6 +125,7 @@ class Grammar:
                 return [case for other in tied for case in self.lexicon.cases[other]]
         return [schema]
 
+    @arguments.checked
     def with_priority(
         self, modifier: str, priority: float, groups_right: bool | None = None
     ) -> "Grammar":
@@ -133,7 +133,6 @@ class Grammar:
 
         `modifier` is a key of `by_modifier`. The schemas that are `tied_to` it move with it.
         """
-        arguments.check_optional(arguments.SWITCH, groups_right=groups_right)
         name = self.lexicon.spelling(" ".join(split_words(modifier)))
         if not (schema := self.by_modifier.get(name)):
             if patterns := [f"'{x.left_side.text}'" for x in self.schemas if name in x.phrases]:
@@ -185,7 +184,7 @@ class Grammar:
 def _as_classes(classes: Mapping[str, Iterable[str]]) -> dict[str, Words]:
     found = {}
     for name, words in classes.items():
-        if isinstance(words, str) or not arguments.ITEMS.holds(words):
+        if isinstance(words, str) or not arguments.holds(Iterable, words):
             raise InputError(f"the class {name!r:.40} must be a list of words, not {words!r:.60}")
         found[as_class_name(name)] = tuple(sorted(set(map(as_phrase, words))))
     return {name: words for name, words in sorted(found.items()) if words}
@@ -206,7 +205,6 @@ def _as_primitives(actions: Mapping[str, Words], classes: Mapping[str, Words]) -
 
 
 def _in_order(schemas: Iterable[Schema], settings: Settings) -> tuple[Schema, ...]:
-    arguments.check(arguments.ITEMS, schemas=schemas)
     places: dict[object, tuple[Any, ...]] = {}  # Cases share a place, however they are spelled.
 
     def place(s: Schema) -> tuple[Any, ...]:

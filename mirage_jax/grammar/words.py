@@ -66,6 +66,7 @@ def escape(phrase: str) -> str:
     )
 
 
+@arguments.checked
 @dataclasses.dataclass(frozen=True)
 class Settings:
     """How a grammar reads commands. The first value of each setting is the default.
@@ -87,7 +88,6 @@ class Settings:
         for name, values in SETTING_VALUES.items():
             if (value := getattr(self, name)) not in values:
                 raise InputError(f"@{name} takes one of {', '.join(values)}, and not {value!r:.40}")
-        arguments.check(arguments.ITEMS, keywords=self.keywords)
         names = self.keywords.split() if isinstance(self.keywords, str) else self.keywords
         object.__setattr__(self, "keywords", tuple(sorted(set(map(as_class_name, names)))))
 

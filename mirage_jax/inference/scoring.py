@@ -86,6 +86,7 @@ class Score:
         return {n: (total[n] - wrong[n], total[n]) for n in sorted(total)}
 
 
+@arguments.checked
 def evaluate(
     model: Solver,
     grammar: Grammar,
@@ -95,7 +96,6 @@ def evaluate(
     max_steps: int | None = None,
 ) -> Score:
     """Scores the network's own, unchecked answers. `train` serves only to count the overlap."""
-    arguments.check(Solver, model=model)
     pairs, trained = as_pairs(test), {pair.command for pair in as_pairs(train)}
     if not pairs:
         raise InputError("there are no test pairs")

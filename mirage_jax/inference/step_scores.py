@@ -121,8 +121,12 @@ def score_steps(model: ModelConfig, params: Params, data: TrainConfig, grammars:
     return next(_score_each(model, [params], data, grammars))
 
 
+@arguments.checked
 def score_checkpoints(
-    paths: Iterable[PathLike] | PathLike, config: TrainConfig | None = None, *, grammars: int = 256
+    paths: Iterable[PathLike] | PathLike,
+    config: TrainConfig | None = None,
+    *,
+    grammars: arguments.Count = 256,
 ) -> dict[str, StepScore]:
     """Scores checkpoints on the same steps, under the same unseen grammars.
 
@@ -135,12 +139,9 @@ def score_checkpoints(
       grammars: how many grammars to draw. Each comes with several inputs.
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    arguments.check(arguments.ITEMS, paths=paths)
-    arguments.check_optional(TrainConfig, config=config)
-    arguments.check(arguments.COUNT, grammars=grammars)
     found = {}
     for path in paths:
-        arguments.check(arguments.PATH, path=path)
+        arguments.check(PathLike, path=path)
         found[os.fsdecode(path)] = checkpoints.load(path)
     if not found or grammars < 1:
         raise InputError("scoring needs at least one checkpoint and one grammar")

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from mirage_jax.arguments import FUNCTION, TEXT, as_text, check, check_optional
+from mirage_jax import arguments
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.cases import apply_cases
 from mirage_jax.grammar.matches import Match, Shape, reduce
@@ -34,9 +34,9 @@ class State:
     memory: tuple[Atom, ...] = ()
 
     @staticmethod
+    @arguments.checked
     def start(grammar: Grammar, command: str | Iterable[str]) -> "State":
-        check(Grammar, grammar=grammar)
-        return State(grammar, tuple(read_command(grammar, as_text(command, "command"))))
+        return State(grammar, tuple(read_command(grammar, arguments.as_text(command, "command"))))
 
     @property
     def shape(self) -> Shape:
@@ -69,13 +69,12 @@ class State:
         items = reduce(self.items, matches, remember, words)
         return State(self.grammar, tuple(items), tuple(memory))
 
+    @arguments.checked
     def edit(self, text: str | None = None, *, grammar: Grammar | None = None) -> "State":
         """Returns a state with another sequence, another grammar, or both.
 
         `text` is written as `str(state)` is, and may use any placeholder in the memory.
         """
-        check_optional(TEXT, text=text)
-        check_optional(Grammar, grammar=grammar)
         grammar = grammar or self.grammar
         memory = {atom.name: atom for atom in self.memory}
         text = str(self) if text is None else text
@@ -152,6 +151,7 @@ class Solution(_Replayable):
     error: str | None = None
     state: State | None = dataclasses.field(default=None, repr=False)
 
+    @arguments.checked
     def fold(self, primitive: Callable[[str], Value], schema: Callable[..., Value]) -> Value:
         """Evaluates the derivation with your own functions, in place of the templates.
 
@@ -159,7 +159,6 @@ class Solution(_Replayable):
           primitive: gives the value of a primitive, from its word or phrase.
           schema: gives the value of an application, as `schema(the_schema, *argument_values)`.
         """
-        check(FUNCTION, primitive=primitive, schema=schema)
         if self.error or not self.state:
             raise InputError(f"'{self.command:.80}' has no derivation: {self.error}")
         if len(atoms := self.state.atoms) > 1:

@@ -57,7 +57,7 @@ class Layout(NamedTuple):
 
 def listed(states: Any) -> tuple[Assigned, ...]:
     """Checks one state or several, and gives the loop's tokens to those without an assignment."""
-    lone = isinstance(states, str) or not arguments.ITEMS.holds(states)
+    lone = isinstance(states, str) or not arguments.holds(Iterable, states)
     given = (states,) if lone else tuple(states)
     if not given:
         raise InputError("there are no states to probe")
@@ -68,9 +68,10 @@ def listed(states: Any) -> tuple[Assigned, ...]:
     return tuple(Assigned(x, usual) if isinstance(x, State) else x for x in given)
 
 
+@arguments.checked
 def assign_tokens(
     states: Iterable[State] | State,
-    seed: int | None = None,
+    seed: arguments.Count | None = None,
     *,
     slots: Chosen | None = None,
     names: Chosen | None = None,
@@ -89,8 +90,6 @@ def assign_tokens(
       priorities: the `PRIORITY` token of some keywords, and so of their levels, from 0 to 15. They
         must keep the order of the grammar's priorities.
     """
-    arguments.check_optional(arguments.COUNT, seed=seed)
-    arguments.check_optional(Mapping, slots=slots, names=names, priorities=priorities)
     assigned = []
     for i, state in enumerate(x.state for x in listed(states)):
         own_seed = None if seed is None else (int(seed), i)
@@ -107,7 +106,7 @@ def _by_keyword(state: State, chosen: Chosen) -> _Numbers:
             raise InputError(f"{key!r:.80} is no keyword of the grammar")
         if len(found) > 1:
             raise InputError(f"{key!r} has several roles; give one as a Keyword from state.shape")
-        if not arguments.COUNT.holds(number) or number >= vocab.SLOTS:
+        if not arguments.holds(arguments.Count, number) or number >= vocab.SLOTS:
             raise InputError(
                 f"{found[0].label} cannot have token {number!r:.20}; they go from 0 to "
                 f"{vocab.SLOTS - 1}"

@@ -144,7 +144,7 @@ def _holds_numbers(source: Any) -> bool:
         return bool(source) and _holds_numbers(source[0])
     if hasattr(source, "__array__"):
         return np.asarray(source).dtype != object
-    return arguments.NUMBER.holds(source)
+    return arguments.holds(float, source)
 
 
 def _from_array(

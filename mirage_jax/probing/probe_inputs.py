@@ -135,9 +135,9 @@ class ProbeInputs:
         return np.array(labels, object)
 
 
+@arguments.checked
 def encode(config: ModelConfig, states: Iterable[State | Assigned] | State | Assigned) -> Batch:
     """The tokens of some states for `forward`: a row for each, with the stepper's targets."""
-    arguments.check(ModelConfig, config=config)
     inputs = ProbeInputs(assignments.listed(states), config, merge=False)
     sides = map(recording.one_to_a_row, (inputs.tokens_GL, inputs.targets()))
     return Batch._make((inputs.grammars_KST[inputs.grammar_G], *sides))

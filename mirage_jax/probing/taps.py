@@ -65,6 +65,7 @@ def tapped(
 
 
 @backend.with_default_settings
+@arguments.checked
 def forward(
     config: ModelConfig,
     params: Params,
@@ -85,10 +86,6 @@ def forward(
       The logits at the output positions, [rows, positions, vocabulary], and the activations by
       part and kind, as in `activations["input", "mlp"]`.
     """
-    arguments.check(ModelConfig, config=config)
-    arguments.check(Mapping, params=params)
-    arguments.check(Batch, batch=batch)
-    arguments.check_optional(Mapping, added=added)
     added = dict(added or {})
     for key in added.keys() - {(part, kind) for part in PARTS for kind in KINDS}:
         raise InputError(

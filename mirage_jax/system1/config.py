@@ -7,7 +7,7 @@ import math
 import numbers
 import sys
 from collections.abc import Iterable
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
 from mirage_jax import arguments
 from mirage_jax.errors import InputError
@@ -21,12 +21,8 @@ def _field(default: Any, doc: str, **constraints: Any) -> Any:
     return dataclasses.field(default=default, metadata={"help": doc, **constraints})
 
 
-_KINDS: dict[object, arguments.Kind] = {
-    int: arguments.Kind("a whole number", lambda x: isinstance(x, numbers.Real) and x % 1 == 0),
-    float: arguments.Kind("a number", lambda x: isinstance(x, numbers.Real)),
-    bool: arguments.SWITCH,
-    str: arguments.TEXT,
-}
+_WHOLE = arguments.Kind("a whole number", lambda x: isinstance(x, numbers.Real) and x % 1 == 0)
+_WIDER: dict[object, object] = {int: Annotated[int, _WHOLE]}  # People write `steps=1e4`.
 
 
 def _check_fields(config: Any) -> None:
@@ -35,7 +31,7 @@ def _check_fields(config: Any) -> None:
         value, rules = getattr(config, field.name), field.metadata
         if not rules:
             continue
-        arguments.check(_KINDS[field.type], **{field.name: value})
+        arguments.check(_WIDER.get(field.type, field.type), **{field.name: value})
         if "choices" in rules and value not in rules["choices"]:
             raise InputError(f"{field.name} is {value!r}; choose {', '.join(rules['choices'])}")
         if "low" in rules:

@@ -54,7 +54,7 @@ def preset(name: str, **settings: Any) -> TrainConfig:
     >>> preset("paper", steps=10).steps
     10
     """
-    arguments.check(arguments.TEXT, preset=name)
+    arguments.check(str, preset=name)
     if name not in PRESETS:
         raise InputError(f"unknown preset {name!r}; choose {', '.join(PRESETS)}")
     return PRESETS[name].as_preset(name=name).replace(**settings)

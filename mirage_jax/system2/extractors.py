@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from mirage_jax import arguments
 from mirage_jax.data.pairs import Pair
@@ -14,12 +14,14 @@ EXTRACTORS = ("miner", "greedy", "cscg")
 DEFAULT_MIN_FIT = 0.5
 
 
+@runtime_checkable
 class Extractor(Protocol):
     """Anything that turns training pairs into a grammar. A plain function will do."""
 
     def __call__(self, pairs: Sequence[Pair], /) -> Grammar: ...
 
 
+@arguments.checked
 def make_extractor(
     extractor: str | Extractor,
     seed: int = 0,
@@ -27,9 +29,6 @@ def make_extractor(
     progress: bool = True,
 ) -> Extractor:
     """The built-in extractor of a name. Anything else is returned as it is."""
-    arguments.check(arguments.INTEGER, seed=seed)
-    arguments.check_optional(arguments.NUMBER, time_budget=time_budget)
-    arguments.check(arguments.SWITCH, progress=progress)
     if callable(extractor):
         return extractor
     if extractor not in EXTRACTORS:

@@ -82,6 +82,7 @@ def induce_with_verdict(
     return Verdict.of(without_memorized(grammar, examples, given), Constant.of(examples))
 
 
+@arguments.checked
 def induce(
     pairs: Iterable[Any],
     extractor: str | Extractor = "miner",
@@ -115,7 +116,6 @@ def induce(
     lug -> BLUE
     @1  $1 fep -> $1 $1 $1
     """
-    arguments.check(arguments.NUMBER, min_fit=min_fit)
     verdict = induce_with_verdict(
         pairs, extractor, seed=seed, time_budget=time_budget, progress=progress,
         start_from=start_from, split=split, case=case,

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Collection, Iterator, Sequence
 
+from mirage_jax import arguments
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar
@@ -17,6 +18,7 @@ from mirage_jax.system2.search.readings import readings
 STRATEGIES = ("anneal", "greedy")
 
 
+@arguments.checked
 @dataclasses.dataclass(frozen=True)
 class Miner:
     """An extractor. Without a time budget, its result depends only on the seed and the pairs.

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
@@ -23,7 +23,7 @@ _TITLE, _GAP, _CAPTION, _COLOUR_BAR = 0.3, 0.2, 0.3, 1.1
 
 
 def _chosen(name: str, index: int | str, count: int) -> int:
-    if isinstance(index, str) or not arguments.INTEGER.holds(index) or not -count <= index < count:
+    if isinstance(index, str) or not arguments.holds(int, index) or not -count <= index < count:
         raise InputError(f"there is no {name} {index!r}; the model has {count}")
     return index % count
 
@@ -72,8 +72,9 @@ def _label(axes: "Axes", probe: "Probe", queries: range, keys: range, size: floa
                 draw_border(i + 0.5, color="#999", lw=0.7)
 
 
+@arguments.checked
 def plot_attention(
-    probe: "Probe",
+    probe: Annotated["Probe", _PROBE],
     layer: int | None = None,
     head: int | Literal["all"] | None = None,
     *,
@@ -88,7 +89,6 @@ def plot_attention(
         By default, the heads of a layer are averaged.
       part: draws only the queries of the "grammar", the "input" or the "output".
     """
-    arguments.check(_PROBE, probe=probe)
     if np.ndim(probe.labels) != 1:
         raise InputError("a picture shows one step: give it what `probe` returns, not `probe_many`")
     panels, (queries, keys) = _panels(probe, layer, head), _positions(probe, part)

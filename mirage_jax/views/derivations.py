@@ -163,10 +163,10 @@ def _figure(solution: Solution) -> "Figure":
     return figure
 
 
+@arguments.checked
 def draw_derivation(solution: Solution, path: files.PathLike | None = None) -> "Figure | None":
     """Draws a solution's tree over the words of its command. One that failed shows how far it got.
 
     Writes `path`, which ends in .svg, .pdf or .png. Without a path, returns the figure.
     """
-    arguments.check(Solution, solution=solution)
     return canvas.draw(path, lambda: _figure(solution))

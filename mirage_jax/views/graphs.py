@@ -3,7 +3,7 @@
 import html
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from mirage_jax import arguments, files
 from mirage_jax.errors import LimitError
@@ -27,7 +27,7 @@ _TRANSITIONS = arguments.Kind(
     lambda x: (
         isinstance(x, Mapping)
         and all(isinstance(edge, tuple) and list(map(type, edge)) == [str, str] for edge in x)
-        and all(map(arguments.AMOUNT.holds, x.values()))
+        and all(arguments.holds(arguments.Amount, count) for count in x.values())
     ),
 )
 
@@ -138,12 +138,12 @@ def _schemas_figure(grammar: Grammar) -> "Figure":
     return figure
 
 
+@arguments.checked
 def draw_schemas(grammar: Grammar, path: files.PathLike | None = None) -> "Figure | None":
     """Draws each schema as a graph from its variables to its output positions.
 
     Writes `path`, as its ending says. Without a path, returns the figure.
     """
-    arguments.check(Grammar, grammar=grammar)
     return canvas.draw(path, lambda: _schemas_figure(grammar), lambda: _schemas_dot(grammar))
 
 
@@ -156,11 +156,11 @@ def _transitions_dot(transitions: Transitions) -> str:
     return "\n".join(["digraph cscg {", "  rankdir=LR;", *lines, "}\n"])
 
 
+@arguments.checked
 def draw_transitions(
-    transitions: Transitions, path: files.PathLike | None = None
+    transitions: Annotated[Transitions, _TRANSITIONS], path: files.PathLike | None = None
 ) -> "Figure | None":
     """Draws what `CSCG.transitions` returns. Writes `path`, or without one returns the figure."""
-    arguments.check(_TRANSITIONS, transitions=transitions)
     return canvas.draw(
         path, lambda: clone_graph.figure(transitions), lambda: _transitions_dot(transitions)
     )

@@ -5,7 +5,7 @@ import json
 import os
 import statistics
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from mirage_jax import arguments, files
 from mirage_jax.errors import InputError
@@ -27,9 +27,6 @@ Run = files.PathLike | Sequence[Mapping[str, Any]]
 """A run's directory, or the lines of its metrics, as `train` returns them."""
 
 _KEYS = ("step", "loss", "accuracy")
-_RUNS = arguments.Kind(
-    "a run's directory, what `train` returns, or a list of those", arguments.ITEMS.holds
-)
 _METRICS = arguments.Kind(
     "made of dicts with a step, a loss and an accuracy",
     lambda x: isinstance(x, Mapping) and all(key in x for key in _KEYS),
@@ -93,15 +90,15 @@ def plot_lines(
 def _is_run(value: Any) -> bool:
     if isinstance(value, str | os.PathLike):
         return True
-    arguments.check(_RUNS, metrics=value)
+    arguments.check(Run, metrics=value)
     return all(isinstance(x, Mapping) for x in value)
 
 
 def _metrics(run: Run) -> Sequence[Mapping[str, Any]]:
     if not isinstance(run, str | os.PathLike):
-        arguments.check(_RUNS, metrics=run)
+        arguments.check(Run, metrics=run)
         for line in run:
-            arguments.check(_METRICS, metrics=line)
+            arguments.check(Annotated[dict, _METRICS], metrics=line)
         return run
     path = files.local_path(run) / "metrics.jsonl"
     *whole, _ = files.read_text(path).split("\n")  # The run may be writing its last line.

@@ -11,10 +11,11 @@ from mirage_jax import arguments
 from mirage_jax.system1 import backend
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.sequences import Batch
-from mirage_jax.system1.data.tasks import TASK, MetaTask, Task
+from mirage_jax.system1.data.tasks import AnyTask, MetaTask
 
 
-def sample_batches(config: TrainConfig, task: Task | None = None) -> Iterator[Batch]:
+@arguments.checked
+def sample_batches(config: TrainConfig, task: AnyTask | None = None) -> Iterator[Batch]:
     """Yields the batches that a run with this config trains on, and goes on without end.
 
     The arrays are NumPy's. `config.model.vocabulary` names their tokens.
@@ -23,12 +24,10 @@ def sample_batches(config: TrainConfig, task: Task | None = None) -> Iterator[Ba
       config: gives the distribution, the seed, the batch size and the layout of a grammar.
       task: another source of batches than System 1's random grammars.
     """
-    arguments.check(TrainConfig, config=config)
-    arguments.check_optional(TASK, task=task)
     return _batches(config, task or MetaTask(config))
 
 
-def _batches(config: TrainConfig, source: Task) -> Iterator[Batch]:
+def _batches(config: TrainConfig, source: AnyTask) -> Iterator[Batch]:
     @backend.with_default_settings
     @jax.jit
     def draw(state: Any, step: jax.Array) -> tuple[Any, Batch]:

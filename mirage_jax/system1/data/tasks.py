@@ -1,7 +1,7 @@
 """What a run trains on. The trainer knows only the `Task` protocol."""
 
 import dataclasses
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -42,19 +42,19 @@ class Task(Protocol):
         """Examples on which the run reports its accuracy."""
 
 
-TASK = arguments.Kind(
+_TASK = arguments.Kind(
     "a Task, such as MetaTask(config)", lambda x: hasattr(x, "batch") and not isinstance(x, type)
 )
+AnyTask = Annotated[Task, _TASK]
+"""An argument that is a task. It need not derive from `Task`."""
 
 
+@arguments.checked
 @dataclasses.dataclass(frozen=True)
 class MetaTask:
     """One step of decomposition under random grammars: all that System 1 ever trains on."""
 
     config: TrainConfig
-
-    def __post_init__(self) -> None:
-        arguments.check(TrainConfig, config=self.config)
 
     @property
     def name(self) -> str:
@@ -87,9 +87,9 @@ class MetaTask:
     def held_out(self) -> Batch:
         return self.unseen_rows(_HELD_OUT_SEED, _HELD_OUT_ROWS)
 
-    def unseen_rows(self, seed: int, count: int) -> Batch:
+    @arguments.checked
+    def unseen_rows(self, seed: arguments.Count, count: arguments.Count) -> Batch:
         """The rows of `unseen`."""
-        arguments.check(arguments.COUNT, seed=seed, count=count)
         return self.unseen(seed, count)[1]
 
     @backend.with_default_settings

@@ -1,13 +1,15 @@
 """The names and shapes of a network's weights. A checkpoint is read by them, without flax."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import jax
 import numpy as np
 
+from mirage_jax import arguments
 from mirage_jax.system1.config import ModelConfig
 
-Params = Any
+Params = Annotated[Any, arguments.Kind("a dict of weights", lambda x: isinstance(x, Mapping))]
 
 PARTS = 3
 """The grammar, the input and the output."""

@@ -17,7 +17,7 @@ from mirage_jax.errors import InputError, TrainingError
 from mirage_jax.files import PathLike, local_path
 from mirage_jax.system1 import backend, presets
 from mirage_jax.system1.config import TrainConfig
-from mirage_jax.system1.data.tasks import TASK, Task
+from mirage_jax.system1.data.tasks import AnyTask
 from mirage_jax.system1.training import checkpoints, devices, hosts, runs, workdir
 
 Lines = list[dict[str, Any]]
@@ -26,12 +26,12 @@ Lines = list[dict[str, Any]]
 _log = logging.getLogger(__name__)
 
 
+@arguments.checked
 def seed_folders(path: PathLike, seeds: Iterable[int]) -> dict[int, Path]:
     """The work directory of each seed."""
-    arguments.check(arguments.ITEMS, seeds=seeds)
     folders = {}
     for seed in seeds:
-        arguments.check(arguments.COUNT, seed=seed)
+        arguments.check(arguments.Count, seed=seed)
         if seed in folders:
             raise InputError(f"seeds has {seed} twice")
         folders[int(seed)] = local_path(path) / f"seed_{seed:d}"
@@ -40,6 +40,7 @@ def seed_folders(path: PathLike, seeds: Iterable[int]) -> dict[int, Path]:
     return folders
 
 
+@arguments.checked
 def configure(
     path: PathLike,
     preset: str | None = None,
@@ -56,8 +57,6 @@ def configure(
     TPU, `base` means the preset `accelerator`, unless `settings` holds a batch size. With `seeds`,
     the run that `path` holds is that of the first of them which has begun.
     """
-    arguments.check(arguments.PATH, path=path)
-    arguments.check_optional(arguments.PATH, init_from=init_from)
     backend.refuse_forked_process()
     stored = None
     if jax.process_count() == 1:  # In a cluster, not every host may see the directory.
@@ -108,11 +107,12 @@ def train(
 ) -> dict[int, Lines]: ...
 
 
+@arguments.checked
 def train(  # type: ignore[misc]
     path: PathLike,
     config: TrainConfig | None = None,
     *,
-    task: Task | None = None,
+    task: AnyTask | None = None,
     init_from: PathLike | None = None,
     profile: bool = False,
     progress: bool = True,
@@ -131,11 +131,6 @@ def train(  # type: ignore[misc]
       seeds: trains these seeds in one compiled program, each in `path/seed_N`, in place of the
         config's own. The result then maps each seed to its lines.
     """
-    arguments.check(arguments.PATH, path=path)
-    arguments.check_optional(TrainConfig, config=config)
-    arguments.check_optional(TASK, task=task)
-    arguments.check_optional(arguments.PATH, init_from=init_from)
-    arguments.check(arguments.SWITCH, profile=profile, progress=progress)
     path, folders = local_path(path), None if seeds is None else seed_folders(path, seeds)
     config = config or configure(path, init_from=init_from, seeds=folders)
     plan = {x: config.replace(seed=n) for n, x in folders.items()} if folders else {path: config}
@@ -147,7 +142,7 @@ def train(  # type: ignore[misc]
 @backend.with_default_settings
 def train_together(
     plan: Mapping[Path, TrainConfig],
-    task: Task | None = None,
+    task: AnyTask | None = None,
     init_from: str | None = None,
     profile: Path | None = None,
     progress: bool = True,

@@ -160,9 +160,9 @@ class Verdict:
             )
         return warnings
 
+    @arguments.checked
     def refusal(self, min_fit: float) -> str | None:
         """Why the grammar should not be used, or None. With `min_fit` 0, none is refused."""
-        arguments.check(arguments.NUMBER, min_fit=min_fit)
         if min_fit <= 0 or (self.fit.share >= min_fit and self.beats_constant):
             return None
         if self.fit.share < min_fit:
@@ -213,8 +213,11 @@ class Verdict:
             lines.append(f"Of the longest commands, which were held out too, {verb} {longest}.")
         return lines
 
+    @arguments.checked
     def open_questions(
-        self, commands: Iterable[str | Sequence[str]] = (), most: int | None = _MOST_OPEN
+        self,
+        commands: Iterable[str | Sequence[str]] = (),
+        most: arguments.Count | None = _MOST_OPEN,
     ) -> list[str]:
         """The priorities that no pair decides, in a line for each modifier.
 
@@ -222,8 +225,6 @@ class Verdict:
           commands: commands to be answered. The questions that change their answers come first.
           most: how many other lines to give. None gives all.
         """
-        arguments.check(arguments.ITEMS, commands=commands)
-        arguments.check_optional(arguments.COUNT, most=most)
         affected = collections.defaultdict(list)
         for command in [commands] if isinstance(commands, str) else commands:
             text = arguments.as_text(command, "command")

@@ -176,9 +176,9 @@ def find(evidence: Evidence, priorities: Priorities) -> list[OpenPriority]:
     return sorted(found.values(), key=lambda question: question.command)
 
 
+@arguments.checked
 def open_priorities(grammar: Grammar, pairs: Iterable[Any]) -> list[OpenPriority]:
     """The orders of two modifiers that the grammar had to guess, where the guess matters."""
-    arguments.check(Grammar, grammar=grammar)
     evidence = Evidence(grammar, as_pairs(pairs))
     return find(evidence, Priorities(evidence))
 

@@ -201,9 +201,9 @@ class Evidence:
         return f"the rule '{self.rule_of(use) or rules.pattern_text(use)!s:.100}'"
 
 
+@arguments.checked
 def check(grammar: Grammar, pairs: Iterable[Any]) -> Fit:
     """Runs a grammar on pairs, with the stepper. It explains those that `interpret` gets right."""
-    arguments.check(Grammar, grammar=grammar)
     examples, derive = as_pairs(pairs), Deriver(grammar)
     derivations = ((pair, derive(pair.command)) for pair in dict.fromkeys(examples))
     return Fit.of(examples, {pair for pair, x in derivations if not (x and x.gives(pair.actions))})

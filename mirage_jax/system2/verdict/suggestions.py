@@ -65,9 +65,10 @@ def _made_up(verdict: Verdict, rng: random.Random) -> list[str]:
     ]
 
 
+@arguments.checked
 def suggest(
     pairs: Iterable[Any],
-    count: int,
+    count: arguments.Count,
     pool: Iterable[str | Sequence[str]] | None = None,
     *,
     grammar: Grammar | None = None,
@@ -86,10 +87,6 @@ def suggest(
       grammar: the grammar induced from the pairs, if there is one already.
       seed: the seed of the search, and of the commands that are made up.
     """
-    arguments.check(arguments.COUNT, count=count)
-    arguments.check(arguments.INTEGER, seed=seed)
-    arguments.check_optional(arguments.ITEMS, pool=pool)
-    arguments.check_optional(Grammar, grammar=grammar)
     pairs, rng = as_pairs(pairs), random.Random(int(seed))
     grammar = grammar or induction.induce(pairs, seed=seed, min_fit=0)
     verdict = judge(grammar, pairs)

@@ -26,6 +26,7 @@ from mirage_jax.system2.search.examples import prepare
 _REPLAYED = 600
 
 
+@arguments.checked
 @dataclasses.dataclass(frozen=True)
 class CSCG:
     """An extractor that follows algorithms 2 and 3 of the paper.
@@ -40,20 +41,15 @@ class CSCG:
       progress: whether to show a progress bar, on a terminal or in a notebook.
     """
 
-    seed: int = 0
+    seed: arguments.Count = 0
     time_budget: float | None = None
     clones: int = 4
-    rounds: int = 20
+    rounds: arguments.Count = 20
     episodes: int = 150
     support: int = 2
     progress: bool = True
 
     def __post_init__(self) -> None:
-        arguments.check(arguments.COUNT, seed=self.seed, rounds=self.rounds)
-        arguments.check(arguments.INTEGER, clones=self.clones, episodes=self.episodes)
-        arguments.check(arguments.NUMBER, support=self.support)
-        arguments.check_optional(arguments.NUMBER, time_budget=self.time_budget)
-        arguments.check(arguments.SWITCH, progress=self.progress)
         if min(self.clones, self.episodes, self.support) < 1:
             raise InputError("clones, episodes and support must each be at least 1")
 
