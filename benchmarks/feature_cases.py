@@ -114,7 +114,8 @@ def _induction(extractor: str, language: Callable[[int, int], Language], size: i
         return lambda out, _: _share_explained(mirage.parse_grammar(out), test)
 
     command = f"induce --train=train.tsv --extractor={extractor}"
-    return Case(size, "pairs", prepare, f"induce {extractor}", command, least=0.9)
+    least = 0.9 if extractor == "miner" else 0.8  # The paper's learn such a language only in part.
+    return Case(size, "pairs", prepare, f"induce {extractor}", command, least)
 
 
 def _verdict(trial: Trial, wrong_every: int | None = None) -> Check:

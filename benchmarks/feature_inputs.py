@@ -41,7 +41,7 @@ def _shuffled(seed: int, grammar: mirage.Grammar, pairs: Iterable["mirage.Pair"]
 
 @functools.cache
 def modifiers(seed: int, count: int) -> Language:
-    """Prefixes, infixes and postfixes, as in SCAN. The paper's extractors learn only these."""
+    """Prefixes, infixes and postfixes, as in SCAN, which is what the paper's extractors are for."""
     grammar = modifier_languages.deep_episode(seed, study=0, queries=0).grammar
     return _shuffled(seed, grammar, mirage.sample_pairs(grammar, count, DEPTH - 1, seed=seed))
 
