@@ -34,7 +34,7 @@ def judged(check: Check, out: str, err: str) -> Record:
     try:
         return {"right": float(check(out, err))}
     except (ValueError, LookupError, OSError, mirage.MirageError) as error:
-        return {"right": 0.0, "error": err.strip().rpartition("\n")[2] or repr(error)}
+        return {"right": 0.0, "unreadable": repr(error)}
 
 
 def _run(argv: Sequence[str], folder: Path, check: Check) -> Record:
@@ -51,6 +51,8 @@ def _run(argv: Sequence[str], folder: Path, check: Check) -> Record:
     if (folder / "timed.json").exists():
         record |= json.loads((folder / "timed.json").read_text())
     record = {name: round(value, 3) for name, value in record.items()}
+    if done.returncode:
+        record["error"] = done.stderr.strip().rpartition("\n")[2]
     return record | judged(check, done.stdout, done.stderr)
 
 

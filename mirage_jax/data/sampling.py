@@ -90,7 +90,7 @@ class _Sampler:
     """
 
     def __init__(
-        self, grammar: Grammar, depths: range, max_actions: int, rng: random.Random
+        self, grammar: Grammar, depths: range, max_actions: float, rng: random.Random
     ) -> None:
         self._grammar, self._depths, self._max_actions = grammar, depths, max_actions
         self._rng, self._grower = rng, Grower(rng, grammar)

@@ -33,7 +33,6 @@ from mirage_jax.system1.network.weights import Params
 ROW_LENGTHS = np.array([16, 32, 64, 128, 256, 512, 1024])
 _TOKENS_PER_CALL = 512
 _THREADS = 3
-_METHODS = ("read_grammar", "read_input", "predict")
 
 # The other kinds are twice as many numbers, so they have programs of their own.
 _USUAL_KINDS = ("residual", "mixed", "mlp")
@@ -107,7 +106,7 @@ def one_to_a_row(tokens_GL: np.ndarray) -> Packed:
 
 
 def _tapped_pass(
-    config: ModelConfig, method: str, params: Params, overrides: dict[str, Any], *inputs: Any
+    config: ModelConfig, part: int, params: Params, overrides: dict[str, Any], *inputs: Any
 ) -> tuple[Any, Activations]:
     """Runs one pass, and returns its result with its attention and the kinds in `overrides`.
 
@@ -119,7 +118,7 @@ def _tapped_pass(
             return x_GNF
         return jnp.where(jnp.isnan(overrides[kind][layer]), x_GNF, overrides[kind][layer])
 
-    result, seen = taps.tapped(config, method, params, replace, *inputs)
+    result, seen = taps.tapped(config, part, params, replace, *inputs)
     return result, {kind: seen[kind] for kind in ("attention", *overrides)}
 
 
@@ -306,7 +305,7 @@ class Recorder:
             overrides[kind] = np.full(shape, KEEP) if changed else _no_overrides(shape)
 
         def run() -> tuple[Any, Activations]:
-            return _compiled_pass()(self.config, _METHODS[part], self.params, overrides, *inputs)
+            return _compiled_pass()(self.config, part, self.params, overrides, *inputs)
 
         def current(kind: str, layer: int) -> np.ndarray:
             """Waits for the whole pass, which may share the memory of the overrides."""

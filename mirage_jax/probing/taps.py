@@ -21,6 +21,7 @@ from mirage_jax.system1.network.transformer import PROJECTED, Transformer
 from mirage_jax.system1.network.weights import Params
 
 PARTS = ("grammar", "input", "output")
+_PASSES = ("read_grammar", "read_input", "predict")  # The Transformer's method for each part.
 
 KINDS = ("residual", *PROJECTED, "mixed", "neurons", "mlp")
 """The activations that can be changed, in the order in which a layer computes them."""
@@ -43,9 +44,9 @@ def shape_of(kind: str, config: ModelConfig) -> tuple[int, int]:
 
 @backend.with_exact_products
 def tapped(
-    config: ModelConfig, method: str, params: Params, change: Change, *inputs: Any
+    config: ModelConfig, part: int, params: Params, change: Change, *inputs: Any
 ) -> tuple[Any, Activations]:
-    """Calls one of the Transformer's three passes, and returns its result with its activations."""
+    """Runs the Transformer's pass over one part, and returns its result with its activations."""
     seen = collections.defaultdict(list)
     rows = len(jax.tree.leaves(inputs[-1])[0])
 
@@ -60,7 +61,7 @@ def tapped(
         return by_position.swapaxes(1, 2) if kind in PROJECTED else by_position
 
     network = Transformer(config, windows="whole", tap=tap)
-    result = network.apply({"params": params}, *inputs, method=method)
+    result = network.apply({"params": params}, *inputs, method=_PASSES[part])
     return result, {kind: jnp.stack(layers, axis=1) for kind, layers in seen.items()}
 
 
@@ -105,7 +106,7 @@ def _forward(
     grammar_GST = jnp.broadcast_to(batch.grammar, (math.prod(leading), *batch.grammar.shape[1:]))
     activations = {}
 
-    def run(part: str, method: str, *inputs: Any) -> Any:
+    def run(part: str, *inputs: Any) -> Any:
         def add(kind: str, layer: int, x_GNF: jax.Array) -> jax.Array:
             if (extra := added.get((part, kind))) is None:
                 return x_GNF
@@ -114,11 +115,11 @@ def _forward(
                 raise InputError(f"added[{part!r}, {kind!r}] is {jnp.shape(extra)}, not {shape}")
             return x_GNF + extra[..., layer, :, :].reshape(x_GNF.shape)
 
-        result, seen = tapped(config, method, params, add, *inputs)
+        result, seen = tapped(config, PARTS.index(part), params, add, *inputs)
         activations.update({(part, kind): x for kind, x in seen.items()})
         return result
 
-    context = run("grammar", "read_grammar", grammar_GST)
-    context, activations["input", "logits"] = run("input", "read_input", context, batch.inputs)
-    logits_GNV = run("output", "predict", context, batch.targets)
+    context = run("grammar", grammar_GST)
+    context, activations["input", "logits"] = run("input", context, batch.inputs)
+    logits_GNV = run("output", context, batch.targets)
     return jax.tree.map(lambda x: x.reshape(*leading, *x.shape[1:]), (logits_GNV, activations))

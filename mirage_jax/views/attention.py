@@ -101,10 +101,10 @@ def plot_attention(
     margin = _longest(probe.labels[: len(keys)], size) + _GAP
     width = _CAPTION + columns * (margin + panel_width) + _COLOUR_BAR
     height = _CAPTION + rows * (margin + panel_height + _TITLE)
-    figure = canvas.figure(width, height, layout="none")  # Automatic layout would take seconds.
+    figure = canvas.figure(width, height, automatic=False)  # That would take seconds.
 
-    def add_axes(*left_bottom_width_height: float) -> "Axes":
-        return figure.add_axes(np.divide(left_bottom_width_height, (width, height) * 2))
+    def add_axes(left: float, bottom: float, across: float, up: float) -> "Axes":
+        return figure.add_axes((left / width, bottom / height, across / width, up / height))
 
     for i, (title, weights) in enumerate(panels.items()):
         left = _CAPTION + margin + i % columns * (margin + panel_width)

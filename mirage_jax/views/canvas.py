@@ -27,12 +27,15 @@ def require() -> None:
         raise MirageError("drawing needs the plot extra: pip install matplotlib")
 
 
-def figure(width: float, height: float, layout: str = "constrained") -> "Figure":
-    """A figure that pyplot does not know, so it needs no screen. A notebook shows it."""
+def figure(width: float, height: float, automatic: bool = True) -> "Figure":
+    """A figure that pyplot does not know, so it needs no screen. A notebook shows it.
+
+    Its size is in inches. Unless it is `automatic`, matplotlib leaves its layout to the caller.
+    """
     require()
     from matplotlib.figure import Figure
 
-    made = Figure((width, height), layout=layout)
+    made = Figure((width, height), layout="constrained" if automatic else None)
     made._repr_png_ = lambda: render(made, "png", 110)  # type: ignore[attr-defined]
     return made
 
@@ -42,7 +45,7 @@ def sheet(width: float, height: float, margin: float = 8) -> tuple["Figure", "Ax
 
     Its caller places everything. That is many times quicker than matplotlib's automatic layout.
     """
-    made = figure((width + 2 * margin) / 72, (height + 2 * margin) / 72, layout="none")
+    made = figure((width + 2 * margin) / 72, (height + 2 * margin) / 72, automatic=False)
     axes = made.add_axes((0, 0, 1, 1))
     axes.set(xlim=(-margin, width + margin), ylim=(-margin, height + margin))
     axes.set_axis_off()
@@ -60,8 +63,8 @@ def arrow(axes: "Axes", tail: tuple[float, float], head: tuple[float, float], **
     """Draws an arrow from one point to another. `patchA` and `patchB` are boxes to stop at."""
     from matplotlib.patches import FancyArrowPatch
 
-    look = {"arrowstyle": "-|>", "mutation_scale": 10, "color": "#555", "zorder": 4}
-    axes.add_artist(FancyArrowPatch(tail, head, **look, **ends))
+    drawn = FancyArrowPatch(tail, head, arrowstyle="-|>", mutation_scale=10, color="#555", **ends)
+    axes.add_artist(drawn).set_zorder(4)  # After the boxes, whose size is known once drawn.
 
 
 def file_format(path: files.PathLike, allowed: tuple[str, ...] = (*PICTURES, "dot")) -> str:

@@ -130,8 +130,11 @@ def _draw(axes: "Axes", box: _Box) -> None:
     from matplotlib.patches import FancyBboxPatch
 
     corner, style = (box.x - box.width / 2, box.bottom), "round,pad=0,rounding_size=4"
-    look = {"facecolor": box.colour, "edgecolor": "#888", "linewidth": 0.7, "zorder": 3}
-    axes.add_patch(FancyBboxPatch(corner, box.width, box.height, style, **look))
+    axes.add_patch(
+        FancyBboxPatch(
+            corner, box.width, box.height, style, fc=box.colour, ec="#888", lw=0.7, zorder=3
+        )
+    )
     _write(axes, box.lines, box.x, box.bottom + box.height - _PADDING)
     bar = box.bottom - _RISE / 2
     for child in box.children:
