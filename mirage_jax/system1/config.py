@@ -26,7 +26,7 @@ _WIDER: dict[object, object] = {int: Annotated[int, _WHOLE]}  # People write `st
 
 
 def _check_fields(config: Any) -> None:
-    """Also makes each value a plain one, so that `1e4` is a count and NumPy's can be saved."""
+    """Checks each setting's type and range, and converts it to that type: 1e4 steps are 10000."""
     for field in dataclasses.fields(config):
         value, rules = getattr(config, field.name), field.metadata
         if not rules:
@@ -197,8 +197,8 @@ class Preset:
     """The preset that a config was made from. A run stores it, and keeps it when it resumes.
 
     Attributes:
-      name: its name, or None for a run of a release that did not store it.
-      config: its values, as they were in that release and on those devices.
+      name: its name, or None if the run's checkpoint names no preset.
+      config: its values, as they were when the run began and on the devices that it had.
       overridden: the settings that were given on top of it.
     """
 
@@ -207,7 +207,10 @@ class Preset:
     overridden: tuple[str, ...] = ()
 
     def answers_to(self, name: str | None) -> bool:
-        """`base` and `accelerator` count as one name, since the devices choose between them."""
+        """Whether asking for the preset `name` means this one.
+
+        `base` and `accelerator` count as one name, since the devices choose between them.
+        """
         return self.name in (name, None) or {self.name, name} == {"base", "accelerator"}
 
 
@@ -270,9 +273,10 @@ class TrainConfig:
         return dataclasses.replace(self, preset=Preset(name, values, tuple(but)))
 
     def resuming(self, stored: "TrainConfig") -> "TrainConfig":
-        """This config, for a run that has stored its own. The same preset keeps its first values.
+        """The config with which to resume a run that began with the config `stored`.
 
-        So the command that began a run resumes it, also on other devices and in a later release.
+        If both name the same preset, each setting that was left to it keeps the value that it had
+        then. So the command that began a run resumes it, on other devices and in a later release.
         """
         first, left = stored.preset, self.from_preset
         if not first or (self.preset and not first.answers_to(self.preset.name)):

@@ -13,10 +13,10 @@ def paper():
     return mirage.load("paper")
 
 
-def test_the_shipped_weights_reach_the_papers_best_figure(paper, public_data):
+def test_the_shipped_weights_reach_the_papers_best_figure(paper, scan_grammar, public_data):
     """Every split's test set is a part of SCAN, so its commands are solved only once."""
     splits = [mirage.load_split(name, public_data / "scan") for name in scan.PAPER_SPLITS]
-    score = mirage.evaluate(paper, mirage.induce(splits[1].train), scan.all_pairs())
+    score = mirage.evaluate(paper, scan_grammar, scan.all_pairs())
     right = {x.pair.command: x.output for x in score.predictions if x.fault is None}
     for split in splits:
         correct = sum(right.get(pair.command) == pair.actions for pair in split.test)

@@ -198,7 +198,7 @@ def steps_in(workdir: Path) -> list[Path]:
 
 
 def _read_manifest(path: Path) -> dict[str, Any]:
-    """The checksum comes first, in every format: a damaged version number is only damage."""
+    """Verifies the checksum first, so that a damaged format number is not taken for a newer one."""
     try:
         manifest = json.loads((path / MANIFEST).read_text())
         expected = manifest.pop("sha256")

@@ -1,6 +1,6 @@
 """Keeps the hosts of a cluster in step. Every host must make the same calls, in the same order.
 
-On one host, each function is trivial.
+With a single host, none of these functions communicates.
 """
 
 import json

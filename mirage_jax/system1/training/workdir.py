@@ -117,7 +117,7 @@ def _starts_like_ours(line: str) -> bool:
 
 
 class Workdir:
-    """The disk side of a run. The caller holds the lock.
+    """Reads and writes a run's checkpoints and metrics. The caller holds the `lock`.
 
     Attributes:
       config: what the checkpoints record. On resuming, it takes the run's own preset.

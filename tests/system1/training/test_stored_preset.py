@@ -27,7 +27,7 @@ def run_to(step, path, config):
 def test_a_run_keeps_its_recipe_on_other_hardware(monkeypatch, tmp_path, first, second, flags):
     monkeypatch.setattr(jax, "default_backend", lambda: first)
     began = run_to(1, tmp_path, mirage.configure(tmp_path, "base", **flags))
-    assert began.batch_size == (32 if first == "gpu" else 8)
+    assert began.batch_size == PRESETS["accelerator" if first == "gpu" else "base"].batch_size
     monkeypatch.setattr(jax, "default_backend", lambda: second)
     assert mirage.configure(tmp_path, "base", **flags) == began
     # The hosts of a cluster configure a run without seeing its directory.
