@@ -252,7 +252,7 @@ _SECTIONS = (
         "These tasks imitate a user's own data. Model-written generators made a training file "
         'and a test file for each. n counts the miner\'s seeds. "Symbolic" is the accuracy on the '
         "test file, and includes the grammars that `induce` would refuse. The last four columns "
-        "are the [verdict](../docs/your-data.md#the-verdict), which sees only the training file: "
+        "are the [verdict](../docs/verdict.md#the-verdict), which sees only the training file: "
         "the accuracy on its held-out pairs, that of the best constant answer on the same pairs, "
         "and how often it refuses the grammar or warns of it.",
         report_tables.tasks,
@@ -268,7 +268,7 @@ _SECTIONS = (
     _Section(
         "Doubts",
         "doubts",
-        "An answer is [in doubt](../docs/your-data.md#doubts) if the training pairs do not decide "
+        "An answer is [in doubt](../docs/verdict.md#doubts) if the training pairs do not decide "
         "it. The last column says how often an answer without a doubt is wrong all the same. "
         "Answers are symbolic, and grammars that `induce` would refuse are included. Each "
         "training set has the grammar of one seed, and the made-up languages are those of the "
