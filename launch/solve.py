@@ -66,6 +66,8 @@ def _json(solution: mirage.Solution, doubts: list[str] | None) -> str:
             }
             for step in solution.trace
         ]
+        if whole := solution.whole:
+            line["whole_command"] = {"schema": text.rule(whole), "gives": text.result(whole)}
     return json.dumps(line, ensure_ascii=False)
 
 

@@ -15,12 +15,13 @@ from .errors import MirageError as MirageError
 from .errors import StepError as StepError
 from .errors import TrainingError as TrainingError
 from .grammar.formulas import Formula as Formula
+from .grammar.glue import Glue as Glue
 from .grammar.keywords import Keyword as Keyword
 from .grammar.reader import JOIN as JOIN
 from .grammar.rules import Condition as Condition
 from .grammar.schemas import Schema as Schema
+from .grammar.slices import Slice as Slice
 from .grammar.stepper import interpret as interpret
-from .grammar.templates import Slice as Slice
 from .grammar.text import parse_grammar as parse_grammar
 from .grammar.text import read_grammar as read_grammar
 from .grammar.text import write_grammar as write_grammar

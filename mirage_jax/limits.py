@@ -25,7 +25,10 @@ MAX_FORMULA_CHARACTERS = 200
 """Characters in a formula, spaces aside."""
 
 MAX_FORMULA_ACTIONS = 10_000
-"""Actions of an argument that a formula reads, as `sum` does. `repeat` reads none."""
+"""Actions that the formulas and the glue of one template read. `repeat` reads none."""
+
+MAX_GLUED_CHARACTERS = 100_000
+"""Characters in what one glued token of a template gives."""
 
 MAX_FILE_BYTES = 256 * 2**20
 """Bytes in a file, after decompression."""

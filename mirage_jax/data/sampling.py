@@ -13,6 +13,7 @@ from mirage_jax.data.commands import ONE_ATOM, Grower, grown
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import matches, stepper
+from mirage_jax.grammar.cases import before_whole
 from mirage_jax.grammar.matches import Shape
 from mirage_jax.grammar.rules import ARGUMENT
 from mirage_jax.grammar.schemas import Schema
@@ -180,7 +181,7 @@ class _Sampler:
         """
         try:
             atoms = stepper.final_atoms(self._grammar, command)
-            depth = max(atom.fold(lambda _: 0, _depth) for atom in atoms)
+            depth = max(x.fold(lambda _: 0, _depth) for x in before_whole(atoms))
             fits = depth in self._depths and sum(atom.size for atom in atoms) <= self._max_actions
             return expand(atoms) if fits else None
         except InputError:

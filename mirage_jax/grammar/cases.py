@@ -33,6 +33,24 @@ def apply_cases(cases: Sequence[Schema], variables: Sequence[Atom], name: str = 
     return Atom.apply(schema, variables, name)
 
 
+def finished(whole: Sequence[Schema], atoms: Sequence[Atom]) -> list[Atom]:
+    """A command's last atoms, after the cases of the rule for the whole command, if it has any.
+
+    Several atoms are that rule's one argument, with the head word of the first.
+    """
+    if not whole:
+        return list(atoms)
+    return [apply_cases(whole, [atoms[0] if len(atoms) == 1 else Atom.in_a_row(atoms)])]
+
+
+def before_whole(atoms: Sequence[Atom]) -> Sequence[Atom]:
+    """Undoes `finished`: the atoms that the steps left."""
+    if not (atoms[0].schema and atoms[0].schema.is_whole):
+        return atoms
+    [argument] = atoms[0].arguments
+    return argument.arguments if argument.arguments and not argument.schema else [argument]
+
+
 def _no_case(cases: Sequence[Schema], variables: Sequence[Atom]) -> str:
     tested = {(x.variable, bool(x.word_class)) for case in cases for x in case.conditions}
     facts = (

@@ -59,6 +59,7 @@ class Lexicon:
       primitives: each primitive that can be an argument, by its name.
       class_words: each word of a keyword class, by its spelling.
       cases: the schemas of each pattern, in order, by the first spelling of the pattern.
+      whole: the cases of the rule for the whole command, which are not among those.
       readings: the roles of each phrase, by its name.
       keyword_of: each role with its priority.
       join: the keyword of the join, if there is one.
@@ -74,6 +75,7 @@ class Lexicon:
         self.cases: dict[Pattern, list[Schema]] = {}
         self._add_primitives(primitives)
         self._add_schemas(schemas)
+        self.whole = self.cases.pop(rules.WHOLE_PATTERN, [])
         self._check_classes(primitives, schemas)
         self.syntax = self._syntax()
         self.keyword_of = self._keywords()
@@ -171,7 +173,7 @@ class Lexicon:
                     *(schema, cases[0]),
                 )
             cases.append(schema)
-            for phrase in filter(None, rules.layout(pattern).keywords):
+            for phrase in () if schema.is_whole else filter(None, rules.layout(pattern).keywords):
                 if all(isinstance(item, str) for item in phrase):
                     self._spellings.setdefault(self._keyed(phrase), rules.phrase_text(phrase))
 

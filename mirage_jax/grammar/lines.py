@@ -1,16 +1,19 @@
 """The syntax of one line of a grammar file: a setting, a primitive or a schema."""
 
 import decimal
+import itertools
 import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.formulas import Formula
+from mirage_jax.grammar.glue import VARIABLE_START, Glue
 from mirage_jax.grammar.lexicon import Primitive
 from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Condition, Item, Rule, pattern_text
 from mirage_jax.grammar.schemas import Schema
-from mirage_jax.grammar.templates import Part, Slice, Template
+from mirage_jax.grammar.slices import Slice
+from mirage_jax.grammar.templates import Part, Template
 from mirage_jax.grammar.words import (
     ARGUMENT_IN_WORD,
     ARROW,
@@ -47,23 +50,27 @@ def is_setting(line: str) -> bool:
     return line.lstrip()[:1] == "@" and line.lstrip()[1:2].isalpha()
 
 
-def parse_line(line: str, keywords: Container[str] = ()) -> tuple[Statement | None, list[str]]:
+def parse_line(
+    line: str, keywords: Container[str] = (), glues: bool = True
+) -> tuple[Statement | None, list[str]]:
     """What a line states, and notes on anything in it that may not mean what it seems to.
 
-    `keywords` are the keyword classes.
+    `keywords` are the keyword classes, and `glues` says whether the file's format has glue.
     """
     words = split_words(line)
     end = next((i for i, word in enumerate(words) if word[0] == "#"), len(words))
     tokens, comment = rule_words(words[:end]), words[end:]
     if not tokens:
         return None, []
-    notes = [_note_on_argument(token) for token in tokens if _hides_argument(token)]
+    is_schema = any(token[0] in "$@" for token in itertools.takewhile(ARROW.__ne__, tokens))
+    literal = itertools.takewhile(ARROW.__ne__, tokens) if glues and is_schema else tokens
+    notes = [_note_on_argument(token) for token in literal if _hides_argument(token)]
     if comment and comment[0].strip("#"):
         notes.append(
             f"{comment[0]!r:.40} starts a comment; as a word it is written \\{comment[0]:.40}"
         )
     try:
-        return _statement(tokens, keywords), notes
+        return _statement(tokens, keywords, glues), notes
     except InputError as error:
         raise type(error)("; ".join([str(error), *notes[:1]])) from None
 
@@ -87,7 +94,7 @@ def _note_on_argument(token: str) -> str:
     )
 
 
-def _statement(tokens: Words, keywords: Container[str]) -> Statement:
+def _statement(tokens: Words, keywords: Container[str], glues: bool) -> Statement:
     name = tokens[0].removeprefix("@")
     if ARROW not in tokens and name != tokens[0] and name[:1].isalpha():
         if name not in _SETTINGS:
@@ -104,7 +111,7 @@ def _statement(tokens: Words, keywords: Container[str]) -> Statement:
     level = tokens[0] if tokens[0].startswith("@") else None
     left, right = tokens[bool(level) : arrow], tokens[arrow + 1 :]
     if level or any(token[0] == "$" for token in left):
-        return _schema(level, left, right, keywords)
+        return _schema(level, left, right, keywords, glues)
     return _primitive(left, right)
 
 
@@ -126,24 +133,61 @@ def _primitive(left: Words, right: Words) -> Primitive:
     return Primitive(phrase, Template(map(_part, right)).literals, frozenset(classes))
 
 
-def _parts(tokens: Words) -> Iterator[Part]:
+def _parts(tokens: Words, glues: bool) -> Iterator[Part]:
     """The parts of a template. A formula runs to its matching parenthesis, across spaces."""
     rest = iter(tokens)
     for token in rest:
-        if not token.startswith("$("):
+        if not (VARIABLE_START.search(token) if glues else token.startswith("$(")):
             yield _part(token)
             continue
-        text, depth = [token], token.count("(") - token.count(")")
-        while depth > 0 and (more := next(rest, None)):
-            text.append(more)
-            depth += more.count("(") - more.count(")")
-        formula = " ".join(text)
-        if depth or formula[-1] != ")":
-            raise InputError(
-                f"{formula!r:.60} must end with its closing parenthesis, as in $($1 + 1); as a "
-                f"word it is written \\{token:.60}"
-            )
-        yield Formula(formula[2:-1])
+        first, *others = pieces = list(_pieces(token, rest))
+        if all(isinstance(piece, str) for piece in pieces):
+            yield "".join(map(str, pieces))
+        elif others and not glues:
+            raise InputError(f"text beside the formula {first} needs format 4, or else a space")
+        else:
+            yield Glue(*pieces) if others else first
+
+
+def _pieces(token: str, rest: Iterator[str]) -> Iterator[str | int | Slice | Formula]:
+    """The characters and the values of a token. A formula may go on in the `rest` of the tokens."""
+    if token[0] == "@":
+        _part(token)
+    at = 0
+    while at < len(token):
+        if token.startswith("$(", at):
+            end, token = _formula_end(token, at, rest)
+            yield Formula(token[at + 2 : end - 1])
+        elif argument := ARGUMENT_IN_WORD.match(token, at):
+            end = argument.end()
+            if token.startswith("[", end):
+                raise InputError(
+                    f"what follows the argument in {token!r:.60} is not one index or slice of "
+                    "whole numbers; a slice has no spaces, as in $1[1:-1], and the text [ is \\["
+                )
+            yield _part(argument[0])  # type: ignore[misc]
+        else:
+            end = at + 1 + (token[at] == "\\")
+            if end > len(token):
+                raise InputError(f"{token!r:.60} ends in a \\; as text it is written \\\\")
+            yield token[end - 1]
+        at = end
+
+
+def _formula_end(token: str, start: int, rest: Iterator[str]) -> tuple[int, str]:
+    """Where the formula at `start` ends, and the token with as many of the `rest` as that takes."""
+    at, depth = start + 2, 1
+    while depth:
+        if at == len(token):
+            if (more := next(rest, None)) is None:
+                raise InputError(
+                    f"{token[start:]!r:.60} must end with its closing parenthesis, as in "
+                    "$($1 + 1); as text, its $ is written \\$"
+                )
+            token += " " + more
+        depth += (token[at] == "(") - (token[at] == ")")
+        at += 1
+    return at, token
 
 
 def _part(token: str) -> Part:
@@ -231,7 +275,9 @@ def _head(right: Words) -> tuple[Words, int | None]:
     return right[:-2], head
 
 
-def _schema(level: str | None, left: Words, right: Words, keywords: Container[str]) -> Schema:
+def _schema(
+    level: str | None, left: Words, right: Words, keywords: Container[str], glues: bool
+) -> Schema:
     items: list[Item] = []
     conditions: list[Condition] = []
     variables = 0
@@ -241,16 +287,22 @@ def _schema(level: str | None, left: Words, right: Words, keywords: Container[st
         conditions += own
         variables += not isinstance(item, str)
     right, head = _head(right)
-    pattern, template = tuple(items), Template(_parts(right))
+    pattern, template = tuple(items), Template(_parts(right, glues))
     priority, groups_right = _level(level) if level else (0, False)
     try:
         schema = Schema.of(Rule(pattern, template, priority, groups_right, tuple(conditions), head))
     except InputError as error:
+        if template.has_glue and max(template.arguments, default=0) >= variables:
+            raise type(error)(f"{error}; as text, a $ before a digit is written \\$") from None
         for name in (x.word_class for x in conditions if x.word_class):
             raise type(error)(
                 f"{error}; if the words of {name!r} are keywords, add the line '@keywords {name}'"
             ) from None
         raise
+    if level and schema.is_whole:
+        raise InputError(
+            "the rule for the whole command applies last, and has no priority in front"
+        )
     if not (level or schema.closed):
         raise InputError(
             "a schema with an outer argument starts with a priority, as in "

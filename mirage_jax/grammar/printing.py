@@ -28,13 +28,13 @@ def primitive_lines(
     ]
 
 
-def right_side(schema: Schema) -> str:
+def right_side(schema: Schema, glues: bool = True) -> str:
     """A schema's template, and its head if it names one."""
     head = "" if schema.head is None else f" @head ${schema.head + 1}"
-    return (schema.template.text + head).lstrip()
+    return (schema.template.written(glues) + head).lstrip()
 
 
-def schema_lines(schemas: Sequence[Schema]) -> list[str]:
+def schema_lines(schemas: Sequence[Schema], glues: bool) -> list[str]:
     """The arrows are aligned. A table aligns its own, so that long patterns do not widen it."""
     tables = {s.pattern for s in schemas if any(x.value for x in s.conditions)}
     blocks = [s.pattern if s.pattern in tables else None for s in schemas]
@@ -43,6 +43,6 @@ def schema_lines(schemas: Sequence[Schema]) -> list[str]:
         widths[block] = max(widths[block], len(schema.left_side.text))
     level = max((len(schema.priority_text) for schema in schemas), default=0)
     return [
-        f"{s.priority_text:{level}}  {s.left_side.text:{widths[block]}} -> {right_side(s)}"
+        f"{s.priority_text:{level}}  {s.left_side.text:{widths[block]}} -> {right_side(s, glues)}"
         for s, block in zip(schemas, blocks, strict=True)
     ]

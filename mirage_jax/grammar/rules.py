@@ -12,7 +12,8 @@ from typing import NamedTuple, TypeVar
 
 from mirage_jax import limits
 from mirage_jax.errors import InputError, LimitError
-from mirage_jax.grammar.templates import Slice, Template
+from mirage_jax.grammar.slices import Slice
+from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.words import escape
 
 
@@ -32,6 +33,13 @@ Phrase = tuple[str | ClassWord, ...]
 """A run of items without an argument."""
 
 JOIN_PATTERN: Pattern = (ARGUMENT, ARGUMENT)
+WHOLE_PATTERN: Pattern = (ARGUMENT,)
+"""The pattern of the rule for the whole command. It takes no part in any step."""
+
+
+WITHOUT_A_WORD = (
+    "a schema without a word is the join, $1 $2, or the rule for the whole command, $1 alone"
+)
 
 
 class Condition(NamedTuple):
@@ -126,7 +134,7 @@ def layout(pattern: Pattern) -> Layout:
             gaps[-1] = len(list(run))
     if not keywords:
         if pattern != JOIN_PATTERN:
-            raise InputError("a schema without a word is the join, which takes exactly $1 $2")
+            raise InputError(WITHOUT_A_WORD)
         return Layout(((),), 1, 1)
     for (left, right), gap in zip(itertools.pairwise(keywords), gaps[1:], strict=False):
         if gap != 1:

@@ -14,15 +14,27 @@ from mirage_jax.errors import InputError
 from mirage_jax.grammar import rules
 from mirage_jax.grammar.reader import JOIN
 from mirage_jax.grammar.rules import ClassWord, Condition, Pattern, Rule
-from mirage_jax.grammar.templates import Labelled, Part, Slice, Template, as_part
+from mirage_jax.grammar.slices import Slice
+from mirage_jax.grammar.templates import Labelled, Part, Template, as_part
 from mirage_jax.grammar.words import as_class_name, as_phrase
+
+
+class _LeftSide(Template):
+    """A pattern has no glue, and so is written alike in every format."""
+
+    __slots__ = ()
+
+    @property
+    def text(self) -> str:
+        return self.written(glues=False)
 
 
 class Schema(Rule):
     """A `Rule` with variables that is known to be well formed. It has no fields of its own.
 
     Args:
-      modifier: the word or phrase that triggers it, which is its first keyword, or `JOIN`.
+      modifier: the word or phrase that triggers it, which is its first keyword, or `JOIN`. With
+        `JOIN` and one argument before it, the schema is the rule for the whole command.
       before: how many arguments stand before the first keyword.
       after: how many stand after the last keyword.
       template: the output. An int is a variable, counted from 0, and a str is a literal action.
@@ -53,8 +65,8 @@ class Schema(Rule):
         head: int | None = None,
     ) -> "Schema":
         later = tuple(map(as_phrase, _several(followed_by)))
-        if modifier == JOIN and (before, after, later) != (1, 1, ()):
-            raise InputError("a schema without a word is the join, which takes exactly $1 $2")
+        if modifier == JOIN and (before, after, later) not in {(1, 1, ()), (1, 0, ())}:
+            raise InputError(rules.WITHOUT_A_WORD)
         if min(before, after) < 0:
             raise InputError(f"{modifier!r} cannot take a negative number of arguments")
         class_words = {f"@{x}": ClassWord(x) for x in map(as_class_name, _several(classes))}
@@ -71,10 +83,8 @@ class Schema(Rule):
     def _make(cls, fields: Iterable[Any]) -> "Schema":  # type: ignore[override]
         """Checks the fields of a rule, and brings them into one form. `_replace` calls it too."""
         pattern, template, priority, groups_right, conditions, head = fields
-        rules.layout(pattern)
-        level = (
-            (_as_priority(priority), bool(groups_right)) if rules.is_open(pattern) else (0, False)
-        )
+        _layout(pattern)
+        level = (_as_priority(priority), bool(groups_right)) if _competes(pattern) else (0, False)
         template, conditions = Template(map(as_part, template)), _as_conditions(conditions)
         _check_variables(
             pattern, [*template.arguments, *(x.variable for x in conditions), head or 0]
@@ -93,7 +103,7 @@ class Schema(Rule):
     @functools.cached_property
     def phrases(self) -> tuple[str, ...]:
         """Its keywords as text, with `@name` for a class word."""
-        return tuple(map(rules.phrase_text, rules.layout(self.pattern).keywords))
+        return tuple(map(rules.phrase_text, _layout(self.pattern).keywords))
 
     @property
     def modifier(self) -> str:
@@ -105,11 +115,11 @@ class Schema(Rule):
 
     @property
     def before(self) -> int:
-        return rules.layout(self.pattern).before
+        return _layout(self.pattern).before
 
     @property
     def after(self) -> int:
-        return rules.layout(self.pattern).after
+        return _layout(self.pattern).after
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -126,13 +136,18 @@ class Schema(Rule):
 
     @functools.cached_property
     def computes(self) -> bool:
-        """Whether its template has a formula."""
-        return any(self.template.formulas)
+        """Whether its template has a formula or glue, which make new actions from given ones."""
+        return any(self.template.formulas) or self.template.has_glue
 
     @property
     def closed(self) -> bool:
-        """Whether keywords enclose all its arguments, as in `( $1 )`."""
-        return not rules.is_open(self.pattern)
+        """Whether it has no priority, as `( $1 )` and the rule for the whole command have none."""
+        return not _competes(self.pattern)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is the rule for the whole command, or one of that rule's cases."""
+        return self.pattern == rules.WHOLE_PATTERN
 
     @functools.cached_property
     def left_side(self) -> Template:
@@ -143,7 +158,7 @@ class Schema(Rule):
         for is_word, run in itertools.groupby(self.pattern, key=lambda x: isinstance(x, str)):
             items = list(run)
             parts += [rules.phrase_text(items)] if is_word else [next(variables) for _ in items]
-        return Template(parts)
+        return _LeftSide(parts)
 
     @property
     def label(self) -> str:
@@ -163,8 +178,18 @@ class Schema(Rule):
         return f"<Schema {self}>"
 
 
+def _layout(pattern: Pattern) -> rules.Layout:
+    return rules.Layout(((),), 1, 0) if pattern == rules.WHOLE_PATTERN else rules.layout(pattern)
+
+
+def _competes(pattern: Pattern) -> bool:
+    return rules.is_open(pattern) and pattern != rules.WHOLE_PATTERN
+
+
 def _label(pattern: Pattern) -> str:
-    first, *later = rules.layout(pattern).keywords
+    if pattern == rules.WHOLE_PATTERN:
+        return "the rule for the whole command"
+    first, *later = _layout(pattern).keywords
     if later or any(isinstance(item, ClassWord) for item in first):
         return f"'{rules.pattern_text(pattern)}'"
     return repr(rules.phrase_text(first)) if first else "the join"

@@ -17,6 +17,8 @@ def unwritten_values(grammar: Grammar) -> Iterator[tuple[Schema, str]]:
     written = {action for actions in grammar.primitives.values() for action in actions}
     written.update(action for schema in grammar.schemas for action in schema.template.literals)
     computes = any(schema.computes for schema in grammar.schemas)
+    if any(schema.template.has_glue for schema in grammar.schemas):
+        return  # Glue can make almost any action.
     for schema in grammar.schemas:
         for value in (x.value for x in schema.conditions if x.value and x.value not in written):
             if grammar.settings.copies(value) or (computes and INTEGER.fullmatch(value)):

@@ -1,74 +1,17 @@
-"""Templates: a rule's output, written in its variables, their slices, formulas and literal actions.
+"""Templates: a rule's output, made of variables, slices, formulas, glue and literal actions."""
 
-This module alone tells the kinds of part apart.
-"""
-
-import dataclasses
+import functools
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from mirage_jax.errors import InputError, LimitError
+from mirage_jax.errors import InputError
 from mirage_jax.grammar.formulas import Formula, Scope
+from mirage_jax.grammar.glue import VARIABLE_START, Glue, escaped
+from mirage_jax.grammar.slices import Slice
 from mirage_jax.grammar.words import Words, as_phrase, escape
 
 Value = TypeVar("Value")
-
-BOUND_DIGITS = 400
-"""The most digits in a bound of a slice."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Slice:
-    """Some of an argument's actions, chosen as a slice of Python's would choose them.
-
-    >>> print(Slice(0, step=-1), Slice(1, 1), Slice.index(0, -1))
-    $1[::-1] $2[1:] $1[-1]
-    """
-
-    argument: int
-    start: int | None = None
-    stop: int | None = None
-    step: int | None = None
-
-    def __post_init__(self) -> None:
-        bounds = (self.start, self.stop, self.step)
-        if type(self.argument) is not int or {type(x) for x in bounds} - {int, type(None)}:
-            raise InputError("a slice must be made of whole numbers")
-        written = bounds[:1] if self._is_index else bounds
-        if any(abs(x) >= 10**BOUND_DIGITS for x in (self.argument, *written) if x):
-            raise LimitError(f"a bound of a slice is over the limit of {BOUND_DIGITS} digits")
-        if self.step == 0:
-            raise InputError(f"the step of {self} cannot be zero")
-        vars(self)["chosen"] = slice(*bounds)
-
-    chosen = slice(None)  # The bounds as a slice of Python's. It is no field.
-
-    @staticmethod
-    def index(argument: int, index: int) -> "Slice":
-        """One action, or none if the index is past the end."""
-        return Slice(argument, index, index + 1 or None)
-
-    @property
-    def _is_index(self) -> bool:
-        return self.start is not None and (self.stop, self.step) == (self.start + 1 or None, None)
-
-    @property
-    def brackets(self) -> str:
-        """The bounds as a file writes them."""
-        bounds = [self.start, self.stop] + [self.step] * (self.step is not None)
-        written = bounds[:1] if self._is_index else bounds
-        return f"[{':'.join('' if x is None else str(x) for x in written)}]"
-
-    @property
-    def arguments(self) -> list[int]:
-        return [self.argument]
-
-    def renumbered(self, numbers: Mapping[int, int]) -> "Slice":
-        return dataclasses.replace(self, argument=numbers.get(self.argument, self.argument))
-
-    def __str__(self) -> str:
-        return f"${self.argument + 1}{self.brackets}"
 
 
 class Labelled(int):
@@ -82,13 +25,13 @@ class Labelled(int):
         return variable
 
 
-Part = int | Slice | Formula | str
-"""A whole argument, counted from 0; a slice of one; a formula; or literal text."""
+Part = int | Slice | Formula | Glue | str
+"""A whole argument, counted from 0; a slice of one; a formula; glue; or literal text."""
 
 
 def as_part(part: Part) -> Part:
     """Checks a part that a user gave."""
-    if isinstance(part, Slice | Formula):
+    if isinstance(part, Slice | Formula | Glue):
         return part
     if isinstance(part, int):
         return int(part)
@@ -135,11 +78,22 @@ class Template(tuple[Part, ...]):
 
     @property
     def slices(self) -> Iterator[Slice]:
-        return (part for part in self if isinstance(part, Slice))
+        return (part for part in self._values if isinstance(part, Slice))
 
     @property
     def formulas(self) -> Iterator[Formula]:
-        return (part for part in self if isinstance(part, Formula))
+        return (part for part in self._values if isinstance(part, Formula))
+
+    @property
+    def has_glue(self) -> bool:
+        return Glue in map(type, self)
+
+    @property
+    def _values(self) -> Iterable[Part]:
+        """The parts, with the values inside any glue in place of it."""
+        if not self.has_glue:
+            return self
+        return [x for part in self for x in (part.values if isinstance(part, Glue) else [part])]
 
     @property
     def has_slices(self) -> bool:
@@ -148,7 +102,17 @@ class Template(tuple[Part, ...]):
     @property
     def text(self) -> str:
         """The template as a grammar file writes it."""
-        return " ".join(escape(x) if isinstance(x, str) else part_text(x) for x in self)
+        return self.written(glues=True)
+
+    def written(self, glues: bool) -> str:
+        """The same for a format that has glue, or one that has not. They escape `$` differently."""
+
+        def literal(word: str) -> str:
+            if glues and VARIABLE_START.search(word):
+                return "\\" * (word[0] in "@#\ufeff") + escaped(word)
+            return escape(word)
+
+        return " ".join(literal(x) if isinstance(x, str) else part_text(x) for x in self)
 
     def evaluate(
         self,
@@ -158,13 +122,13 @@ class Template(tuple[Part, ...]):
         read: Callable[[Any], Words] = tuple,
         repeat: Callable[[Any, int], Value] = operator.mul,
     ) -> list[Value]:
-        """The value of each part. The output is their concatenation.
+        """The value of each part, and of each action that glue gives. The output is all of them.
 
         Args:
           arguments: the arguments' values.
           literal: makes the value of literal text.
           cut: takes a slice of an argument's value.
-          read: gives the actions of a value, for a formula.
+          read: gives the actions of a value, for a formula or for glue.
           repeat: repeats a value, for a formula.
 
         >>> Template([1, "x", Slice(0, step=-1)]).evaluate(["ab", "cd"], str.upper)
@@ -178,8 +142,11 @@ class Template(tuple[Part, ...]):
                 values.append(literal(part))
             elif isinstance(part, Slice):
                 values.append(cut(arguments[part.argument], part.chosen))
-            else:
+            elif isinstance(part, Formula):
                 values.append(part.evaluate(Scope(arguments, literal, cut, read, repeat)))
+            else:
+                scope = Scope(arguments, literal, cut, read, repeat)
+                values += map(literal, part.actions(functools.partial(_read, scope)))
         return values
 
     def renumbered(self, numbers: Mapping[int, int]) -> "Template":
@@ -191,3 +158,8 @@ class Template(tuple[Part, ...]):
             return part if isinstance(part, str) else part.renumbered(numbers)
 
         return Template(map(renumber, self))
+
+
+def _read(scope: Scope, part: Part) -> Words:
+    [value] = Template([part]).evaluate(*scope)
+    return scope.read(value)

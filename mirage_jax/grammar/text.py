@@ -14,7 +14,7 @@ from mirage_jax.grammar.syntax import ConflictError
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Settings
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _HEADER = re.compile(r"#\s*mirage\s+grammar\s+([0-9]{1,9})\b", re.IGNORECASE)
 _MOST_NOTES = 5
@@ -22,14 +22,15 @@ _MOST_NOTES = 5
 _log = logging.getLogger(__name__)
 
 
-def _is_header(line: str) -> bool:
+def _version(line: str) -> int | None:
+    """The format that a line names, if it is the header."""
     header = _HEADER.match(line.strip())
     if header and not 1 <= int(header[1]) <= FORMAT_VERSION:
         raise InputError(
             f"grammar format {header[1]} is unknown to this release of mirage_jax, "
             f"which reads formats 1 to {FORMAT_VERSION}"
         )
-    return bool(header)
+    return int(header[1]) if header else None
 
 
 def _settings(numbered: list[tuple[int, str]], source: str) -> tuple[Settings, dict[str, int]]:
@@ -37,7 +38,7 @@ def _settings(numbered: list[tuple[int, str]], source: str) -> tuple[Settings, d
     settings, set_on = Settings(), dict[str, int]()
     for number, line in numbered:
         with files.located(source, number):
-            _is_header(line)  # A newer format is refused before any of its settings is.
+            _version(line)  # A newer format is refused before any of its settings is.
             statement = lines.parse_line(line)[0] if lines.is_setting(line) else None
             if isinstance(statement, lines.Setting):
                 name, value = statement
@@ -86,19 +87,20 @@ def parse_grammar(text: str, source: str = "<grammar>") -> Grammar:
     """Reads the text format. Errors and notes name `source` and the line."""
     numbered = list(files.numbered_lines(text.removeprefix("\ufeff")))
     settings, set_on = _settings(numbered, source)
+    version = next(filter(None, (_version(line) for _, line in numbered)), None)
+    glues = (version or FORMAT_VERSION) >= 4
     statements: dict[int, lines.Statement] = {}
     notes: list[tuple[int, str]] = []
     for number, line in numbered:
         with files.located(source, number):
-            statement, doubts = lines.parse_line(line, settings.keywords)
+            statement, doubts = lines.parse_line(line, settings.keywords, glues)
         notes += [(number, doubt) for doubt in doubts]
         if statement:
             statements[number] = statement
     grammar, more = _grammar(statements, settings, set_on.get("keywords", 0), source)
     notes = sorted(notes + more)
-    has_header = any(_is_header(line) for _, line in numbered)
     # Without a header, a text that can answer no command is most likely the wrong file.
-    if not (grammar.primitives or has_header or settings.unknown != "refuse"):
+    if not (grammar.primitives or version or settings.unknown != "refuse"):
         raise InputError(
             f"{source}: the grammar has no primitives; add a line such as 'walk -> WALK', "
             "or '@unknown copy'"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from mirage_jax import limits
 from mirage_jax.errors import InputError, LimitError
-from mirage_jax.grammar.cases import apply_cases
+from mirage_jax.grammar.cases import apply_cases, finished
 from mirage_jax.grammar.keywords import Keyword
 from mirage_jax.grammar.lexicon import Lexicon
 from mirage_jax.grammar.matches import Match, Shape, reduce
@@ -123,7 +123,7 @@ def read_command(grammar: Grammar, command: str | Iterable[str]) -> list[Token]:
 
 
 def evaluate(grammar: Grammar, tokens: Iterable[Token], matches: Iterable[Match]) -> list[Atom]:
-    """The atoms that the matches leave. Raises `InputError` if a case or a formula fails."""
+    """The atoms of the answer, after all matches. Raises `InputError` if a rule fails."""
     cases, words = grammar.lexicon.cases, class_words if grammar.settings.keywords else None
     left = reduce(tokens, matches, lambda pattern, own: apply_cases(cases[pattern], own), words)
-    return [token for token in left if isinstance(token, Atom)]
+    return finished(grammar.lexicon.whole, [token for token in left if isinstance(token, Atom)])

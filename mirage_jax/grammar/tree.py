@@ -70,6 +70,13 @@ class Atom:
         kept = reading if reading.pieces else None
         return Atom(name, parts, size, schema, own, classes, is_written, is_sliced, kept)
 
+    @staticmethod
+    def in_a_row(atoms: Sequence["Atom"]) -> "Atom":
+        """Several atoms as one. It has no schema, and has the classes of the first."""
+        name, size = " ".join(x.name for x in atoms), sum(x.size for x in atoms)
+        own, is_sliced, reading = tuple(atoms), any(map(_is_sliced, atoms)), _Reading.after(atoms)
+        return Atom(name, own, size, None, own, atoms[0].classes, False, is_sliced, reading)
+
     @property
     def head(self) -> str:
         """The head word."""

@@ -32,8 +32,9 @@ class Grammar:
     """Primitives, which map a word or a phrase to its actions, schemas, settings and classes.
 
     `str(grammar)` is the text format. Closed schemas are kept first, and the others by falling
-    priority and then by pattern, so grammars with the same rules are equal. The cases of a pattern
-    keep their order. `classes` maps the name of each class to its words, which are kept sorted.
+    priority and then by pattern, with the rule for the whole command last. So grammars with the
+    same rules are equal. The cases of a pattern keep their order. `classes` maps the name of each
+    class to its words, which are kept sorted.
     """
 
     primitives: Mapping[str, Words]
@@ -99,6 +100,8 @@ class Grammar:
     @functools.cached_property
     def format_version(self) -> int:
         """The oldest format that can hold this grammar."""
+        if self.lexicon.whole or any(schema.template.has_glue for schema in self.schemas):
+            return 4
         if (
             self.classes
             or self.settings.unknown == "numbers"
@@ -155,8 +158,8 @@ class Grammar:
         """Returns a copy with these schemas, in place of any rules that have the same keywords."""
         for schema in schemas:
             arguments.check(Schema, schema=schema)
-        replaced = {schema.phrases for schema in schemas}
-        kept = (schema for schema in self.schemas if schema.phrases not in replaced)
+        replaced = {() if schema.is_whole else schema.phrases for schema in schemas}
+        kept = (x for x in self.schemas if (() if x.is_whole else x.phrases) not in replaced)
         words = {x: actions for x, actions in self.primitives.items() if (x,) not in replaced}
         classes = {name: (*(words.keys() & own),) for name, own in self.classes.items()}
         return Grammar(words, (*kept, *schemas), self.settings, classes)
@@ -170,7 +173,7 @@ class Grammar:
     def __str__(self) -> str:
         header = [f"# mirage grammar {self.format_version}", *self.settings.lines()]
         primitives = printing.primitive_lines(self.primitives, self.classes, self.settings)
-        schemas = printing.schema_lines(self.schemas)
+        schemas = printing.schema_lines(self.schemas, glues=self.format_version >= 4)
         body = [*schemas, *primitives] if self.format_version > 2 else [*primitives, *schemas]
         return "".join(line.rstrip() + "\n" for line in header + body)
 
@@ -209,7 +212,7 @@ def _in_order(schemas: Iterable[Schema], settings: Settings) -> tuple[Schema, ..
 
     def place(s: Schema) -> tuple[Any, ...]:
         arguments.check(Schema, schema=s)
-        own = not s.closed, -s.priority, s.modifier, s.followed_by, s.before, s.after
+        own = s.is_whole, not s.closed, -s.priority, s.modifier, s.followed_by, s.before, s.after
         return places.setdefault(keyed(settings, s.pattern), own)
 
     return tuple(sorted(schemas, key=place))

@@ -12,7 +12,7 @@ from mirage_jax.errors import InputError
 Words = tuple[str, ...]
 
 ARROW = "->"
-ARGUMENT_IN_WORD = re.compile(r"\$[0-9]+(?:\[[-0-9:]*\])?")
+ARGUMENT_IN_WORD = re.compile(r"\$[0-9]+(?:\[[-+0-9:]*\])?")
 SETTING_VALUES = {
     "split": ("spaces", "punctuation", "characters"),
     "case": ("keep", "ignore"),

@@ -112,9 +112,9 @@ class AnswerCheck:
         )
 
     def _same_answer(self, first: State, last: State) -> bool:
-        right = first.apply(self._parse[0]).atoms
-        sizes = [sum(atom.size for atom in atoms) for atoms in (right, last.atoms)]
-        return sizes[0] == sizes[1] and expand(right) == expand(last.atoms)
+        right, given = first.apply(self._parse[0]).answer, last.answer
+        sizes = [sum(atom.size for atom in atoms) for atoms in (right, given)]
+        return sizes[0] == sizes[1] and expand(right) == expand(given)
 
     def _wrong_step(self, trace: Sequence[Step]) -> str:
         applied = [(number, atom) for number, step in enumerate(trace, 1) for atom in step.bindings]

@@ -80,26 +80,37 @@ class Answers:
             else self._first_word[self._commands.cells[cell_UW[:, token]]] + word
             for token, word in places
         ]
-        first, *others = cases = self._lexicon.cases[pattern]
+        actions_U, classes_U = self._results(self._lexicon.cases[pattern], command_U, cell_VU)
+        self._actions[cell_UW] = _EMPTY
+        self._actions[cell_UW[:, 0]], self._classes[cell_UW[:, 0]] = actions_U, classes_U
+
+    def outputs(self, atoms_left: np.ndarray) -> np.ndarray:
+        """Each command's answer, given the number of atoms that each shape ended as."""
+        atoms_left = atoms_left[self._commands.shape_of] * ~self.needs_trace
+        for place in (atoms_left > 1).nonzero()[0].tolist():
+            start, size = self._starts[place], self._commands.sizes[place]
+            if runs.sizes_of(own := self._actions[start : start + size]).sum() > _LONGEST:
+                self.needs_trace[place] = True
+            else:
+                self._actions[start] = tuple(itertools.chain(*own))
+        outputs, command_U = _EMPTY.repeat(len(atoms_left)), atoms_left.nonzero()[0]
+        outputs[command_U] = self._actions[cell_U := self._starts[command_U]]
+        if self._lexicon.whole:
+            outputs[command_U] = self._results(self._lexicon.whole, command_U, [cell_U])[0]
+        return outputs
+
+    def _results(
+        self, cases: Sequence[Schema], command_U: np.ndarray, cell_VU: Sequence[np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The actions and the classes that each use of a pattern gives."""
+        first, *others = cases
         if others or first.conditions or first.computes:
             actions_U, classes_U, failed_U = self._choose(cases, cell_VU)
         else:
             actions_U, failed_U = _fill(first.template, [self._actions[x] for x in cell_VU])
             classes_U = self._classes[cell_VU[first.head_variable]]
         self.needs_trace[command_U[failed_U]] = True
-        self._actions[cell_UW] = _EMPTY
-        self._actions[cell_UW[:, 0]], self._classes[cell_UW[:, 0]] = actions_U, classes_U
-
-    def outputs(self, atoms_left: np.ndarray) -> list[Words]:
-        """Each command's answer, given the number of atoms that each shape ended as."""
-        outputs = np.append(self._actions, _EMPTY)[self._starts].tolist()
-        for place in (atoms_left[self._commands.shape_of] > 1).nonzero()[0].tolist():
-            start, size = self._starts[place], self._commands.sizes[place]
-            if runs.sizes_of(own := self._actions[start : start + size]).sum() > _LONGEST:
-                self.needs_trace[place] = True
-            else:
-                outputs[place] = tuple(itertools.chain(*own))
-        return outputs
+        return actions_U, classes_U
 
     def _atom(self, phrase: Phrase) -> Atom | None:
         """What a phrase gives where it is no keyword, or None if that fails or is too long."""
@@ -114,7 +125,7 @@ class Answers:
     def _choose(
         self, cases: Sequence[Schema], cell_VU: Sequence[np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Cases and formulas look at each use. Returns actions, classes and failures."""
+        """Cases, formulas and glue look at each use. Gives actions, classes and failures."""
 
         @functools.cache
         def result(*variables: tuple[Words, frozenset[str]]) -> tuple[Words, frozenset[str], bool]:

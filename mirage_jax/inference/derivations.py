@@ -53,9 +53,9 @@ class Derivation:
                 error = so_far.blame_failure(failure, trace)
             elif checked:
                 error = self.check.blame(error, trace) if error else self.check.wrong_answer(trace)
-            return Solution(text, None if error else expand(state.atoms), trace, error, state)
-        except InputError as too_large:
-            return Solution(text, None, trace, str(too_large), state)
+            return Solution(text, None if error else expand(state.answer), trace, error, state)
+        except InputError as refusal:  # It is too long, or the rule for the whole command fails.
+            return Solution(text, None, trace, str(refusal), state)
 
     @functools.cached_property
     def _steps(self) -> _Steps:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from mirage_jax import arguments
 from mirage_jax.errors import InputError
-from mirage_jax.grammar.cases import apply_cases
+from mirage_jax.grammar.cases import apply_cases, finished
 from mirage_jax.grammar.matches import Match, Shape, reduce
 from mirage_jax.grammar.rules import Pattern
 from mirage_jax.grammar.tokens import Token, class_words, read_command, shape_of
@@ -52,6 +52,14 @@ class State:
     def done(self) -> bool:
         """Whether only atoms are left."""
         return len(self.atoms) == len(self.items)
+
+    @property
+    def answer(self) -> list[Atom]:
+        """The atoms of a state that is done, after any rule for the whole command.
+
+        Raises `InputError` if that rule fails.
+        """
+        return finished(self.grammar.lexicon.whole, self.atoms)
 
     def apply(self, matches: Iterable[Match]) -> "State":
         """Stores each match's result in the episodic memory, and leaves a placeholder.
@@ -166,7 +174,14 @@ class Solution(_Replayable):
                 f"'{self.command:.80}' ends as {len(atoms)} atoms; give the grammar a join, or "
                 "fold each of solution.state.atoms"
             )
-        return atoms[0].fold(primitive, schema)
+        return self.state.answer[0].fold(primitive, schema)
+
+    @property
+    def whole(self) -> Atom | None:
+        """What the rule for the whole command made of the last state, if the grammar has one."""
+        if self.error or not (self.state and self.state.grammar.lexicon.whole):
+            return None
+        return self.state.answer[0]
 
     def __str__(self) -> str:
         """The trace, step by step."""

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from mirage_jax.grammar.reader import JOIN
 from mirage_jax.grammar.schemas import Schema
-from mirage_jax.grammar.templates import Part, Slice, Template
+from mirage_jax.grammar.slices import Slice
+from mirage_jax.grammar.templates import Part, Template
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.languages.modifier_languages import SYLLABLES
 

@@ -152,7 +152,7 @@ def _heading(solution: Solution, width: float) -> list[_Line]:
 def _figure(solution: Solution) -> "Figure":
     if solution.state is None:
         raise InputError(f"'{solution.command:.80}' has no derivation: {solution.error}")
-    roots = _boxes(nodes.roots(solution.state), itertools.count(1))
+    roots = _boxes(nodes.roots(solution), itertools.count(1))
     width = max(sum(box.span for box in roots), _NARROWEST)
     _place(roots, 0, width)
     boxes = [box for root in roots for box in root.all()]

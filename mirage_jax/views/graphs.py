@@ -56,6 +56,8 @@ def _links(schema: Schema) -> list[tuple[int, int]]:
 
 
 def _title(schema: Schema) -> str:
+    if schema.is_whole:
+        return "the whole command"
     level = f"priority {schema.priority}{', groups right' * schema.groups_right}"
     return f"{text.keywords(schema) or '(join)'}: {'closed' if schema.closed else level}"
 

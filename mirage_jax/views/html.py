@@ -88,7 +88,7 @@ def _tree(node: nodes.Node, depth: int = 0) -> str:
 
 def _level(schema: Schema) -> tuple[str, str]:
     if schema.closed:
-        return "closed", ""
+        return "last" if schema.is_whole else "closed", ""
     return str(schema.priority), "right" if schema.groups_right else "left"
 
 
@@ -155,13 +155,15 @@ def section(solution: Solution, doubts: Iterable[str] = ()) -> str:
         body += f"<p>Output: <code>{escape(_shortened(solution.output))}</code></p>"
     body += "".join(f'<p class="doubt">In doubt: {escape(doubt)}</p>' for doubt in doubts)
     if solution.state:
-        body += f"<ul>{''.join(map(_tree, nodes.roots(solution.state)))}</ul>"
+        body += f"<ul>{''.join(map(_tree, nodes.roots(solution)))}</ul>"
     rows = []
     for number, step in enumerate(solution.trace, 1):
         lead = (str(number), f"{step.confidence:.4f}", str(step.after))
         for atom in step.bindings:
             rows.append((*lead, f"{atom.name} = {atom.phrase}", text.rule(atom), text.result(atom)))
             lead = ("", "", "")
+    if whole := solution.whole:
+        rows.append(("whole command", "", "", whole.phrase, text.rule(whole), text.result(whole)))
     return _box(body + (_table(_STEP_COLUMNS, rows) if rows else ""))
 
 

@@ -4,10 +4,12 @@ import re
 from typing import Literal, NamedTuple
 
 from mirage_jax.grammar import rules
-from mirage_jax.grammar.templates import Part, Slice
+from mirage_jax.grammar.cases import before_whole
+from mirage_jax.grammar.formulas import Formula
+from mirage_jax.grammar.templates import Part
 from mirage_jax.grammar.tokens import Token
 from mirage_jax.grammar.tree import Atom
-from mirage_jax.inference.trace import State
+from mirage_jax.inference.trace import Solution
 from mirage_jax.views import text
 
 _MOST_CHARACTERS = 72  # Of actions that a node writes out.
@@ -42,6 +44,8 @@ class Node(NamedTuple):
         """The keywords and the arguments of a result, in the order of the command."""
         if not (self.result and (schema := self.result.schema)):
             return []
+        if schema.is_whole:
+            return list(map(_node, before_whole([self.result])))
         items, found = rules.variables(schema.pattern), []
         for part in schema.left_side:
             if not isinstance(part, int):
@@ -79,7 +83,7 @@ def _filled(part: Part, atom: Atom) -> str:
         return part
     if isinstance(part, int):
         return _inside(atom.arguments[part])
-    written = str(part) if isinstance(part, Slice) else part.text
+    written = part.text if isinstance(part, Formula) else str(part)
     return re.sub(r"\$([0-9]+)", lambda x: _inside(atom.arguments[int(x[1]) - 1], True), written)
 
 
@@ -100,6 +104,11 @@ def _node(item: Token) -> Node:
     return Node("result", _cut(label), _cut("; ".join(notes)), item)
 
 
-def roots(state: State) -> list[Node]:
-    """A node for each item of a state. A command that failed may have keywords among them."""
-    return list(map(_node, state.items))
+def roots(solution: Solution) -> list[Node]:
+    """A node for each item of the last state, or for the rule for the whole command above them.
+
+    A command that failed may have keywords among the items.
+    """
+    if whole := solution.whole:
+        return [_node(whole)]
+    return list(map(_node, solution.state.items if solution.state else ()))

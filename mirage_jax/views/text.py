@@ -60,7 +60,7 @@ def result(atom: Atom) -> str:
     assert atom.schema is not None
     template = atom.schema.template
     values = []
-    for formula in dict.fromkeys(template.formulas) if len(template) > 1 else ():
+    for formula in (x for x in dict.fromkeys(template.formulas) if template != (x,)):
         alone = atom.schema._replace(template=Template([formula]))
         values.append(f"{formula} is {preview(Atom.apply(alone, atom.arguments))}")
     return preview(atom) + f", where {' and '.join(values)}" * bool(values)
@@ -76,6 +76,8 @@ def solution_text(solution: Solution) -> str:
             f"    {atom.name} = {atom.phrase}   by {rule(atom)}   gives {result(atom)}"
             for atom in step.bindings
         ]
+    if whole := solution.whole:
+        lines.append(f"  whole command: {whole.phrase}   by {rule(whole)}   gives {result(whole)}")
     if solution.output is None:
         return "\n".join([*lines, f"  failed: {solution.error}"])
     return "\n".join([*lines, f"  output: {' '.join(solution.output)}"])

@@ -118,7 +118,7 @@ def test_rules_are_printed_before_the_lexicon_which_is_grouped_by_class(sentence
         ("@1 $1 $2@noun $3 -> $1", "add the line '@keywords noun'"),
         ("b -> @noun B", "classes follow a primitive's actions"),
         ("@1 not $1= T -> F", "no space, as in"),
-        ("@1 not $1 -> $1=T", "tested before the arrow"),
+        ("@1 not $1 -> US$5", "a \\$ before a digit is written"),
         ("@1 $1 x -> $($1 + 1", "closing parenthesis"),
         ("@1 $1 x -> $($1 / 2)", r"is no formula: .* //"),
         ("@1 $1 x -> $($2 + 1)", r"uses \$2"),

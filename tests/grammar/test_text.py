@@ -6,7 +6,7 @@ import mirage_jax as mirage
 from mirage_jax.languages import pattern_languages
 
 AWKWARD = ["$1", "->", "#", "@3", "\\", "\\$1", "#x", "a#b", "$", "@", "<b>", '"', "é", "跳", "{0}"]
-AWKWARD += ["\ufeffx", "f($1)", "$1[0]", "@split"]
+AWKWARD += ["\ufeffx", "f($1)", "$1[0]", "@split", "0", "[1]", "$(", "a\\d", "a\\$1"]
 
 
 def test_any_word_survives_a_round_trip(tmp_path):
@@ -18,7 +18,8 @@ def test_any_word_survives_a_round_trip(tmp_path):
             mirage.Schema(d, 0, 1, (), 7),
             mirage.Schema(mirage.JOIN, 1, 1, (1, 0), 7),
         )
-        grammar = mirage.Grammar({a: (b, c), b: ()}, schemas)
+        glued = mirage.Schema(mirage.JOIN, 1, 0, (b, mirage.Glue(c, 0, d, mirage.Slice(0, 1), a)))
+        grammar = mirage.Grammar({a: (b, c), b: ()}, [*schemas, *[glued] * rng.randint(0, 1)])
         mirage.write_grammar(grammar, tmp_path / "g")
         assert mirage.read_grammar(tmp_path / "g") == grammar
 
@@ -44,6 +45,9 @@ def test_any_pattern_grammar_survives_a_round_trip():
         ({"a b": "A"}, [], 2),
         ({}, [mirage.Schema("x", 1, 0, (0,))], 2),
         ({}, [], 2),
+        ({"a": "A"}, [mirage.Schema("x", 1, 0, ("f($1)",))], 1),
+        ({"a": "A"}, [mirage.Schema("x", 1, 0, (mirage.Glue("f(", 0, ")"),))], 4),
+        ({"a": "A"}, [mirage.Schema(mirage.JOIN, 1, 0, (0, 0))], 4),
     ],
 )
 def test_a_grammar_is_written_in_the_oldest_format_that_holds_it(primitives, schemas, version):
@@ -61,7 +65,7 @@ def test_format_1_opens_whole():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("# mirage grammar 4", "format 4"),
+        ("# mirage grammar 5", "format 5"),
         ("b B", "one arrow"),
         ("a -> B", "defined twice"),
         ("$1 x -> $1", "starts with a priority"),
@@ -70,7 +74,8 @@ def test_format_1_opens_whole():
         ("@1 $1 x -> $0", r"uses \$0"),
         ("@1 $2 x $1 -> $1", "left to right"),
         ("@1 x -> A", "at least one argument"),
-        ("@1 $1 -> $1", "join"),
+        ("@1 $1 -> $1", "has no priority"),
+        ("@1 $1 $2 $3 -> $1", "join"),
         ("@1 $1 $2 $3 x -> $1", "limit of 2"),
         ("b -> $1", "as a word"),
         ("@1 f $1 $2 g -> $1", "2 arguments stand between 'f' and 'g'"),
@@ -120,8 +125,8 @@ def test_a_conflict_names_both_lines(text, cause):
         ("@1 $1 x -> $1 #FF0000", ("A",), "starts a comment; as a word it is written \\#FF0000"),
     ],
 )
-def test_a_likely_slip_is_read_as_before_and_gets_a_note(line, output, note, caplog):
-    grammar = mirage.parse_grammar("a -> A  # no note\n#no note\n" + line, "my.txt")
+def test_a_likely_slip_in_format_3_is_read_as_it_stands_and_gets_a_note(line, output, note, caplog):
+    grammar = mirage.parse_grammar("# mirage grammar 3\na -> A  # no note\n" + line, "my.txt")
     assert mirage.interpret(grammar, "a x") == output
     assert mirage.parse_grammar(str(grammar)) == grammar
     [message] = caplog.messages

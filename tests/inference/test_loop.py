@@ -310,7 +310,7 @@ def step_by_step(model, grammar, command):
             states.append(model.step(states[-1]).after)
     except mirage.StepError:
         return None, list(map(str, states))
-    return expand(states[-1].atoms), list(map(str, states))
+    return expand(states[-1].answer), list(map(str, states))
 
 
 def some_commands(seed):
@@ -320,6 +320,9 @@ def some_commands(seed):
         grammar = pattern_languages.random_grammar(rng)
     else:
         grammar = mirage.parse_grammar(tasks[seed % 3](seed // 3, 0, 0).text)
+    if seed % 4 == 0:
+        glue = mirage.Glue("<", mirage.Slice(0, 1), ">")
+        grammar = grammar.with_schemas(mirage.Schema(mirage.JOIN, 1, 0, (glue, 0)[seed % 8 // 4 :]))
     pairs = mirage.sample_pairs(grammar, 15, seed=seed, depth=3, distinct=False, max_actions=100)
     commands = [list(pair.command) for pair in pairs]
     for command in commands[::3]:

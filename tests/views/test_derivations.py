@@ -34,7 +34,7 @@ def walk(found):
 
 
 def results(solution):
-    found = walk(nodes.roots(solution.state))
+    found = walk(nodes.roots(solution))
     return [(node.name, node.label, node.note) for node in found if node.result]
 
 
@@ -42,7 +42,7 @@ def test_the_leaves_are_the_commands_words_and_long_results_are_given_by_their_p
     model, sentences
 ):
     [solution] = model.solve(sentences, "Emma said that the cat next to Emma gave Emma a cake")
-    leaves = [node for node in walk(nodes.roots(solution.state)) if not node.result]
+    leaves = [node for node in walk(nodes.roots(solution)) if not node.result]
     assert " ".join(node.label for node in leaves) == solution.command
     assert leaves[1][:3] == ("keyword", "said", "@verb")
     assert results(solution)[:3] == [
