@@ -47,7 +47,7 @@ def test_long_labels_stay_inside_the_picture_and_clear_of_other_panels():
 @pytest.mark.parametrize("options", [{"layer": 2}, {"head": "every"}, {"part": "inputs"}])
 def test_a_panel_that_does_not_exist_is_refused(options):
     [(name, value)] = options.items()
-    with pytest.raises(InputError, match=f"{name} {value!r}"):
+    with pytest.raises(InputError, match=f"{name} (is )?{value!r}"):
         plot_attention(PROBE, **options)
 
 
