@@ -1,7 +1,8 @@
 """Our own algorithm in PyTorch: the network of `base`, its loss, its optimizer and its decoder.
 
-As in ours, a row's examples share a grammar, attention works on blocks, the output pass trains on
-the start of each row, and only a step whose draft is unsure is verified.
+As in ours, a row's examples share a grammar, the output pass trains on the start of each row, and
+only a step whose draft is unsure is verified. On a CPU, attention works on blocks. On a GPU it
+takes whole rows under a mask, since PyTorch cannot compile the gradient of `unfold` there.
 """
 
 from typing import Any
@@ -35,10 +36,10 @@ def _attend(query_GHNE: Tensor, parts: list[Part]) -> Tensor:
 class Base(Decoder):
     """A network with a draft whose first layer alone sees the grammar, with the given weights."""
 
-    def __init__(self, config: ModelConfig, params: Any) -> None:
+    def __init__(self, config: ModelConfig, params: Any, blocked: bool) -> None:
         super().__init__(config)
         assert config.has_draft and config.grammar_layers == 1 and config.window
-        self.window, self.bias_scale = config.window, config.bias_scale
+        self.window, self.bias_scale, self.blocked = config.window, config.bias_scale, blocked
         layers = [params[f"blocks_{i}"] for i in range(config.layers)]
         self.parts = nn.Parameter(torch.tensor(params["part_embedding"]))
         self.tables = nn.Parameter(torch.tensor(np.stack([x["offset_bias"] for x in layers])))
@@ -55,17 +56,21 @@ class Base(Decoder):
         return pairs, torch.where(present_GST.any(-1), 0.0, HIDDEN)[:, None, None, None]
 
     def _near(self, pairs: Tensor, example_GN: Tensor, table_HO: Tensor, causal: bool) -> Part:
-        """The keys within the window. Rows that divide into blocks are cut up."""
+        """The keys within the window. If `blocked`, rows that divide into blocks are cut up."""
         length, window = example_GN.shape[1], self.window
-        size, reach = (BLOCK, window) if length > BLOCK and length % BLOCK == 0 else (length, 0)
-        keys = size + 2 * reach
-        pairs = functional.pad(pairs, (0, 0, reach, reach)).unfold(3, keys, size).mT
-        key_GCM = functional.pad(example_GN, (reach, reach), value=-2).unfold(1, keys, size)
+        if self.blocked and length > BLOCK and length % BLOCK == 0:
+            size, reach, keys = BLOCK, window, BLOCK + 2 * window
+            pairs = functional.pad(pairs, (0, 0, reach, reach)).unfold(3, keys, size).mT
+            key_GCM = functional.pad(example_GN, (reach, reach), value=-2).unfold(1, keys, size)
+        else:
+            size, reach, keys = length, 0, length
+            pairs, key_GCM = pairs[:, :, :, None], example_GN[:, None]
         index = torch.arange(keys, device=pairs.device)
         offset_QM = index - reach - index[:size, None]
         near_QM = (offset_QM >= -window) & (offset_QM <= (0 if causal else window))
         same_GCQM = example_GN.unflatten(1, (-1, size, 1)) == key_GCM[:, :, None]
-        bias_HQM = self.bias_scale * table_HO[:, offset_QM.clamp(-window, window) + window]
+        entry_QMO = offset_QM[..., None] == torch.arange(-window, window + 1, device=pairs.device)
+        bias_HQM = self.bias_scale * torch.einsum("HO,QMO->HQM", table_HO, entry_QMO.float())
         return pairs, torch.where((same_GCQM & near_QM)[:, None], bias_HQM[:, None], HIDDEN)
 
     def _run(
@@ -97,14 +102,20 @@ class Base(Decoder):
         grammar_GST, inputs_GN, example_GN, targets_GN, weight_GN = rows
         grammar = self.read_grammar(grammar_GST)
         draft_GNV, inputs = self._run(grammar, inputs_GN, example_GN, None)
-        start, kept = np.s_[:, :output_tokens], np.s_[:, : output_tokens - self.window]
-        correction_GNV = self._correction(grammar, targets_GN[start], example_GN[start], inputs)
+        start = targets_GN[:, :output_tokens], example_GN[:, :output_tokens]
+        correction_GNV, kept = (
+            self._correction(grammar, *start, inputs),
+            output_tokens - self.window,
+        )
 
-        def total(logits_GNV: Tensor, place: Any) -> Tensor:
-            flat = logits_GNV.flatten(0, 1), targets_GN[place].flatten()
-            return functional.cross_entropy(*flat, reduction="none") @ weight_GN[place].flatten()
+        def total(logits_GNV: Tensor) -> Tensor:
+            targets, weight = (
+                x[:, : logits_GNV.shape[1]].flatten() for x in (targets_GN, weight_GN)
+            )
+            losses = functional.cross_entropy(logits_GNV.flatten(0, 1), targets, reduction="none")
+            return (losses * weight).sum()
 
-        return total(draft_GNV, ...) + total(draft_GNV[kept] + correction_GNV[kept], kept)
+        return total(draft_GNV) + total(draft_GNV[:, :kept] + correction_GNV[:, :kept])
 
     @torch.inference_mode()
     def decode(self, grammar: Part, inputs_GN: Tensor) -> Tensor:
@@ -134,7 +145,7 @@ class Muon:
     def __init__(self, model: Base, rate: float, decay: float) -> None:
         self._kinds = list(zip(*(block.parameters() for block in model.blocks), strict=True))
         self._momenta = [torch.zeros_like(torch.stack(kind)) for kind in self._kinds]
-        self._rate, self._decay, self.zero_grad = rate, decay, model.blocks.zero_grad
+        self._rate, self._decay = rate, decay
 
     def _orthogonal(self, x: Tensor) -> Tensor:
         if x.shape[1] > x.shape[2]:

@@ -20,19 +20,29 @@ from mirage_jax.system1.training import checkpoints
 
 Groups = list[tuple[np.ndarray, np.ndarray]]
 
+Rows = list[torch.Tensor]
+"""A batch, as `peer_base.Base.loss` takes it."""
+
+Step = Callable[[Rows], torch.Tensor]
+"""Makes one update, and returns the loss without waiting for the device."""
+
 Way = Callable[[bool], float]
 """Does a round in one mode and precision, or a short trial if it is given True."""
 
 _HOPELESS = 0.8  # Below this share of float32's matmul rate, bfloat16 cannot win.
 _DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-_DECODE_BATCHES = (256, 1024) if _DEVICE == "cpu" else (4096, 32768)
+_ON_GPU = _DEVICE == "cuda"
+_DECODE_BATCHES = (4096, 32768) if _ON_GPU else (256, 1024)
+_STEPS_BEFORE_CAPTURE = 3
 
 torch._dynamo.config.recompile_limit = 64  # Past the limit, it would fall back to eager.
+if _ON_GPU:
+    torch.set_float32_matmul_precision("high")  # TF32, which is JAX's default too.
 
 
 def backend() -> str:
     """The kind of device that the peer runs on, by JAX's name for it."""
-    return "gpu" if _DEVICE == "cuda" else "cpu"
+    return "gpu" if _ON_GPU else "cpu"
 
 
 def _rate(run: Callable[[], float]) -> float:
@@ -111,7 +121,7 @@ def _training(batches: Iterator[Groups], facts: dict[str, Any]) -> Case:
 def train() -> Case:
     config = workloads.sized(workloads.WIDE)
     examples = config.batch_size * config.sampler.inputs_per_grammar
-    batches = peer_sampler.prefetched(examples, groups=16 if _DEVICE == "cpu" else 4)
+    batches = peer_sampler.prefetched(examples, groups=4 if _ON_GPU else 16)
     lengths = [len(target) for _, target in itertools.islice(peer_sampler.examples(1), 8000)]
     return _training(batches, {"tokens_per_input": round(np.mean(lengths), 2)})
 
@@ -129,50 +139,86 @@ def train_flat() -> Case:
     return _training(itertools.repeat(groups), {})
 
 
+def _in_a_graph(step: Step, like: Rows) -> Step:
+    """Records a step as one CUDA graph, so that a GPU does not wait for Python between kernels.
+
+    A graph reads and writes fixed places, so each batch is copied to where the recorded one was.
+    """
+    places, graph, stream = [x.clone() for x in like], torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):  # Compiling and the optimizer's first step cannot be recorded.
+        for _ in range(_STEPS_BEFORE_CAPTURE):
+            step(places)
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph, stream=stream):
+        loss = step(places)
+
+    def replay(rows: Rows) -> torch.Tensor:
+        for place, x in zip(places, rows, strict=True):
+            place.copy_(x)
+        graph.replay()
+        return loss
+
+    return replay
+
+
+def _base(config: mirage.TrainConfig, params: Any) -> peer_base.Base:
+    return peer_base.Base(config.model, params, blocked=not _ON_GPU).to(_DEVICE)
+
+
 def train_base() -> Case:
     """Our own algorithm, on our own batches. They are drawn beforehand, and cost it nothing."""
     config = workloads.sized(workloads.BASE)
     task, batches = MetaTask(config), mirage.sample_batches(config)
 
-    def tensors(batch: mirage.Batch) -> list[torch.Tensor]:
+    def tensors(batch: mirage.Batch) -> Rows:
         arrays = (batch.grammar, *batch.inputs, batch.targets.tokens)
         weights = torch.tensor(np.asarray(task.weights(batch)), device=_DEVICE)
         return [*(torch.tensor(x, device=_DEVICE).long() for x in arrays), weights]
 
     drawn = list(itertools.islice(batches, config.steps_per_dispatch))
-    shipped = peer_base.Base(config.model, checkpoints.load().params()).to(_DEVICE)
+    shipped = _base(config, checkpoints.load().params())
     loss = shipped.loss(tensors(workloads.moved_targets(drawn[0])), config.output_tokens).item()
     rounds = list(map(tensors, drawn))
-    model = peer_base.Base(config.model, init_params(config.model, 0)).to(_DEVICE)
+    model = _base(config, init_params(config.model, 0))
     rest = [model.embedding, model.parts, model.gain, model.tables]
-    optimizers = (
-        peer_base.Muon(model, config.muon_rate, config.weight_decay),
-        torch.optim.Adam(rest, config.adam_rate, (0.9, 0.99), fused=True),
-    )
+    muon = peer_base.Muon(model, config.muon_rate, config.weight_decay)
+    adam = torch.optim.Adam(rest, config.adam_rate, (0.9, 0.99), fused=True, capturable=_ON_GPU)
+    muon_step = torch.compile(muon.step) if _ON_GPU else muon.step
 
-    def steps(summed_loss: Callable[..., Any], half: bool, trial: bool) -> float:
+    def update(summed_loss: Callable[..., Any], half: bool, rows: Rows) -> torch.Tensor:
+        with torch.autocast(_DEVICE, torch.bfloat16, enabled=half):
+            mean = summed_loss(rows, config.output_tokens) / rows[-1].sum()
+        mean.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        muon_step()
+        adam.step()
+        model.zero_grad(set_to_none=not _ON_GPU)  # A graph needs the gradients to stay in place.
+        return mean.detach()
+
+    def run(step: Step, trial: bool) -> float:
         for rows in rounds:
-            with torch.autocast(_DEVICE, torch.bfloat16, enabled=half):
-                total = summed_loss(rows, config.output_tokens)
-            (total / rows[-1].sum()).backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-            for optimizer in optimizers:
-                optimizer.step()
-                optimizer.zero_grad()
-        assert torch.isfinite(total)  # This also waits for the device.
+            last = step(rows)
+        assert torch.isfinite(last)  # This also waits for the device.
         return len(rounds) * config.batch_size * config.sampler.inputs_per_grammar
 
-    ways = {
-        f"{mode}, {precision}": functools.partial(steps, summed_loss, half)
-        for mode, summed_loss in (("eager", model.loss), ("compiled", torch.compile(model.loss)))
-        for precision, half in _precisions().items()
-    }
+    compiled = torch.compile(model.loss, dynamic=False)
+    if _ON_GPU:  # Without a graph, a step took over twenty times as long on an H200.
+        step = _in_a_graph(functools.partial(update, compiled, True), rounds[0])
+        steps = {"compiled, in a CUDA graph, bfloat16": step}
+    else:
+        steps = {
+            f"{mode}, {precision}": functools.partial(update, summed_loss, half)
+            for mode, summed_loss in (("eager", model.loss), ("compiled", compiled))
+            for precision, half in _precisions().items()
+        }
+    ways = {name: functools.partial(run, step) for name, step in steps.items()}
     return _fastest(ways, {"loss": loss, "parameters": sum(p.numel() for p in model.parameters())})
 
 
 def decode() -> Case:
     checkpoint = checkpoints.load()
-    model = peer_base.Base(checkpoint.config.model, checkpoint.params()).to(_DEVICE)
+    model = _base(checkpoint.config, checkpoint.params())
     grammar_ST, tokens, sizes = workloads.scan_states()
     grammar = torch.tensor(grammar_ST[grammar_ST.any(axis=1)], device=_DEVICE).long()[None]
     starts, outputs = np.cumsum(sizes) - sizes, np.empty_like(tokens)

@@ -18,6 +18,7 @@ from mirage_jax.files import PathLike, local_path
 from mirage_jax.system1 import backend, presets
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.tasks import AnyTask
+from mirage_jax.system1.learnability import check_learnable
 from mirage_jax.system1.training import checkpoints, devices, hosts, runs, workdir
 
 Lines = list[dict[str, Any]]
@@ -149,6 +150,8 @@ def train_together(
 ) -> list[Lines]:
     """Trains a run in each work directory of a plan. Their configs may differ only in the seed."""
     config, *others = plan.values()
+    if task is None:
+        check_learnable(config)
     options = {"task": task and task.name, "init_from": init_from, "profile": bool(profile)}
     hosts.check_agreement(config.settings() | options | {"further seeds": [x.seed for x in others]})
     if not others and config.batch_size % jax.device_count():

@@ -1,11 +1,11 @@
 import itertools
-from unittest import mock
 
 import jax
 import numpy as np
 import pytest
 
 import mirage_jax as mirage
+from mirage_jax.system1.network.transformer import Transformer
 from mirage_jax.system1.training import train_step
 
 
@@ -31,7 +31,8 @@ def test_a_task_gets_the_arguments_that_it_gets_in_a_run(monkeypatch, one_pass):
 
     monkeypatch.setattr(train_step, "_update", update)
     state = train_step.TrainState(2, jax.random.key_data(jax.random.key(5)), None, None, 2)
-    train_step.run_steps(mock.Mock(one_pass=one_pass), config, Echo(), state, np.arange(3), 3)
+    network = Transformer(config.model, one_pass=one_pass)
+    train_step.run_steps(network, config, Echo(), state, np.arange(3), 3)
     jax.effects_barrier()
     jax.tree.map(np.testing.assert_array_equal, sampled, *seen)
     assert isinstance(sampled[1], np.ndarray)
