@@ -43,7 +43,7 @@ def hardware_settings(config: TrainConfig) -> dict[str, int]:
 def training_network(config: TrainConfig) -> Transformer:
     """The network in the precision, and in the form, that suit these devices.
 
-    A GPU waits for the launch of each small operation, so it gets one pass and not three.
+    A GPU waits for the launch of each small operation, so its input and output share a pass.
     """
     half = config.precision == "bfloat16" or (
         config.precision == "auto" and backend.on_accelerator()

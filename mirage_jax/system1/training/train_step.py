@@ -176,8 +176,8 @@ def run_steps(
     """One device's share of `steps_per_dispatch` steps, and their losses. It runs under `AXIS`.
 
     Steps from `stop` on leave the state alone. So one program serves any number of steps, and
-    the weights do not depend on where a run was interrupted. Where few, large operations matter,
-    the network runs in one pass. The data is then drawn ahead, and Muon works on one batch.
+    the weights do not depend on where a run was interrupted. A GPU needs few, large operations,
+    so it gets a `one_pass` network. The data is then drawn ahead, and Muon works on one batch.
     """
     key, batches = jax.random.wrap_key_data(state.key), None
 

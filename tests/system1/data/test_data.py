@@ -1,7 +1,6 @@
 import itertools
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -86,10 +85,10 @@ def test_chains_show_every_pair_of_facing_sides_at_every_distance():
     assert seen >= set(itertools.product(sides, range(4), sides))
 
 
-def test_blanked_priorities_leave_no_trace_in_the_context():
+def test_blanked_priorities_leave_no_trace_in_the_context(papers_rows):
+    arrays, _ = papers_rows[0]
     for name in ("base", "paper"):
         config = mirage.preset(name, blank_priorities=True)
-        arrays = sampler.sample_grammar(jax.random.key(0), config)
         other = arrays._replace(priority_S=15 - arrays.priority_S)
         for model, same in ((config.model, True), (mirage.preset(name).model, False)):
             slots = (sequences.grammar_tokens(x, model) for x in (arrays, other))
@@ -97,10 +96,9 @@ def test_blanked_priorities_leave_no_trace_in_the_context():
 
 
 def test_the_buffer_draws_by_one_over_uses_plus_smoothing():
-    state = buffer.empty(mirage.preset("base", buffer_size=4, refresh_count=1))._replace(
-        uses_B=jnp.array([0, 1, 7, -1])
-    )
-    after, _ = buffer.draw(state, jax.random.key(0), 20_000, smoothing=0.5)
+    state = buffer.Buffer(np.arange(4, dtype=np.int32), np.array([0, 1, 7, -1]), 0)
+    after, drawn = jax.jit(lambda: buffer.draw(state, jax.random.key(0), 20_000, smoothing=0.5))()
+    assert np.bincount(drawn, minlength=4).tolist() == (after.uses_B - state.uses_B).tolist()
     weights = np.array([1 / 0.5, 1 / 1.5, 1 / 7.5, 0])
     shares = np.asarray(after.uses_B - state.uses_B) / 20_000
     assert shares == pytest.approx(weights / weights.sum(), abs=0.01)
@@ -109,9 +107,9 @@ def test_the_buffer_draws_by_one_over_uses_plus_smoothing():
 def test_the_buffer_replaces_its_oldest_grammars_at_its_interval():
     config = mirage.preset("base", buffer_size=3, refresh_count=2, refresh_every=2)
     refresh = jax.jit(buffer.refresh, static_argnums=4)
-    state, seen = buffer.empty(config), []
+    state, seen = jax.jit(buffer.empty, static_argnums=0)(config), []
     for step in range(3):
-        state = refresh(state, jax.random.key(step), step, 16, config)
+        state = jax.device_get(refresh(state, jax.random.key(step), step, 16, config))
         seen.append(state.uses_B.tolist())
         state = state._replace(uses_B=state.uses_B + (state.uses_B >= 0))
     assert seen == [[0, 0, -1], [1, 1, -1], [0, 2, 0]]

@@ -160,7 +160,7 @@ def test_skipping_empty_slots_changes_no_loss(paper_rows):
 @pytest.mark.parametrize("name", ["base", "paper"])
 def test_random_initial_weights_point_nowhere(name):
     for kind, structured in (("structured", True), ("random", False)):
-        params = init_params(mirage.preset(name, initial_weights=kind).model, 0)
+        params = init_params(mirage.preset(name, layers=2, width=64, initial_weights=kind).model, 0)
         query, key, _ = np.split(params["blocks_1"]["qkv"]["kernel"], 3, axis=1)
         levels = params["embedding"][vocab.PRIORITY : vocab.CORE_SIZE]
         assert np.array_equal(query, key) == structured
