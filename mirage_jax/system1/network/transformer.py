@@ -259,9 +259,12 @@ class Transformer(nn.Module):
         """Runs the layers on one part, or on several if `part` gives that of each position."""
         alone = part if isinstance(part, int) else None
         x_GND = self._embed(piece.counts_GNV, piece.position_GN) + self._of_part(part)
-        layers = []
+        layers: list[tuple[KeysValues, ...]] = []
         for layer, earlier in enumerate(context.layers):
             seen, views = earlier, piece.views
+            if not earlier and not self.config.sees_grammar(layer) and self.tap is _untouched:
+                layers.append(layers[-1])  # Nothing reads this layer of the grammar, so skip it.
+                continue
             if earlier and not self.config.sees_grammar(layer):
                 # The grammar is left out, but whole rows keep its places, with a weight of zero.
                 key = earlier[GRAMMAR][0]

@@ -157,6 +157,7 @@ def _drawn_ahead(
 
     Only the task's state has to be made step by step. The compiler drops the rest from that loop.
     """
+    draw = jax.jit(draw)  # It is used twice, and then traced only once.
 
     def advance(old: Any, step: jax.Array) -> tuple[Any, Any]:
         return _either(step < stop, draw(old, step)[0], old), old
