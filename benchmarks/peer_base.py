@@ -29,7 +29,8 @@ def _attend(query_GHNE: Tensor, parts: list[Part]) -> Tensor:
     pairs = torch.cat([x.expand(2, rows, heads, blocks, -1, -1) for x, _ in parts], 4)
     bias = torch.cat([x.expand(rows, heads, blocks, length // blocks, -1) for _, x in parts], -1)
     query = query_GHNE.reshape(rows, heads * blocks, -1, features)
-    mixed = functional.scaled_dot_product_attention(query, *pairs.flatten(2, 3), bias.flatten(1, 2))
+    key, value = pairs.flatten(2, 3)
+    mixed = functional.scaled_dot_product_attention(query, key, value, bias.flatten(1, 2))
     return mixed.reshape(query_GHNE.shape)
 
 

@@ -108,8 +108,8 @@ def train(
 ) -> dict[int, Lines]: ...
 
 
-@arguments.checked
-def train(  # type: ignore[misc]
+@arguments.checked  # type: ignore[misc]
+def train(
     path: PathLike,
     config: TrainConfig | None = None,
     *,
