@@ -45,9 +45,9 @@ def test_postfixes_that_outnumber_the_primitives_are_learned(mine):
 
 
 def test_a_given_keyword_stays_though_no_pair_has_it():
-    start = mirage.parse_grammar("@1 $1 kiki $2 -> $2 $1")
+    start = mirage.parse_grammar("dax -> R\n@1 $1 kiki $2 -> $2 $1")
     grammar = mirage.induce(DAX, start_from=start)
-    assert mirage.interpret(grammar, "dax fep kiki lug") == ("B", "R", "R", "R")
+    assert (share(grammar, DAX), mirage.interpret(grammar, "dax kiki lug")) == (1, ("B", "R"))
 
 
 def test_the_unexplained_pairs_are_the_wrong_labels(mine):

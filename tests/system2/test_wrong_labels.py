@@ -82,16 +82,19 @@ def test_one_wrong_label_does_not_turn_a_settled_priority(mine):
 
 
 def labelled(template, given):
-    grammar = mirage.parse_grammar(f"{WORDS}@1 $1 y $2 -> {template}")
+    words = "".join(f"{x} -> {x.upper()}\n" for x in "abcdefgh")
+    grammar = mirage.parse_grammar(f"{words}@1 $1 y $2 -> {template}")
     return mirage.as_pairs((x, mirage.interpret(grammar, x)) for x in given)
 
 
 @pytest.mark.parametrize("common", ["$2 $1", "$1 $2 $1"])
-@pytest.mark.parametrize("has_same_commands", [True, False])
-def test_the_variant_with_the_most_pairs_wins(common, has_same_commands):
-    unlike = [f"{a} y {b}" for a, b in itertools.permutations("abcd", 2)]
-    rare = labelled("$1 $2", unlike if has_same_commands else unlike[4:])
-    usual = labelled(common, [*"abcd", *(unlike if has_same_commands else unlike[:4])])
+@pytest.mark.parametrize("steps", [(1,), (2, 3)], ids=["the same commands", "more commands"])
+def test_the_variant_with_the_most_pairs_wins(common, steps):
+    def apart(step):
+        return [f"{a} y {b}" for a, b in zip("abcdefgh", ("abcdefgh" * 2)[step:], strict=False)]
+
+    rare = labelled("$1 $2", itertools.chain(*map(apart, steps)))
+    usual = labelled(common, [*"abcdefgh", *apart(1)])
     verdict = mirage.induce_with_verdict([*usual * 9, *rare])
     assert f"$1 y $2 -> {common}" in rules(verdict.grammar)
     assert set() < set(verdict.fit.unexplained) <= set(rare)
@@ -109,8 +112,8 @@ def test_the_verdict_counts_a_pair_as_often_as_it_occurs():
 
 def test_neither_the_order_of_the_pairs_nor_writing_all_twice_changes_the_examples():
     def examples(pairs):
-        return [(x.command, x.target, x.weight) for x in prepare(pairs, Alphabet())]
+        return [(x.command, x.target, x.count) for x in prepare(pairs, Alphabet())]
 
     pairs = scan.all_pairs()[::500] + scan.all_pairs()[:1]
     assert examples(pairs) == examples(pairs[::-1] * 2)
-    assert sorted({weight for *_, weight in examples(pairs)}) == [1, 2]
+    assert sorted({count for *_, count in examples(pairs)}) == [1, 2]

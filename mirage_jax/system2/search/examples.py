@@ -45,11 +45,13 @@ class Example:
     Attributes:
       command: its words, with the settings applied.
       target: its actions, in an `Alphabet`.
-      weight: how many times it counts, since a pair may be repeated.
+      count: how often it occurs. In a search, that is relative to the rarest pair.
+      weight: how many times the cost counts its output. It is 1 until `Problem.weigh` is called.
     """
 
     command: Words
     target: str = ""
+    count: float = 1
     weight: float = 1
 
 
@@ -57,7 +59,7 @@ def prepare(pairs: Iterable[Pair], alphabet: Alphabet) -> list[Example]:
     """The distinct pairs, shortest first, in an order that does not depend on the given one.
 
     A grammar gives a command one output, so a pair is left out if its command has another output
-    more often. Weights are relative, so a file that is written out twice gives the same examples.
+    more often. Counts are relative, so a file that is written out twice gives the same examples.
     """
     counts = collections.Counter((pair.command, pair.actions) for pair in pairs)
     most: dict[Words, int] = {}

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import heapq
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -263,7 +264,29 @@ class Search:
                 self._anneal(self.best.problem, proposer)
             if self.results and not proposer:
                 self._salvage(self.best)
+        if self.results and not proposer:
+            with self.effort.limited(2 * tuning.START):
+                self._count_repeats()
         return self._finished(proposer is None) if self.results else None
+
+    def _count_repeats(self) -> None:
+        """Goes on from the best result with each pair counted as often as it occurs.
+
+        This waits until the end, and is needed only if a repeated pair is missed. An explained pair
+        costs nothing however often it occurs, and in an early grammar, which misses most pairs, a
+        common pair would pay for a rule that only stores it.
+        """
+        best, problem = self.best, self.best.problem
+        repeated = [x for x in problem.examples if x.count > 1]
+        best = best._replace(hypothesis=rules.without_stored(best.hypothesis, repeated, problem))
+        missed = best.hypothesis.unexplained(repeated)
+        if commonest := heapq.nlargest(tuning.COUNTEREXAMPLES, missed, key=lambda x: x.count):
+            problem.weigh(best.hypothesis)
+            problem.checked = list(dict.fromkeys([*problem.checked, *commonest]))
+            self._judged(state := best.state(commonest))
+            del self.results[:-1]  # Their costs are without the weights.
+            self._descend(state, tuning.START)
+            self._improve(state)
 
     def _finished(self, may_mend: bool) -> Result:
         """Tidies up the best result.

@@ -7,6 +7,7 @@ import random
 from collections.abc import Sequence
 
 from mirage_jax.data.pairs import Pair
+from mirage_jax.grammar.rules import Pattern
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.search import clusters, tuning
@@ -25,6 +26,7 @@ class Problem:
       uses: a few examples of each word, shortest first.
       checked: the examples on which results are compared.
       given: the rules to start from, which no move may change.
+      barred: the patterns that no move may bring in.
     """
 
     def __init__(
@@ -48,11 +50,22 @@ class Problem:
         rare = (x for own in self.uses.values() for x in own[:2] if x.command not in cited)
         self.checked = list(dict.fromkeys([*self.sample(self.examples, tuning.CHECKED), *rare]))
         self.has_few = len(self.examples) < tuning.WORKING_SET / 4
+        self.barred: set[Pattern] = set()
         self._room: dict[str, tuple[int, int]] = {}
         self.prices = Prices(self.checked)
 
     def sample(self, examples: Sequence[Example], count: int) -> list[Example]:
         return self.rng.sample(examples, min(count, len(examples)))
+
+    def weigh(self, hypothesis: Hypothesis) -> None:
+        """Makes the cost count each example as often as it occurs, from this hypothesis on.
+
+        A repeated pair could then pay for a rule that only stores it, so such rules are barred.
+        """
+        for example in self.examples:
+            example.weight = example.count
+        repeated = (x.command for x in self.examples if x.count > 1 and x.command[1:])
+        self.barred = {command for command in repeated if command not in hypothesis.cases}
 
     def working_set(self) -> list[Example]:
         """Draws the examples on which the moves are judged.

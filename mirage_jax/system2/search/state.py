@@ -117,7 +117,8 @@ class State:
         return [example for example in self.examples if example in found]
 
     def bars(self, given: Iterable[rules.Rule]) -> bool:
-        return bool(self.barred) and any((x.pattern, x.template) in self.barred for x in given)
+        barred, patterns = self.barred, self.problem.barred
+        return bool(barred or patterns) and any(x[:2] in barred or x[0] in patterns for x in given)
 
     def trial(self, new: Hypothesis, allowance: float = 0) -> Trial | None:
         """Tries a hypothesis. It fails unless the cost rises by less than the allowance."""

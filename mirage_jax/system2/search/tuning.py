@@ -25,6 +25,7 @@ CANDIDATES = 12  # The rules that are tried on the working set, once one of them
 LONGEST_TEMPLATE = 32  # Parts. SCAN needs 8, and COGS 17.
 USES = 40  # The pairs from which a word's value is guessed.
 SETTLED = 10  # A rule that explains this many pairs is not bent for the sake of one more.
+SHORT_PHRASE = 2  # In words. One pair may define such a phrase, but would only store a longer one.
 RICH = 10  # With this many nouns, and half as many words in classes, frames are tried first.
 OPEN_VOCABULARY = 20  # With this many copied words, unknown words are copied too.
 

@@ -222,7 +222,7 @@ class Doubter:
                 having[use].append(uses)
         misses = {use: sum(map(wrong.__getitem__, own)) for use, own in having.items()}
         support = self._evidence.support
-        right = {use: int(sum(x.weight for x in support.get(use, ()))) for use in misses}
+        right = {use: int(sum(x.count for x in support.get(use, ()))) for use in misses}
         total = {use: count + right[use] for use, count in misses.items()}
         excused: set[frozenset[Use]] = set()
         for use in sorted(misses, key=lambda x: (-misses[x] / (total[x] + 1), str(x))):

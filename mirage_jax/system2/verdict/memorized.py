@@ -17,10 +17,10 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.rules import Rule
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.search.examples import Example
+from mirage_jax.system2.search.tuning import SHORT_PHRASE
 from mirage_jax.system2.verdict.evidence import Evidence, Use
 
 _LONGEST_WORD_LIST = 16
-_SHORT_PHRASE = 2  # In words. A phrase is also short if several pairs share one that is as long.
 
 
 class _Size(NamedTuple):
@@ -59,7 +59,7 @@ def _memorized(evidence: Evidence, learned: dict[Use, _Size]) -> set[Example]:
         if counts[use] == 1 and not (isinstance(use, Rule) and lead[use.pattern] > 0)
     }
     shared = (x.words for use, x in learned.items() if counts[use] > 1 and x.is_primitive)
-    short = max([_SHORT_PHRASE, *shared])
+    short = max([SHORT_PHRASE, *shared])  # A phrase that several pairs use shows what is short.
 
     def is_memorized(example: Example, uses: frozenset[Use]) -> bool:
         own = [private[use] for use in uses if use in private]

@@ -71,7 +71,7 @@ def _take_despite_one_pair(state: State, new: Hypothesis) -> bool:
     everything = dict.fromkeys([*trial.losses, *state.problem.examples])
     losing = (x for x in everything if not new.explains(x) and old.explains(x))
     lost = list(itertools.islice(losing, 2))
-    if sum(x.weight for x in lost) >= 2 or not all(_is_settled(state, new, x) for x in lost):
+    if sum(x.count for x in lost) >= 2 or not all(_is_settled(state, new, x) for x in lost):
         return False
     state.take(trial)
     return True

@@ -1,11 +1,15 @@
 """The moves that remove and reorder rules."""
 
+import collections
+from collections.abc import Iterable
+
 from mirage_jax.grammar.rules import ClassWord
 from mirage_jax.grammar.templates import Slice, Template
 from mirage_jax.system2.search import tuning
-from mirage_jax.system2.search.examples import spread
-from mirage_jax.system2.search.hypothesis import LOOSEST
+from mirage_jax.system2.search.examples import Example, spread
+from mirage_jax.system2.search.hypothesis import LOOSEST, Hypothesis
 from mirage_jax.system2.search.moves.abstraction import placed
+from mirage_jax.system2.search.problem import Problem
 from mirage_jax.system2.search.state import State
 
 
@@ -34,6 +38,15 @@ def remove(state: State, even_untried: bool = False) -> bool:
         new = old.with_rules((), [x for x in old.cases if ClassWord(name) in x])
         state.offer(new.with_class(name, old.classes[name], False).without_idle_classes(given))
     return state.hypothesis is not before
+
+
+def without_stored(old: Hypothesis, examples: Iterable[Example], problem: Problem) -> Hypothesis:
+    """Drops each long phrase that is the whole command of one of these examples and in no other."""
+    phrases = {x.command for x in examples if len(x.command) > tuning.SHORT_PHRASE}
+    if not (phrases := (phrases & old.cases.keys()) - problem.given.cases.keys()):
+        return old
+    uses = collections.Counter(x for e in problem.examples for x in old.program(e.command) or ())
+    return old.with_rules((), [phrase for phrase in phrases if uses[phrase] == 1])
 
 
 def reorder(state: State) -> bool:
