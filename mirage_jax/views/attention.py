@@ -23,7 +23,7 @@ _TITLE, _GAP, _CAPTION, _COLOUR_BAR = 0.3, 0.2, 0.3, 1.1
 
 
 def _chosen(name: str, index: int | str, count: int) -> int:
-    if isinstance(index, str) or not arguments.holds(int, index) or not -count <= index < count:
+    if isinstance(index, str) or not -count <= index < count:
         raise InputError(f"there is no {name} {index!r}; the model has {count}")
     return index % count
 
