@@ -1,6 +1,7 @@
 """The paper's network from plain random weights. Each run returns the `results` of one record."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 
@@ -14,7 +15,7 @@ from mirage_jax.system1.training import checkpoints, loop
 _DEPTHS = (2, 3, 4, 6)
 
 # `paper_deep`, with the inputs and the loss of `paper` and a shorter schedule.
-_TWO_DEEP = {
+_TWO_DEEP: dict[str, Any] = {
     "two_deep": True, "right_share": 0.5, "broken_share": 0.0, "modifier_weight": 1.0,
     "curriculum": 0.5, "decay_share": 0.4, "steps": 4_000,
 }  # fmt: skip
