@@ -42,8 +42,8 @@ PRESETS: Mapping[str, TrainConfig] = {
     ),
     # The network and the data of `base`, in fewer and larger steps.
     "accelerator": TrainConfig().replace(
-        batch_size=32, steps=20_000, muon_rate=9e-3, adam_rate=6.5e-3, weight_decay=0.025,
-        refresh_count=32, buffer_size=1024,
+        batch_size=48, steps=5_000, muon_rate=0.012, adam_rate=0.01, weight_decay=0.025,
+        refresh_count=48, buffer_size=1536, save_every=5_000,
     ),
 }  # fmt: skip
 
