@@ -2,10 +2,14 @@ import itertools
 import random
 import re
 
+import pytest
+
 import mirage_jax as mirage
 from mirage_jax.data.commands import command_of_length
 from mirage_jax.grammar.tokens import unknown_words
 from mirage_jax.languages import pattern_languages
+
+pytestmark = pytest.mark.usefixtures("short_searches")
 
 PAIRS = [("a", "A"), ("b", "B"), ("a x", "A A"), ("b x", "B B"), ("a y b", "B A"), ("b y a", "A B")]
 

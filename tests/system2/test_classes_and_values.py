@@ -6,7 +6,6 @@ import random
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.languages import value_languages
 
 NOUNS = ["cat", "dog", "fox", "owl", "hen", "pig", "ram", "yak", "elk", "ant"]
 SENTENCES = "\n".join(
@@ -66,13 +65,29 @@ def test_cogs_is_learned(public_data, mine):
     assert mirage.check(mine(split.train), split.test[::10]).share >= 0.995
 
 
-@pytest.mark.parametrize("kind", value_languages.KINDS)
-def test_each_kind_of_task_that_computes_is_learned(mine, kind):
-    task = value_languages.task(1, queries=50, kind=kind)
-    assert mirage.check(mine(task.study), task.queries).share == 1
+COMPUTING = {
+    "table": (
+        "a -> A\nb -> B\nc -> C\n@1 $1=A up -> C\n@1 $1=B up -> A\n@1 $1=C up -> B",
+        [word + " up" * count for word in "abc" for count in range(5)],
+        "b" + " up" * 11,
+    ),
+    "list": (
+        "@unknown numbers\n@1 $1 $2 -> $1 $2\n[top $1 ] -> $(max($1))",
+        [f"[top {' '.join(x)} ]" for n in (2, 3) for x in itertools.permutations("12357", n)],
+        "[top 3 [top 9 4 ] 8 6 ]",
+    ),
+}
 
 
-def test_counts_are_copied_but_other_unknown_words_are_not():
+@pytest.mark.parametrize("kind", COMPUTING)
+def test_a_task_that_computes_is_learned(mine, kind):
+    text, commands, deeper = COMPUTING[kind]
+    truth = mirage.parse_grammar(text)
+    grammar = mine(mirage.as_pairs((x, mirage.interpret(truth, x)) for x in commands))
+    assert mirage.interpret(grammar, deeper) == mirage.interpret(truth, deeper)
+
+
+def test_counts_are_copied_but_other_unknown_words_are_not(short_searches):
     pairs = [(f"{x} {n} times", [x.upper()] * n) for x in ("hop", "run") for n in range(2, 9)]
     grammar = mirage.induce([("hop", "HOP"), ("run", "RUN"), *pairs])
     assert mirage.interpret(grammar, "run 12 times") == ("RUN",) * 12
@@ -99,6 +114,6 @@ def test_a_word_that_only_a_held_out_pair_has_is_added_to_the_first_grammar(lear
     )
 
 
-def test_an_operator_is_written_where_an_aggregate_would_fit_too():
+def test_an_operator_is_written_where_an_aggregate_would_fit_too(short_searches):
     pairs = [(f"{a} plus {b}", str(a + b)) for a in range(1, 7) for b in range(2, 9)]
     assert [x.template.text for x in mirage.induce(pairs).schemas] == ["$($1 + $2)"]

@@ -149,7 +149,7 @@ def test_a_proposer_can_suggest_patterns_and_classes():
     assert share(learned, pairs) == 1
 
 
-def test_the_proposer_and_the_extractor_can_be_replaced():
+def test_the_proposer_and_the_extractor_can_be_replaced(short_searches):
     def doubling(grammar, pair, rng):
         yield grammar.with_schemas(mirage.Schema("fep", 1, 0, (0, 0)))
 

@@ -47,7 +47,7 @@ def test_sentences_give_phrases_and_settings_though_nothing_stands_alone(kitchen
 
 
 @pytest.mark.parametrize(("case", "chosen"), [(None, "ignore"), ("keep", "keep")])
-def test_a_setting_can_be_fixed(case, chosen):
+def test_a_setting_can_be_fixed(case, chosen, short_searches):
     pairs = [("a", "C"), ("A", "C"), ("b", "B"), ("a x", "C C"), ("b x", "B B")]
     assert mirage.induce(pairs, case=case).settings.case == chosen
 
@@ -101,7 +101,13 @@ def test_given_rules_are_kept_as_written_and_the_rest_is_learned(kitchen):
     assert mirage.check(grammar, kitchen).share == 1
 
 
-def test_a_wrong_given_rule_is_not_replaced():
+def test_a_given_keyword_that_a_setting_cuts_up_stays_one_rule(short_searches):
+    start = mirage.parse_grammar("a -> A\n@1 $1 x! -> $1 $1")
+    grammar = mirage.induce([("b", "B"), ("b x!", "B B")], start_from=start, split="punctuation")
+    assert (grammar.schemas, grammar.primitives["b"]) == (start.schemas, ("B",))
+
+
+def test_a_wrong_given_rule_is_not_replaced(short_searches):
     pairs = [("a", "A"), ("b", "B"), ("a x", "A A"), ("b x", "B B")]
     start = mirage.parse_grammar("a -> A\n@1 $1 x -> $1 $1 $1")
     assert set(start.schemas) <= set(mirage.Miner(start_from=start)(mirage.as_pairs(pairs)).schemas)

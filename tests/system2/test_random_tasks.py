@@ -15,7 +15,8 @@ SEEDS = range(int(os.environ.get("MIRAGE_RANDOM_TASKS", "25")))
 def test_a_random_task_ends_in_a_verdict(seed, short_searches):
     rng = random.Random(seed)
     pairs, start = random_tasks.task(rng)
-    verdict = mirage.induce_with_verdict(pairs, seed=seed, start_from=start)
+    extractor = "miner" if start or seed % 4 else "greedy"
+    verdict = mirage.induce_with_verdict(pairs, extractor, seed=seed, start_from=start)
     grammar = verdict.grammar
     missed = [x for x in pairs if random_tasks.answer(grammar, x.command) != x.actions]
     assert list(verdict.fit.unexplained) == missed

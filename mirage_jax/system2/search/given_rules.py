@@ -1,5 +1,7 @@
 """Puts the rules that a user started from back into a learned grammar, as they were written."""
 
+from mirage_jax.grammar.lexicon import keyed
+from mirage_jax.grammar.rules import Pattern
 from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.types import Grammar
 

@@ -22,7 +22,7 @@ _WELL_SHOWN = 10  # With fewer pairs, a rule is trusted only beside the rules th
 _TOLERATED = 0.01  # The share of its pairs that a rule may miss, as stray wrong labels.
 _OPEN_CLASS = 3  # Words that were copied only once, from which more such words are expected.
 _NEARLY_ALL = 0.9  # A use that misses this share of its pairs takes all the blame for them.
-_MOST_COMMANDS, _MOST_SHAPES = 2**15, 2**12  # That are remembered.
+_MOST_COMMANDS, _MOST_SHAPES, _MOST_RIVALS = 2**15, 2**12, 2**12  # That are remembered.
 _LONGEST_SHOWN = 200  # Characters of a rival's answer.
 _SENTENCE = operator.attrgetter("sentence")
 
@@ -89,7 +89,7 @@ class Doubter:
         self.of = functools.lru_cache(_MOST_COMMANDS)(self._doubts)
         self._about = functools.cache(self._about_use)
         self._about_place = functools.cache(self._about_nesting)
-        self._by_class = functools.cache(self._class_rival)
+        self._by_class = functools.lru_cache(_MOST_RIVALS)(self._class_rival)
 
     def _doubts(self, written: Words) -> tuple[Doubt, ...]:
         """The doubts about a command's answer. A command that has no answer has none."""
