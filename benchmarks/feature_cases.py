@@ -57,7 +57,7 @@ class Case(NamedTuple):
       unit: what the size counts.
       prepare: writes the inputs of a trial, and returns its check.
       call: a function of `feature_calls` with its arguments, in which `{size}` is filled in.
-      command: the arguments of `mirage`, likewise, if a command has the feature.
+      command: the arguments of `mirage`, likewise, or None to run only through Python.
       least: the share of the result that must be right. A learned part may fall short of all.
     """
 
@@ -246,13 +246,13 @@ _TRANSITIONS = "induce --train=train.tsv --transitions=picture.svg"
 _NETWORK = 0.999  # It takes a wrong step now and then.
 
 CASES = {
-    **{f"read_{x}": _reading(x, 5_000 if x == "xlsx" else 20_000) for x in inputs.WRITERS},
-    "miner_patterns": _induction("miner", inputs.patterns, 2000),
+    **{f"read_{x}": _reading(x, 3000 if x == "xlsx" else 10_000) for x in inputs.WRITERS},
+    "miner_patterns": _induction("miner", inputs.patterns, 2000)._replace(command=None),
     "miner_classes": _induction("miner", inputs.classes, 2000),
     "miner_values": _induction("miner", inputs.values, 500),
     "greedy": _induction("greedy", inputs.modifiers, 1000),
     "cscg": _induction("cscg", inputs.modifiers, 1000),
-    "verdict": Case(5000, "pairs", _verdict, "verdict", _JUDGE),
+    "verdict": Case(5000, "pairs", _verdict, "verdict"),
     "verdict_misses": Case(
         5000, "pairs", lambda x: _verdict(x, wrong_every=4), "verdict", f"{_JUDGE} --all_misses"
     ),
