@@ -26,7 +26,7 @@ _SPLITS = flags.DEFINE_list(
     f"Of {', '.join(scan.KNOWN_SPLITS)}; any other in --data_dir; or all.",
 )
 _DATA_DIR = flags.DEFINE_string(
-    "data_dir", None, "A folder of SCAN, PCFG SET or COGS files, plain or gzipped."
+    "data_dir", None, "A folder of SCAN, PCFG SET, COGS or SLOG files, plain or gzipped."
 )
 _TEST = inputs.PairsFile("test", "Your own test pairs.")
 _GROUP_COLUMN = flags.DEFINE_string(
@@ -54,7 +54,7 @@ def _training_pairs() -> list["mirage.Pair"]:
 def _splits() -> list[scan.Split]:
     train, test = inputs.TRAIN.value, _TEST.value
     if _GROUP_COLUMN.value is not None and not test:
-        raise mirage.InputError("--group_column goes with --test=FILE; COGS needs none")
+        raise mirage.InputError("--group_column goes with --test=FILE; COGS and SLOG need none")
     if not (train or test):
         names = scan.chosen_splits(_SPLITS.value, _DATA_DIR.value)
         return [scan.load_split(name, _DATA_DIR.value) for name in names]

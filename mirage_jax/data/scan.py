@@ -184,7 +184,7 @@ def _splits_named(file_names: Iterable[str]) -> set[str]:
 
 
 def splits_in(data_dir: PathLike) -> list[str]:
-    """The splits in a folder: SCAN's with the main ones first, or else PCFG SET's or COGS's."""
+    """The splits in a folder: SCAN's with the main ones first, or else another benchmark's."""
     found = _files_in(data_dir)
     whole = {name for name in _splits_named(found) if found.keys() >= set(_file_names(name))}
     if not whole and (others := pcfg_set.splits_in(data_dir) or cogs.splits_in(data_dir)):
@@ -193,7 +193,8 @@ def splits_in(data_dir: PathLike) -> list[str]:
         raise InputError(
             f"{data_dir}: this folder has no SCAN split, that is, neither tasks.txt nor both "
             "tasks_train_NAME.txt and tasks_test_NAME.txt; nor has it PCFG SET's pcfgset/dev.src "
-            "and pcfgset/test.src with their .tgt files, or COGS's train.tsv and gen.tsv"
+            "and pcfgset/test.src with their .tgt files, COGS's train.tsv and gen.tsv, or "
+            "SLOG's train.tsv and test.tsv"
         )
     return [name for name in SPLITS if name in whole] + sorted(whole.difference(SPLITS))
 
@@ -223,6 +224,7 @@ def load_split(name: str, data_dir: PathLike | None = None) -> Split:
     "pcfgset", "systematicity" and "productivity" are the test sets of PCFG SET. They are read from
     its folder, or from a folder `pcfg_set` in or beside the given one. Likewise, "cogs",
     "cogs_test" and "cogs_dev" are COGS's `gen`, `test` and `dev`, from its folder or from `cogs`.
+    "slog", "slog_test" and "slog_dev" are the same for SLOG, whose `gen` you must unzip yourself.
     """
     if name in cogs.SPLITS:
         return Split(name, *cogs.load(name, data_dir), cogs.ORIGIN)

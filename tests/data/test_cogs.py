@@ -40,3 +40,32 @@ def test_missing_files_are_named(tmp_path):
         mirage.load_split("cogs")
     with pytest.raises(mirage.InputError, match=r"train\.tsv, gen\.tsv, dev\.tsv"):
         mirage.load_split("cogs_dev", tmp_path)
+
+
+def write_slog(folder, names=("train", "dev", "test")):
+    folder.mkdir()
+    for name in names:
+        rows = f"Who napped ?\tnap ( agent = ? )\t{name}\nIvo\tIvo\tobject_modifying_RC\n"
+        (folder / f"{name}.tsv").write_text(rows)
+
+
+@pytest.mark.parametrize("place", ["slog", ".", "cogs"])
+def test_slog_is_found_like_cogs_and_needs_no_generalization_set(tmp_path, place):
+    write_cogs(tmp_path / "cogs")
+    write_slog(tmp_path / "slog")
+    assert scan.chosen_splits(None, tmp_path / "slog") == ["slog_test"]
+    for stem in ("test", "dev"):
+        first = mirage.load_split(f"slog_{stem}", tmp_path / place).test[0]
+        assert (first.command[0], first.group) == ("Who", stem)
+    with pytest.raises(mirage.InputError, match=r"needs your own copy .* as gen\.tsv"):
+        mirage.load_split("slog", tmp_path / place)
+
+
+def test_slog_and_cogs_are_not_taken_for_each_other(tmp_path):
+    write_cogs(tmp_path / "one")
+    write_slog(tmp_path / "other", ("train", "test", "gen"))
+    assert mirage.load_split("slog", tmp_path / "other").test[0].group == "gen"
+    with pytest.raises(mirage.InputError, match="not a COGS folder"):
+        mirage.load_split("cogs", tmp_path / "other")
+    with pytest.raises(mirage.InputError, match="not a SLOG folder"):
+        mirage.load_split("slog_test", tmp_path / "one")
