@@ -28,8 +28,8 @@ def restored(learned: Grammar, start: Grammar) -> Grammar:
     """`learned`, which holds every rule of `start`, with their own spellings and priorities."""
     key = learned.lexicon.key
 
-    def pattern(schema: Schema) -> tuple[object, ...]:
-        return tuple(key(x) if isinstance(x, str) else x for x in schema.pattern)
+    def pattern(schema: Schema) -> Pattern:
+        return keyed(learned.settings, schema.pattern)
 
     given = {pattern(schema): schema for schema in start.schemas}
     ranked = [schema for schema in learned.schemas if not schema.closed]
