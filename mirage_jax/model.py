@@ -17,8 +17,12 @@ from mirage_jax.system1.network.weights import Params
 from mirage_jax.system1.training import checkpoints
 
 if TYPE_CHECKING:  # These are imported where they are used, so that solving starts without them.
+    from mirage_jax.probing.assignments import Assigned
+    from mirage_jax.probing.interventions import Source
     from mirage_jax.probing.probes import Probe, Probes
     from mirage_jax.probing.recording import Intervention, Recorder
+
+    States = Iterable[State | Assigned] | State | Assigned
 
 _COMMANDS_PER_ROUND = 4096  # Bounds the memory of `solve_lazily`.
 
@@ -125,19 +129,19 @@ class Model:
         """Goes on from a state to the end. The check covers the steps from that state on."""
         return self.solve(state.grammar, [state], check=check)[0]
 
-    def probe(self, state: State) -> "Probe":
+    def probe(self, state: "State | Assigned") -> "Probe":
         """The attention weights and hidden states of the step from `state`, with token labels."""
         from mirage_jax.probing import probes
 
         return probes.probe(self._recorder(), state)
 
-    def probe_many(self, states: Iterable[State], *kinds: str, part: str | None = None) -> "Probes":
+    def probe_many(self, states: "States", *kinds: str, part: str | None = None) -> "Probes":
         """Takes a step from each state, and returns it with the stepper's labels, as arrays.
 
         Args:
           states: any number of states, under any grammars.
-          *kinds: the activations to keep: "attention", "residual", "heads", "mixed", "mlp" or
-            "logits". `docs/inside.md` gives their shapes.
+          *kinds: the activations to keep: "attention", "residual", "heads", "mixed", "queries",
+            "keys", "values", "neurons", "mlp" or "logits". `docs/inside.md` gives their shapes.
           part: keeps only the positions of the "grammar", the "input" or the "output".
         """
         from mirage_jax.probing import probes
@@ -147,7 +151,7 @@ class Model:
     def ablate(
         self,
         *sites: str,
-        mean_over: Iterable[State] | None = None,
+        mean_over: "States | None" = None,
         part: str | None = None,
         positions: Iterable[int] | None = None,
     ) -> "Model":
@@ -169,7 +173,7 @@ class Model:
     def patch(
         self,
         *sites: str,
-        source: State,
+        source: "Source",
         part: str | None = None,
         positions: Iterable[int] | None = None,
     ) -> "Model":
