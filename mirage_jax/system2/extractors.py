@@ -60,9 +60,5 @@ def with_guidance(
     if not isinstance(extractor, Miner):
         other = "cscg" if is_built_in(extractor) else "an extractor of your own"
         raise InputError(f"`{next(iter(given))}` goes with the miner, and not with {other}")
-    if not isinstance(start_from, Grammar | None):
-        raise InputError(
-            f"start_from takes a Grammar, and not {start_from!r:.60}; read one with read_grammar"
-        )
     Settings(**{name: given[name] for name in given.keys() - {"start_from"}})  # Checks the values.
     return dataclasses.replace(extractor, **given)

@@ -107,6 +107,15 @@ def test_past_a_limit_there_is_no_answer_no_doubt_and_little_memory(repeating, c
         tracemalloc.stop()
 
 
+def test_a_long_answer_gets_no_further_doubt_where_priorities_are_tied():
+    grammar = REPEATING.with_priority("times", 1)
+    given = ["a times 2", "b times 3", "a times 4", "a then b", "b then a", "b then b"]
+    verdict = judge(grammar, mirage.as_pairs((x, answer(grammar, x)) for x in given))
+    for count in (2, 5000):
+        [doubt] = verdict.doubts(f"a then b times {count}")
+        assert "whether 'then' or 'times' goes first" in doubt
+
+
 def test_a_command_with_too_many_tokens_has_no_doubt(repeating):
     assert repeating.doubts("a then " * 400 + "b times 2")
     assert not repeating.doubts("a then " * limits.MAX_COMMAND_TOKENS + "b times 2")

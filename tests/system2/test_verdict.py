@@ -254,6 +254,6 @@ def test_the_start_and_the_settings_reach_the_miner_and_no_other(searches, scan_
             mirage.induce(PAIRS, extractor, **{name: given[name]})
     with pytest.raises(mirage.InputError, match="only the default miner"):
         mirage.induce(PAIRS, "greedy", start_from=scan_grammar)
-    for name, cause in (("start_from", "read_grammar"), ("split", "@split"), ("case", "@case")):
+    for name, cause in (("start_from", "Grammar"), ("split", "@split"), ("case", "@case")):
         with pytest.raises(mirage.InputError, match=cause):
             mirage.induce(PAIRS, **{name: "other"})

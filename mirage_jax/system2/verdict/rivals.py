@@ -13,7 +13,7 @@ from typing import NamedTuple
 from mirage_jax.grammar.rules import ARGUMENT, Pattern
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search.examples import Example
-from mirage_jax.system2.search.hypothesis import LONGEST, Hypothesis
+from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.parser import Level
 from mirage_jax.system2.verdict.evidence import Evidence, Use
 
@@ -36,21 +36,25 @@ def _left_wins(levels: dict[Pattern, Level], contest: Contest) -> bool:
     return left > right or (left == right and not groups_right)
 
 
-def goes_first(
-    one: Hypothesis, other: Hypothesis, command: Words, longest: int = LONGEST
-) -> Pattern | None:
+def goes_first(one: Hypothesis, other: Hypothesis, command: Words) -> Pattern | None:
     """The innermost pattern that one hypothesis applies to arguments that the other does not.
 
-    It may be None if a part of the command gives over `longest` actions.
+    Where the values are too long to compare, it is the first pattern after the two programs part.
     """
 
     def applications(hypothesis: Hypothesis) -> collections.Counter[tuple[Pattern, Words]]:
-        nodes = [x for tree in hypothesis.trees(command, longest) for x in tree.walk()][::-1]
+        nodes = [x for tree in hypothesis.trees(command) for x in tree.walk()][::-1]
         return collections.Counter(
             (x.rule.pattern, tuple(y.value for y in x.children)) for x in nodes if x.rule
         )
 
-    return next((pattern for pattern, _ in applications(one) - applications(other)), None)
+    if (own := applications(one)) and (
+        (theirs := applications(other)) or not other.program(command)
+    ):
+        return next((pattern for pattern, _ in own - theirs), None)
+    steps = itertools.zip_longest(one.program(command) or (), other.program(command) or ())
+    rest = itertools.dropwhile(lambda both: both[0] == both[1], steps)
+    return next((step for step, _ in rest if isinstance(step, tuple)), None)
 
 
 class Priorities:
@@ -153,8 +157,7 @@ class Priorities:
             trial = chosen.with_levels(moves)
             if not (refuting := self._refutation(trial, checked)):
                 return trial
-            longest = LONGEST + len(refuting.target)
-            first = self.leader.get(goes_first(chosen, trial, refuting.command, longest) or ())
+            first = self.leader.get(goes_first(chosen, trial, refuting.command) or ())
             if first is None or first in lifted or first == winner or levels[first][0] > priority:
                 return None
             lifted.add(first)
