@@ -1,5 +1,6 @@
 """The public names. `__init__.py` imports each of them when it is first used."""
 
+from . import limits as limits
 from .data.pairs import Pair as Pair
 from .data.pairs import as_pairs as as_pairs
 from .data.readers import read_commands as read_commands

@@ -1,6 +1,5 @@
 import atexit
 import importlib.metadata
-import math
 import os
 import tempfile
 from pathlib import Path
@@ -68,8 +67,8 @@ def model():
 
 @pytest.fixture(scope="session")
 def mine():
-    """The miner alone, for searches of several seconds. Its work ends them, and never the clock."""
-    return mirage.Miner(time_budget=math.inf)
+    """The miner alone, without the checks of `induce`."""
+    return mirage.Miner()
 
 
 @pytest.fixture(scope="session")

@@ -73,7 +73,7 @@ def test_content_that_fails_midway_leaves_nothing(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "words", ["∧ ¬ → ( ) p", "[ ] + 1 2", "跳 走 J", "иди ШАГ", "😀 é ÷2", "ş ğ ev", "² × ° 1"]
+    "words", ["∧ ¬ → ( ) p", "[ ] + 1 2", "跳 走 J", "иди ШАГ", "😀 é ÷2", "ş ğ ev", "² ± ° 1"]
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_short_texts_are_never_taken_for_another_encoding(words, encoding):

@@ -18,8 +18,9 @@ from mirage_jax.grammar.text import parse_grammar
 from mirage_jax.inference import anonymize, decisions
 from mirage_jax.model import Model, load
 from mirage_jax.system1 import backend
-from mirage_jax.system1.config import TrainConfig, preset
+from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.tasks import MetaTask
+from mirage_jax.system1.presets import preset
 from mirage_jax.system1.training import devices, placements, train_step
 
 Figures = dict[str, Any]

@@ -1,7 +1,6 @@
 """The settings that define a training run. Importing this does not start JAX."""
 
 import dataclasses
-import importlib
 import logging
 import math
 import numbers
@@ -312,10 +311,3 @@ class TrainConfig:
         """Every setting by name, as `replace` takes them."""
         own = {x.name: getattr(self, x.name) for x in dataclasses.fields(self) if x.metadata}
         return {**vars(self.model), **vars(self.sampler), **own}
-
-
-def __getattr__(name: str) -> Any:
-    """Serves the modules that still look for the presets here."""
-    if name not in ("PRESETS", "preset"):
-        raise AttributeError(name)
-    return getattr(importlib.import_module("mirage_jax.system1.presets"), name)

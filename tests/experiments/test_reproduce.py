@@ -1,8 +1,5 @@
-import collections
 import logging
 
-import jax
-import jax.numpy as jnp
 import pytest
 
 import mirage_jax as mirage
@@ -19,10 +16,6 @@ from mirage_jax.experiments import (
 )
 from mirage_jax.experiments.budgets import EFFORTS
 from mirage_jax.experiments.context import RunContext
-from mirage_jax.system1.learnability import check_learnable
-from mirage_jax.system1.network.initializers import init_params
-from mirage_jax.system1.network.transformer import Transformer
-from mirage_jax.system1.training import workdir
 
 RECORDED_GROUPS = set(reproduce.GROUPS) - {"report"}
 
@@ -179,35 +172,7 @@ def test_only_the_budget_paper_trains_from_plain_random_weights(tmp_path, monkey
         reproduce.reproduce(tmp_path, "cpu", ["two_deep"])
 
 
-@pytest.fixture
-def one_compilation_a_kind(monkeypatch):
-    """Trains the first run of each task and layout. A later one is only traced, and saved as is."""
-    train, first = RunContext.train, {}
-    State = collections.namedtuple("State", "step params")
-
-    def quickly(context, name, config, task=None):
-        kind = type(task), config.model.flat_grammar
-        if kind not in first:
-            first[kind] = train(context, name, config, task)
-            return first[kind]
-        if task is None:
-            check_learnable(config)
-        task, params = task or mirage.MetaTask(config), init_params(config.model, config.seed)
-
-        def logits():
-            _, batch = task.batch(task.init(), jax.random.key(0), jnp.int32(0), jnp.arange(2))
-            return Transformer(config.model).apply({"params": params}, batch)[1]
-
-        assert jax.eval_shape(logits).shape[-1] == config.model.vocab_size
-        context.path(name).mkdir()
-        workdir.Workdir(context.path(name), config, task.name).save(State(2, params), seconds=0)
-        return first[kind]
-
-    monkeypatch.setattr(RunContext, "train", quickly)
-
-
 @pytest.mark.slow
-@pytest.mark.usefixtures("one_compilation_a_kind")
 def test_the_smoke_budget_runs_everything_and_resumes(run, tmp_path, caplog):
     assert "min left" in run("reproduce", f"--workdir={tmp_path}", "--budget=smoke")[1]
     found = records.read(tmp_path)
