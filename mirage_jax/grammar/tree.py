@@ -5,7 +5,6 @@ A short result is written out at once. A long one only refers to its arguments, 
 """
 
 import dataclasses
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -55,11 +54,11 @@ class Atom:
     def apply(schema: Schema, arguments: Sequence["Atom"], name: str = "") -> "Atom":
         """Computes the template's formulas at once. Raises `InputError` if one fails."""
         classes, own = arguments[schema.head_variable].classes, tuple(arguments)
-        if not schema.computes and all(x.is_written and x.size <= _SHORT for x in own):
-            values = schema.template.evaluate([x.parts for x in own], lambda word: (word,))
+        short = [x.parts for x in own if x.is_written and x.size <= _SHORT and not x.reading]
+        if len(short) == len(own) and not schema.computes:
+            values = schema.template.evaluate(short, _alone)
             if (size := sum(map(len, values))) <= _SHORT:
-                actions, earlier = tuple(itertools.chain(*values)), _Reading.after(own)
-                return Atom(name, actions, size, schema, own, classes, True, False, earlier)
+                return Atom(name, sum(values, ()), size, schema, own, classes)
         reading, pieces = _Reading.after(own) or _Reading(), list[Piece](own)
         found = schema.template.evaluate(pieces, str, Excerpt.of, reading.for_formula, _repeated)
         # Copies of an empty atom would cost time but no size, so they are left out.
@@ -128,6 +127,10 @@ class _Copies:
     size: int
     is_sliced: bool = False
     is_written = False
+
+
+def _alone(action: str) -> tuple["Piece", ...]:
+    return (action,)
 
 
 def _size(piece: "Piece") -> int:
@@ -289,6 +292,8 @@ def _is_worth_writing(excerpt: Excerpt) -> bool:
 
 def expand(atoms: Sequence[Atom | Excerpt]) -> Words:
     """Concatenates the atoms' actions. What a template drops is never expanded."""
-    if sum(atom.size for atom in atoms) > limits.MAX_OUTPUT_ACTIONS:
+    if sum([atom.size for atom in atoms]) > limits.MAX_OUTPUT_ACTIONS:
         raise LimitError(f"the output is over the limit of {limits.MAX_OUTPUT_ACTIONS:,} actions")
+    if len(atoms) == 1 and isinstance(atoms[0], Atom) and atoms[0].is_written:
+        return atoms[0].actions
     return _Reading().expand(atoms)

@@ -99,7 +99,7 @@ def _recorded(
 def ablations(
     recorder: Recorder,
     names: Sequence[str],
-    mean_over: Iterable[State | Assigned] | None,
+    mean_over: Iterable[State | Assigned] | State | Assigned | None,
     part: str | None,
     positions: Iterable[int] | None,
 ) -> Iterator[Intervention]:

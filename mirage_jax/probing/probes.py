@@ -95,7 +95,10 @@ Probe = Probes
 
 
 def probe_many(
-    recorder: Recorder, states: Iterable[State | Assigned], kinds: Collection[str], part: str | None
+    recorder: Recorder,
+    states: Iterable[State | Assigned] | State | Assigned,
+    kinds: Collection[str],
+    part: str | None,
 ) -> Probes:
     """Takes a step from each state, and keeps these kinds of activation, in one part or in all."""
     inputs = ProbeInputs(listed(states), recorder.config, merge=not recorder.is_paired)
