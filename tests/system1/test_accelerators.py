@@ -126,11 +126,11 @@ def recipe(config):
     return config.batch_size, config.steps, config.muon_rate
 
 
-@pytest.mark.parametrize("count", [1, 4, 32])
-def test_more_devices_share_one_recipe(pretend, monkeypatch, tmp_path, count):
+@pytest.mark.parametrize(("count", "batch_size"), [(1, 48), (4, 48), (32, 64)])
+def test_more_devices_share_one_recipe(pretend, monkeypatch, tmp_path, count, batch_size):
     pretend("tpu")
     monkeypatch.setattr(jax, "device_count", lambda: count)
-    assert recipe(mirage.configure(tmp_path)) == recipe(mirage.preset("accelerator"))
+    assert recipe(mirage.configure(tmp_path)) == (batch_size, 5_000, 0.012)
     assert recipe(mirage.configure(tmp_path, "base", batch_size=32)) == (32, 40_000, 7e-3)
     assert recipe(mirage.configure(tmp_path, "paper")) == (max(8, count), 1_200, 6e-3)
 

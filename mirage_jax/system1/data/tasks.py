@@ -14,6 +14,7 @@ from mirage_jax.system1.data.sequences import Batch
 from mirage_jax.system1.data.step_rule import GrammarArrays, take_rows
 
 _HELD_OUT_ROWS = 64
+_ROWS_AT_ONCE = 1024  # Drawing a row takes 0.2 MB, so more are drawn in parts.
 _HELD_OUT_SEED = 2**31  # One more than the largest seed of a run.
 
 UNSEEN_SEED = _HELD_OUT_SEED + 1
@@ -101,9 +102,13 @@ class MetaTask:
             grammar = sampler.sample_grammar(grammar_key, self.config)
             return grammar, self.row(row_key, grammar)
 
-        return backend.run_once(
-            lambda: jax.vmap(draw)(jax.random.split(jax.random.key(seed), count))
-        )
+        def draw_all() -> tuple[GrammarArrays, Batch]:
+            keys = jax.random.split(jax.random.key(seed), count)
+            if count <= _ROWS_AT_ONCE:
+                return jax.vmap(draw)(keys)
+            return jax.lax.map(draw, keys, batch_size=_ROWS_AT_ONCE)
+
+        return backend.run_once(draw_all)
 
     @backend.with_default_settings
     def row(self, key: jax.Array, grammar: GrammarArrays) -> Batch:

@@ -7,7 +7,7 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.experiments.random_grammars import to_grammar
 from mirage_jax.grammar import stepper
-from mirage_jax.system1.data import buffer, sampler, sequences, step_rule, vocab
+from mirage_jax.system1.data import buffer, sampler, sequences, step_rule, tasks, vocab
 
 
 def rows(config, count):
@@ -124,3 +124,11 @@ def test_new_grammars_are_written_in_order_from_the_cursor(monkeypatch, size, cu
     expected = np.zeros_like(written)
     expected[[cursor, (cursor + 1) % size]] = jax.random.key_data(jax.random.split(key)) % 200
     assert written.tolist() == expected.tolist()
+
+
+def test_unseen_grammars_are_the_same_when_they_are_drawn_in_parts(monkeypatch):
+    monkeypatch.setattr(sequences, "sample_row", lambda key, *_: jax.random.key_data(key))
+    task = mirage.MetaTask(mirage.preset("tiny"))
+    whole = task.unseen(0, 4)
+    monkeypatch.setattr(tasks, "_ROWS_AT_ONCE", 2)
+    jax.tree.map(np.testing.assert_array_equal, whole, task.unseen(0, 4))
