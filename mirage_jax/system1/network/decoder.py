@@ -27,7 +27,8 @@ from mirage_jax.system1.data.sequences import Packed
 from mirage_jax.system1.network.transformer import Transformer
 from mirage_jax.system1.network.weights import Params
 
-# The only row lengths that are compiled. The last holds the longest command and its EOS.
+# The row lengths that are compiled. A CPU also has half the first. The last holds the longest
+# command and its EOS.
 ROW_LENGTHS = (64, 1024)
 
 # The tokens that a device gets in one call, unless a few short rows hold them all. They are few
@@ -178,7 +179,7 @@ class Decoder:
         packed[:, place] = tokens, np.repeat(np.arange(len(sizes)), sizes)
         calls = zip(*packed.reshape(2, -1, *shape), strict=True)
         results = [decode(self._params, grammar_ST[None], Packed(*call)) for call in calls]
-        for array in itertools.chain(*results):
+        for array in itertools.chain(*results) if backend.on_accelerator() else ():
             array.copy_to_host_async()
 
         def wait() -> Decoded:
@@ -195,6 +196,8 @@ class Decoder:
         short, long = ROW_LENGTHS
         devices, few = jax.local_device_count(), sizes.sum() <= 4 * short
         length = short if sizes.max() <= short and (few or not self._windowed) else long
+        if len(sizes) == 1 and sizes[0] <= short // 2 and not backend.on_accelerator():
+            return devices, short // 2  # Padding is most of a CPU's time for one command.
         if few and length == short:
             return devices, short
         call_size = ACCELERATOR_CALL_SIZE if backend.on_accelerator() else _CPU_CALL_SIZE
