@@ -13,8 +13,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import filelock
-from tensorboardX import RecordWriter
-from tensorboardX.proto.event_pb2 import Event
 
 from mirage_jax import files
 from mirage_jax.errors import CheckpointError, TrainingError
@@ -189,14 +187,18 @@ class Workdir:
             raise TrainingError(f"{self._path}: cannot write metrics: {error.strerror}") from None
 
     @functools.cached_property
-    def _events(self) -> RecordWriter:
+    def _events(self) -> Any:
         """A `SummaryWriter` works on a thread, where a full disk would hang the run."""
+        from tensorboardX import RecordWriter  # Late, since it loads PyTorch if that is there.
+
         (folder := self._path.absolute() / "tensorboard").mkdir(exist_ok=True)
         writer = RecordWriter(str(folder / f"events.out.tfevents.{time.time_ns()}"))
         weakref.finalize(self, writer.close)
         return writer
 
     def _write_scalars(self, step: int, scalars: Mapping[str, float]) -> None:
+        from tensorboardX.proto.event_pb2 import Event
+
         event = Event(wall_time=time.time(), step=step)
         for name, value in scalars.items():
             event.summary.value.add(tag=name, simple_value=value)
