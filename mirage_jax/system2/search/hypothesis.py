@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from mirage_jax import limits
 from mirage_jax.errors import InputError, LimitError
 from mirage_jax.grammar import rules
-from mirage_jax.grammar.rules import ClassWord, Condition, Pattern, Rule
+from mirage_jax.grammar.rules import WHOLE_PATTERN, ClassWord, Condition, Pattern, Rule
 from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Settings, Words
@@ -34,7 +34,7 @@ def _repeated(value: str, count: int) -> str:
 
 @functools.lru_cache(maxsize=2**12)
 def function(template: Template, alphabet: Alphabet) -> Callable[..., str]:
-    """A template as a function of its variables' values. A formula may raise `InputError`."""
+    """A template as a function of its variables' values. Some may raise `InputError`."""
     literal = alphabet.__getitem__
 
     def read(value: str) -> Words:
@@ -42,7 +42,7 @@ def function(template: Template, alphabet: Alphabet) -> Callable[..., str]:
             raise LimitError("the formula reads more than the limit on actions")
         return alphabet.decode(value)
 
-    if template.has_slices or any(template.formulas):
+    if template.has_slices or template.has_glue or any(template.formulas):
         return lambda *x: "".join(template.evaluate(x, literal, read=read, repeat=_repeated))
     fields = [f"{{{i}}}" for i in range(1 + max(template.arguments, default=0))]
     return "".join(template.evaluate(fields, literal)).format
@@ -103,7 +103,7 @@ class Hypothesis:
     Attributes:
       words: the value of each word that is a primitive or in a keyword class. A keyword of the same
         spelling hides it. A primitive of several words, or with a second role, is among the rules.
-      cases: the rules of each pattern.
+      cases: the rules of each pattern. Those for the whole command are in no parse.
       levels: the level of each open pattern. A priority may be a fraction.
       classes: the words of each class.
       keywords: the classes whose words are keywords.
@@ -195,7 +195,7 @@ class Hypothesis:
 
     def _read_again(self) -> "Hypothesis":
         members = tuple((name, self.classes[name]) for name in self.keywords)
-        self.language = parser.language(tuple(self.cases), members)
+        self.language = parser.language((*(x for x in self.cases if x != WHOLE_PATTERN),), members)
         vars(self).pop("_parser", None)
         return self
 
@@ -225,6 +225,8 @@ class Hypothesis:
         edited._read_again()
         groupings = dict(edited.levels.values())
         for pattern in filter(rules.is_open, grouped if not gone else cases):
+            if pattern == WHOLE_PATTERN:
+                continue
             tied = edited.ties(pattern)
             level = next(filter(None, map(edited.levels.get, tied)), None)
             if level is None:
@@ -304,7 +306,12 @@ class Hypothesis:
         return stack
 
     def run(self, command: Words, longest: int = LONGEST) -> list[str]:
-        """The values of `trees`, which need no nodes unless a rule has conditions."""
+        """The values of `trees`, after any rule for the whole command.
+
+        They need no nodes unless a rule has conditions.
+        """
+        if WHOLE_PATTERN in self.cases:
+            return self._finished(self.trees(command, longest))
         if self._has_conditions:
             return [tree.value for tree in self.trees(command, longest)]
         stack: list[str] = []
@@ -320,6 +327,13 @@ class Hypothesis:
         except (KeyError, InputError):
             return []
         return stack
+
+    def _finished(self, trees: Sequence[Node]) -> list[str]:
+        try:
+            argument = Node("".join([tree.value for tree in trees]), trees[0].head)
+            return [self.cases[WHOLE_PATTERN].apply([argument], self.classes).value]
+        except (LookupError, InputError):
+            return []
 
     def around(self, tree: Node, part: Node) -> Node:
         """Evaluates a tree with a hole in place of one node. Raises `KeyError` if no case holds."""

@@ -2,10 +2,11 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 
 from mirage_jax import limits
 from mirage_jax.errors import InputError
-from mirage_jax.grammar import stepper, tokens, tree
+from mirage_jax.grammar import cases, stepper, tokens, tree
 from mirage_jax.grammar.matches import Match, Shape
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
@@ -37,12 +38,17 @@ class Derivation:
         """Whether this is the answer. One of another length is not written out."""
         return self.size == len(actions) and self.actions == actions
 
+    @property
+    def roots(self) -> Sequence[Atom]:
+        """The atoms that the steps left, before any rule for the whole command."""
+        return cases.before_whole(self.atoms)
+
     def walk(self) -> list[Atom]:
         """Every word and every application of a schema, each before its arguments."""
-        found = list(self.atoms)
+        found = list(roots := self.roots)
         for atom in found:
             found += atom.arguments
-        return found
+        return found if roots is self.atoms else self.atoms + found
 
 
 class Deriver:

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mirage_jax.grammar import rules
+from mirage_jax.grammar.cases import before_whole
 from mirage_jax.grammar.matches import Shape
-from mirage_jax.grammar.rules import Pattern, Rule
+from mirage_jax.grammar.rules import WHOLE_PATTERN, Pattern, Rule
 from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.words import Words, split_words
 from mirage_jax.system2.search.hypothesis import Hypothesis
@@ -128,10 +129,10 @@ class Doubter:
 
     def _nestings(self, derivation: Derivation) -> list[Nesting]:
         """Each schema of a derivation, with the one that it gives an argument of."""
-        use_at, top = self._evidence.use_at, SIDE_BY_SIDE if derivation.atoms[1:] else None
-        found: list[Nesting] = [(top, _pattern(use_at(x))) for x in derivation.atoms if x.schema]
+        use_at, top = self._evidence.use_at, SIDE_BY_SIDE if derivation.roots[1:] else None
+        found: list[Nesting] = [(top, _pattern(use_at(x))) for x in derivation.roots if x.schema]
         for outer in derivation.walk():
-            for inner in outer.arguments:
+            for inner in () if outer.schema and outer.schema.is_whole else outer.arguments:
                 if inner.schema:
                     found.append((_pattern(use_at(outer)), _pattern(use_at(inner))))
         return found[::-1]
@@ -166,7 +167,8 @@ class Doubter:
         use = evidence.use_at(atom)
         for test in chosen.cases[use.pattern].tests if isinstance(use, Rule) else ():
             if test.word_class:
-                head = split_words(atom.arguments[test.variable].head)
+                tested = before_whole([atom]) if _pattern(use) == WHOLE_PATTERN else atom.arguments
+                head = split_words(tested[test.variable].head)
                 yield " ".join(evidence.read(head)), test.word_class
         is_rare = isinstance(use, str) and len(evidence.support.get(use, ())) < _ENOUGH_PAIRS
         if is_rare and (own := chosen.keyword_class(use)):

@@ -115,7 +115,7 @@ class Evidence:
         uses = set(map(self.use_at, derivation.walk()))
         if self._tested:
             uses.update([use.pattern for use in uses if isinstance(use, Rule)])
-        if len(derivation.atoms) > 1:
+        if len(derivation.roots) > 1:
             uses.add(SIDE_BY_SIDE)
         return frozenset(uses)
 

@@ -4,7 +4,7 @@ A pair is memorized if the rules that no other explained pair uses hold more tha
 actions, or if one such rule holds actions and spells out most of a long command. The cell of a
 table is no such rule if most other cells of its table serve several pairs. A word or a short phrase
 that stands alone is a definition. Definitions count only beside pairs that compose, or if the data
-is a short list of words.
+is a short list of words. An action that glue has made counts as the pieces that were glued.
 """
 
 import collections
@@ -14,7 +14,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from mirage_jax.data.pairs import Pair
-from mirage_jax.grammar.rules import Rule
+from mirage_jax.grammar.glue import Glue
+from mirage_jax.grammar.rules import WHOLE_PATTERN, Rule
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.search.examples import Example
 from mirage_jax.system2.search.tuning import SHORT_PHRASE
@@ -24,11 +25,15 @@ _LONGEST_WORD_LIST = 16
 
 
 class _Size(NamedTuple):
-    """What a rule spells out: the words on its left side, and the actions on its right."""
+    """What a rule spells out: the words on its left side, and the actions on its right.
+
+    `seams` is the number of places at which its glue makes one action of two.
+    """
 
     words: int
     actions: int
     is_primitive: bool
+    seams: int = 0
 
 
 def _sizes(evidence: Evidence) -> dict[Use, _Size]:
@@ -39,16 +44,22 @@ def _sizes(evidence: Evidence) -> dict[Use, _Size]:
     }
     for schema in grammar.schemas:
         words = key(" ".join(schema.left_side.literals))
+        glues = [part for part in schema.template if isinstance(part, Glue)]
         actions = len(schema.template.literals) + len([*schema.template.formulas])
-        sizes[evidence.use_of(schema)] = _Size(len(words), actions, False)
+        actions += sum(len(glue.pieces) - len(glue.values) for glue in glues)
+        seams = sum(len(glue.pieces) - 1 for glue in glues)
+        sizes[evidence.use_of(schema)] = _Size(len(words), actions, False, seams)
     return sizes
 
 
 def _is_definition(uses: Collection[Use], sizes: dict[Use, _Size]) -> bool:
+    """Whether a command is one primitive. A rule for the whole command may follow it."""
+    uses = [x for x in uses if getattr(x, "pattern", x) != WHOLE_PATTERN]
     return len(uses) == 1 and all(x in sizes and sizes[x].is_primitive for x in uses)
 
 
-def _memorized(evidence: Evidence, learned: dict[Use, _Size]) -> set[Example]:
+def _memorized(evidence: Evidence, sizes: dict[Use, _Size], given: set[Use]) -> set[Example]:
+    learned = {use: size for use, size in sizes.items() if use not in given}
     counts = collections.Counter(itertools.chain.from_iterable(evidence.uses.values()))
     lead: dict[object, int] = collections.Counter()  # Of a table's shared cells over its others.
     for case in (use for use in learned if isinstance(use, Rule)):
@@ -64,9 +75,10 @@ def _memorized(evidence: Evidence, learned: dict[Use, _Size]) -> set[Example]:
     def is_memorized(example: Example, uses: frozenset[Use]) -> bool:
         own = [private[use] for use in uses if use in private]
         if _is_definition(uses, learned):
-            return own[0].words > short
+            return any(x.words > short for x in own)
         spelled_out = any(x.actions and x.words > max(short, len(example.command) / 2) for x in own)
-        return spelled_out or 2 * sum(x.actions for x in own) > len(example.target)
+        pieces = len(example.target) + sum(sizes[use].seams for use in uses if use in sizes)
+        return spelled_out or 2 * sum(x.actions for x in own) > pieces
 
     suspects = (x for x in evidence.uses.items() if not private.keys().isdisjoint(x[1]))
     return {example for example, uses in suspects if is_memorized(example, uses)}
@@ -119,7 +131,7 @@ def without_memorized(
         *map(evidence.use_of, start_from.schemas),
     }
     sizes = _sizes(evidence)
-    memorized = _memorized(evidence, {use: x for use, x in sizes.items() if use not in given})
+    memorized = _memorized(evidence, sizes, given)
     kept = [uses for example, uses in evidence.uses.items() if example not in memorized]
     if start_from.schemas or not all(_is_definition(uses, sizes) for uses in kept):
         given |= _cited(evidence)
