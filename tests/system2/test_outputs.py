@@ -55,7 +55,7 @@ def test_a_grammar_of_format_4_is_learned_from_its_pairs(rules):
 
 def test_prefixes_are_glued_to_new_words():
     rng, prefixes = random.Random(0), {"not": "un", "again": "re", "half": "semi"}
-    chosen = ((name, rng.choices(list(prefixes), k=rng.randint(1, 2))) for name in NAMES[:80])
+    chosen = ((name, rng.choices(list(prefixes), k=rng.randint(1, 3))) for name in NAMES[:80])
     pairs = [(" ".join([*own, x]), "".join(map(prefixes.get, own)) + x) for x, own in chosen]
     assert mirage.interpret(mirage.induce(pairs), "not half again do") == ("unsemiredo",)
 

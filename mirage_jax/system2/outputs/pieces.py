@@ -174,7 +174,7 @@ class _Cutter:
     def take_words(self) -> None:
         """Cuts words of the command out of the runs that usually come with them.
 
-        A run stays whole if no other has any of its pieces, as `next_to` may.
+        A common run stays whole if no other has any of its pieces, as `next_to` may.
         """
         having = collections.defaultdict(list)
         for output in self._outputs:
@@ -190,7 +190,8 @@ class _Cutter:
             cuts[run] = cut.pieces
         shared = collections.Counter(itertools.chain(*map(set, cuts.values())))
         for run, parts in cuts.items():
-            for output in having[run] if parts[1:] and any(shared[x] > 1 for x in parts) else ():
+            is_fixed = len(having[run]) >= tuning.SETTLED and all(shared[x] == 1 for x in parts)
+            for output in having[run] if parts[1:] and not is_fixed else ():
                 output.replace({run: parts})
 
     def _value(self, word: str) -> tuple[float, str] | None:

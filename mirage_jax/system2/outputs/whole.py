@@ -75,7 +75,8 @@ def _repetitions(pieces: Pieces) -> Iterator[list[Part]]:
         if (length := (len(pieces) - gap * (copies - 1)) // copies) > 0:
             run, separator = pieces[:length], pieces[length : length + gap]
             if pieces == run + (separator + run) * (copies - 1):
-                yield [0, *(*separator, 0) * (copies - 1)]
+                again: list[Part] = [*separator, 0]
+                yield [0, *again * (copies - 1)]
             text, end = "".join(run), "".join(pieces[length + gap :])
             if copies == 2 and end.split(SPACE) == text.split(SPACE)[::-1]:
                 yield [0, *separator, _REVERSED]
