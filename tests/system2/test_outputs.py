@@ -125,3 +125,8 @@ def test_a_whole_rule_is_undone(template):
     [rule] = grammar.schemas
     assert whole.undone(rule.template, mirage.interpret(grammar, "ab c de")) == ("ab", "c", "de")
     assert template == "$1" or whole.undone(rule.template, ("ab", "c")) is None
+
+
+def test_outputs_are_cut_first_even_if_most_words_are_rare():
+    rows = zip("fgh" * 24, NAMES[:40] * 2, strict=False)
+    assert tried([(f"{f} of {x}", f"{f}({x.upper()})") for f, x in rows])[0] == ["glue"]

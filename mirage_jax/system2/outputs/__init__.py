@@ -8,6 +8,7 @@ actions into pieces. From `capital of texas -> answer(capital(texas))`, the two 
 
 import dataclasses
 import functools
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from mirage_jax.data.pairs import Pair
@@ -103,15 +104,15 @@ class Reading:
             found = given_rules.restored(found, self._inner_given)
         return found.with_schemas(*self.whole) if self.whole else found
 
-    def vocabularies(self) -> tuple[set[str], set[str]]:
-        """The actions that must be learned, and the pieces. Others are copied or computed."""
+    def vocabularies(self) -> tuple[Counter[str], Counter[str]]:
+        """How many pairs have each action, and each piece, that is neither copied nor computed."""
         part = Settings(split="characters" if self.glue == "characters" else "punctuation").part
-        actions, parts = set[str](), set[str]()
+        actions, parts = Counter[str](), Counter[str]()
         for pair, own in self.cut.items():
             copied = {pieces.SPACE, *pair.command, *part(pair.command)}
             computes = any(map(_is_number, copied))
-            actions.update(x for x in pair.actions if not (x in copied or _is_number(x)))
-            parts.update(x for x in own if not (x in copied or (computes and _is_number(x))))
+            actions.update(x for x in {*pair.actions} - copied if not _is_number(x))
+            parts.update(x for x in {*own} - copied if not (computes and _is_number(x)))
         return actions, parts
 
 
@@ -119,11 +120,18 @@ def _is_number(action: str) -> bool:
     return action.removeprefix("-").isdecimal()
 
 
+def _is_much_smaller(parts: Counter[str], actions: Counter[str]) -> bool:
+    """Whether cutting halves the actions that it touches, or those that only one pair has."""
+    new, gone = parts.keys() - actions.keys(), actions.keys() - parts.keys()
+    new_once, gone_once = sum(parts[x] == 1 for x in new), sum(actions[x] == 1 for x in gone)
+    return 2 * len(new) <= len(gone) or max(2 * new_once, tuning.OPEN_VOCABULARY) <= gone_once
+
+
 def _with_glue(plain: Reading, cutting: Reading) -> list[Reading]:
     """A plain reading and, if that leaves fewer actions to be learned, one that cuts.
 
-    It goes first if the actions that it cuts are at least twice as many as the new pieces, or if a
-    given rule has glue. Where commands are read by characters, the outputs may be too.
+    It goes first if it leaves far fewer, or if a given rule has glue. Where commands are read by
+    characters, the outputs may be too.
     """
     has_glue = any(x.template.has_glue for x in plain.start.schemas)
     by_characters = dataclasses.replace(cutting, glue="characters")
@@ -131,7 +139,7 @@ def _with_glue(plain: Reading, cutting: Reading) -> list[Reading]:
     for reading in (cutting, by_characters) if plain.split == "characters" else (cutting,):
         actions, parts = reading.vocabularies()
         is_smaller = len(parts) <= len(actions) - _FEWEST_SAVED
-        if has_glue or (is_smaller and len(parts - actions) <= tuning.CLOSE * len(actions - parts)):
+        if has_glue or (is_smaller and _is_much_smaller(parts, actions)):
             return [reading, plain]
         found += [reading] * (is_smaller and not found[1:])
     return found
@@ -146,6 +154,6 @@ def readings(
     found = [plain] if GLUE in without else _with_glue(plain, cutting)
     if WHOLE not in without and not plain.whole and (rule := whole.guess(cutting.cut.values())):
         inner = [dataclasses.replace(x, whole=[rule]) for x in (plain, cutting)]
-        first = inner[0] if GLUE in without or not found[1:] else _with_glue(*inner)[0]
-        found.insert(0 if whole.is_evident(rule, varied(pairs, len(pairs))) else 1, first)
+        best = max(_with_glue(*inner), key=lambda x: bool(x.glue)) if found[1:] else inner[0]
+        found.insert(0 if whole.is_evident(rule, varied(pairs, len(pairs))) else 1, best)
     return [dataclasses.replace(reading, given_pairs=pairs) for reading in found]
