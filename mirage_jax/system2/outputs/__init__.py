@@ -23,6 +23,7 @@ from mirage_jax.system2.search.readings import varied
 GLUE, WHOLE = SWITCHES = ("glue", "whole")
 
 _LOOKED_AT = 300  # The pairs from which the readings are chosen.
+_LONGEST_LOOKED_AT = 500  # In characters. Longer outputs would take time, and show nothing more.
 _FEWEST_SAVED = 3  # Cutting must save this many actions, since fewer may look alike by luck.
 
 
@@ -149,7 +150,8 @@ def readings(
     pairs: Sequence[Pair], given: Grammar, split: str, without: Collection[str] = ()
 ) -> list[Reading]:
     """The readings that are worth a search, the likeliest first. The plain one is among them."""
-    plain = Reading(varied(pairs, _LOOKED_AT), given, split, given.lexicon.whole)
+    short = [x for x in varied(pairs, _LOOKED_AT) if sum(map(len, x.actions)) <= _LONGEST_LOOKED_AT]
+    plain = Reading(short, given, split, given.lexicon.whole)
     cutting = dataclasses.replace(plain, glue="pieces")
     found = [plain] if GLUE in without else _with_glue(plain, cutting)
     if WHOLE not in without and not plain.whole and (rule := whole.guess(cutting.cut.values())):

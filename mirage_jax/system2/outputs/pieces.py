@@ -98,21 +98,19 @@ class _Output:
     def __init__(self, pair: Pair, keeps_words: bool) -> None:
         self.words = {*_PUNCTUATION.part(pair.command)}
         self.words.update(pair.command if keeps_words else ())
-        mixed = sorted((x for x in self.words if at_marks(x)[1:]), key=lambda x: (-len(x), x))
+        mixed = sorted((x for x in map(at_marks, self.words) if x[1:]), key=len, reverse=True)
         self._set(spaced(self._cut(action, mixed) for action in pair.actions))
 
     def _set(self, pieces: Iterable[str]) -> None:
         self.pieces = list(pieces)
         self.runs = f" {' '.join(sorted({x for x in self.pieces if type(x) is _Letters}))} "
 
-    def _cut(self, action: str, mixed: Sequence[str]) -> Iterator[str]:
+    def _cut(self, action: str, mixed: Sequence[Words]) -> Iterator[str]:
         """The first cuts. They spare the command's `mixed` words, such as `3rd` and `/var/log`."""
-        for word in mixed:
-            before, found, after = action.partition(word)
-            if found and at_marks(action) == at_marks(before) + at_marks(word) + at_marks(after):
-                yield from (*self._cut(before, mixed), word, *self._cut(after, mixed))
-                return
-        for piece in at_marks(action):
+        parts, at = at_marks(action), 0
+        while at < len(parts):
+            own = next((x for x in mixed if parts[at : at + len(x)] == x), parts[at : at + 1])
+            piece, at = "".join(own), at + len(own)
             is_open = piece[1:] and not piece.isdecimal() and piece not in self.words
             yield _Letters(piece) if is_open else piece
 

@@ -19,7 +19,7 @@ from mirage_jax.system2.search.lexicon import depth_change
 _REVERSED = Slice(0, step=-1)
 _MARK = "\0"  # Stands for the argument. No grammar can hold it.
 _FEWEST_OUTPUTS = 5  # Fewer may well begin or end alike by luck.
-_LONGEST_SEPARATOR = 9  # In pieces and spaces.
+_FEW_PIECES = 9  # Counting spaces. A separator has fewer, and so has what arguments share.
 
 
 def _applied(template: Template, argument: Words) -> Words:
@@ -71,7 +71,7 @@ def _shared_start(outputs: Sequence[Pieces]) -> Pieces:
 
 def _repetitions(pieces: Pieces) -> Iterator[list[Part]]:
     """The ways in which some pieces are one run several times, or a run and its mirror image."""
-    for copies, gap in itertools.product(range(tuning.REPEATS, 1, -1), range(_LONGEST_SEPARATOR)):
+    for copies, gap in itertools.product(range(tuning.REPEATS, 1, -1), range(_FEW_PIECES)):
         if (length := (len(pieces) - gap * (copies - 1)) // copies) > 0:
             run, separator = pieces[:length], pieces[length : length + gap]
             if pieces == run + (separator + run) * (copies - 1):
@@ -85,11 +85,16 @@ def _repetitions(pieces: Pieces) -> Iterator[list[Part]]:
 def _templates(outputs: Sequence[Pieces]) -> Iterator[Template]:
     """Rules that might have made the outputs: those that repeat, and then those that only wrap."""
     start, end = _shared_start(outputs), _shared_start([x[::-1] for x in outputs])[::-1]
-    wrappers = [(start[:i], end[j:]) for i in range(len(start) + 1) for j in range(len(end) + 1)]
-    wrappers.sort(key=lambda sides: -sum(map(len, sides)))
-    for (before, after), output in itertools.product(wrappers, spread(outputs, _FEWEST_OUTPUTS)):
-        for body in _repetitions(output[len(before) : len(output) - len(after)]):
-            yield glued([*before, *body, *after])
+    # Arguments too may all begin or end alike, most often with brackets.
+    starts = dict.fromkeys([*(start[: max(0, len(start) - i)] for i in range(_FEW_PIECES)), ()])
+    ends = dict.fromkeys([*(end[i:] for i in range(_FEW_PIECES)), ()])
+    wrappers = sorted(itertools.product(starts, ends), key=lambda sides: -sum(map(len, sides)))
+    repeating = (
+        glued([*before, *body, *after])
+        for (before, after), output in itertools.product(wrappers, spread(outputs, _FEWEST_OUTPUTS))
+        for body in _repetitions(output[len(before) : len(output) - len(after)])
+    )
+    yield from itertools.islice(repeating, tuning.WORKING_SET)
     yield from (glued([*before, 0, *after]) for before, after in wrappers[:-1])
 
 
