@@ -11,6 +11,7 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -31,6 +32,7 @@ SHIPPED = ("base", "paper", "paper_deep")
 MANIFEST = "mirage.json"
 
 T = TypeVar("T")
+_STRAGGLER_SECONDS = 0.5
 _STEP_DIRECTORY = re.compile(r"step_([0-9]+)")
 
 
@@ -141,6 +143,7 @@ def _write(checkpoint: Checkpoint, scratch: str) -> Path:
             raise CheckpointError("it exists already")
         partial.rename(final)
     except Exception as error:  # Orbax reports a full disk as any of several types.
+        time.sleep(_STRAGGLER_SECONDS)  # Its other writes go on, and would make the folder again.
         shutil.rmtree(partial, ignore_errors=True)
         raise CheckpointError(f"{final}: cannot save it: {_cause(error)}") from None
     return final
@@ -244,6 +247,7 @@ def read(path: Path) -> Checkpoint:
     try:
         arrays = array_store.read(path / "arrays")
     except Exception as error:  # Damage shows as any of several types.
+        time.sleep(_STRAGGLER_SECONDS)  # Its other writes go on, and would make the folder again.
         raise CheckpointError(f"{path}: cannot read the arrays: {error}") from None
     facts = {name: manifest[name] for name in ("step", "seconds", "task")}
     origin = Origin(**manifest["origin"])

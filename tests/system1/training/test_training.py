@@ -97,7 +97,7 @@ def newest(path):
 def rewrite_newest(path, **changes):
     found = checkpoints.load(path)
     shutil.rmtree(found.path)
-    checkpoints._write(dataclasses.replace(found, **changes))
+    checkpoints._write(dataclasses.replace(found, **changes), ".saving")
 
 
 def assert_identical(path, other):
