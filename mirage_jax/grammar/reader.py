@@ -70,7 +70,7 @@ class Reader:
             node[None] = name
             self._has_phrases |= (name,) != phrase
             self._add_choices(name, readings)
-        # Most words start no longer phrase, and are looked up without a search.
+        # Most words cannot begin a phrase of several, and are looked up without a search.
         self._alone = {key: node[None] for key, node in self._tree.items() if None in node}
         self._may_go_on = {key for key, node in self._tree.items() if node.keys() != {None}}
         self._may_go_on.update(members)

@@ -7,7 +7,7 @@ it, and to explain an error.
 
 import collections
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -22,10 +22,10 @@ from mirage_jax.inference.commands import Command, Commands
 from mirage_jax.inference.decisions import Network
 from mirage_jax.inference.derivations import Derivation
 from mirage_jax.inference.rounds import Round, States, rounds
-from mirage_jax.inference.symbols import Alphabet, Symbols
+from mirage_jax.inference.symbols import END, Alphabet, Symbols
 from mirage_jax.inference.trace import Solution, State, untraced_solution
 
-Batches = dict[anonymize.Table, dict[int, Sequence[int]]]
+Batches = dict[anonymize.Table, dict[int, Mapping[int, int]]]
 """For each table of slots, the shapes that are read with it, each with the slots of its symbols."""
 
 
@@ -81,9 +81,8 @@ class _Call:
             is_sound[shape] = self._derivations[shape].check.same_tree
         is_ready = (is_sound[shape_of] & ~self._answers.needs_trace).tolist()
         replays = [derivation.replay for derivation in self._derivations]
-        for place, (text, shape) in enumerate(
-            zip(self._commands.texts, shape_of.tolist(), strict=True)
-        ):
+        for place, shape in enumerate(shape_of.tolist()):
+            text = self._commands.texts[place]
             if is_ready[place]:
                 yield untraced_solution(text, outputs[place], replays[shape])
             else:
@@ -95,18 +94,18 @@ class _Call:
         batches: Batches = collections.defaultdict(dict)
 
         @functools.cache
-        def batch(symbols: Symbols) -> tuple[dict[int, Sequence[int]], Sequence[int]]:
+        def batch(symbols: Symbols) -> tuple[dict[int, Mapping[int, int]], Mapping[int, int]]:
             table, slot_of = anonymizer.slots(self._alphabet.shape(symbols))
-            return batches[table], [slot_of.get(x, 0) for x in self._alphabet.keywords]
+            own = zip(self._alphabet.symbols(tuple(slot_of)), slot_of.values(), strict=True)
+            return batches[table], dict(own) | {END: 0}
 
         for number, shape in enumerate(self._commands.shapes):
             if not any(shape):
                 self._atoms_left[number] = len(shape)
                 continue
+            distinct = () if anonymizer.same_for_all else tuple(dict.fromkeys(shape))
             try:
-                members, slots = batch(
-                    () if anonymizer.same_for_all else tuple(dict.fromkeys(shape))
-                )
+                members, slots = batch(distinct)
                 members[number] = slots
             except LimitError as error:
                 self._refusals[number] = str(error)

@@ -39,7 +39,7 @@ class States(NamedTuple):
 
     @staticmethod
     def start(
-        alphabet: Alphabet, shapes: Sequence[Symbols], slots: Mapping[int, Sequence[int]]
+        alphabet: Alphabet, shapes: Sequence[Symbols], slots: Mapping[int, Mapping[int, int]]
     ) -> "States":
         """The first states of some shapes. `slots` has their numbers, and each symbol's slot."""
         closed = [(*shapes[number], END) for number in slots]
