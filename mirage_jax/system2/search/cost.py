@@ -86,8 +86,9 @@ def _taken_apart(rule: Rule) -> tuple[object, float, tuple[object, ...], tuple[s
 
 @functools.lru_cache(maxsize=2**12)
 def _inner_patterns(pattern: Pattern) -> frozenset[Pattern]:
-    """The shorter runs of a pattern that have an argument, as `$1 and` in `$1 and $2`."""
-    runs = (pattern[i:j] for i, j in itertools.combinations(range(len(pattern) + 1), 2))
+    """A pattern's runs with an argument and whole keywords, as `$1 and` in `$1 and $2`."""
+    cuts = (i for i in range(1, len(pattern)) if rules.ARGUMENT in pattern[i - 1 : i + 1])
+    runs = (pattern[i:j] for i, j in itertools.combinations([0, *cuts, len(pattern)], 2))
     return frozenset(x for x in runs if rules.ARGUMENT in x and 1 < len(x) < len(pattern))
 
 

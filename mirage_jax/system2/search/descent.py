@@ -81,7 +81,17 @@ class Climber:
 
     @property
     def best(self) -> Result:
-        return min(self.results, key=lambda result: result.cost)
+        """The cheapest result, or one that misses no more pairs and carves up fewer arguments.
+
+        A rule that carves often fits only because the parts of all pairs have one length.
+        """
+        cheapest = min(self.results, key=lambda result: result.cost)
+        if cheapest.problem.has_few:
+            return cheapest
+        as_good = (x for x in self.results if len(x.wrong) <= len(cheapest.wrong))
+        return min(
+            as_good, key=lambda x: x.cost + tuning.CARVED * sum(map(carves, x.hypothesis.rules))
+        )
 
     @property
     def least_cost(self) -> float:
@@ -127,9 +137,6 @@ class Climber:
         wrong = [x for x, loss in zip(problem.checked, losses, strict=True) if loss >= tuning.MISS]
         state.effort.done += sum(4 + len(example.command) for example in problem.checked)
         cost = state.size + sum(x.weight * y for x, y in zip(problem.checked, losses, strict=True))
-        # Such rules often fit only because the pairs' parts all have one length. A descent may
-        # pass through them, so they are charged here, where whole grammars are compared.
-        cost += tuning.CARVED * sum(map(carves, hypothesis.rules)) * (not problem.has_few)
         self.results.append(Result(cost, wrong, hypothesis, problem, state.examples))
         return self.results[-1]
 

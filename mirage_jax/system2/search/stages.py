@@ -131,7 +131,7 @@ def first_guesses(run: Run) -> None:
         else:
             put_off.append(state)
             if is_close:
-                run.judged(state)
+                run.widened(run.judged(state))
         if run.is_final or effort.done > limit:
             break
     run.guesses = itertools.chain(put_off, run.guesses)
@@ -147,10 +147,9 @@ def _fit_some(run: Run, states: Iterator[State], work: float) -> None:
         if votes > 1 or (count > 1 and effort.done > limit):
             break
     best = min(results, key=lambda result: result.cost, default=None)
-    if best and best.explained < tuning.NEARLY_ALL:
+    may_be_split = best and best.wrong and best.hypothesis.has_class_cases
+    if best and (best.explained < tuning.NEARLY_ALL or may_be_split):
         run.guesses = itertools.chain(run.guesses, [best.state()])
-    elif best and best.wrong and best.hypothesis.has_class_cases:
-        run.guesses = itertools.chain([best.state()], run.guesses)
     elif best and best.cost < tuning.SLACK * run.least_cost:
         is_cheapest = best is run.best
         run.give_work([best.state()], tuning.SLICE)
