@@ -80,8 +80,8 @@ class Atom:
     def head(self) -> str:
         """The head word."""
         atom = self
-        while atom.schema:
-            atom = atom.arguments[atom.schema.head_variable]
+        while atom.arguments:
+            atom = atom.arguments[atom.schema.head_variable if atom.schema else 0]
         return atom.name
 
     @property

@@ -38,7 +38,7 @@ _NOTES = {
         "reports 100."
     ),
     cogs.ORIGIN: (
-        f"{cogs.ORIGIN}: COGS with the logical forms of Qiu et al. (2022), which have no word "
+        f"{cogs.ORIGIN}: the logical forms of Qiu et al. (2022), which have no word "
         "indices."
     ),
     "cogs": (

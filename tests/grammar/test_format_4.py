@@ -92,7 +92,7 @@ def test_the_rule_for_the_whole_command_has_cases(answer, stand_in):
     assert answer(rules, "who a") == ("WHO", "a", "?")
     assert answer(rules, "stop") == ("!",)
     [failed] = stand_in().solve(mirage.parse_grammar(WORDS + rules), "a who")
-    assert failed.error.startswith("no case of '$1' holds")
+    assert failed.error.endswith("$1 is 'a WHO' and $1 has the head word 'a' (no class)")
 
 
 def test_a_trace_ends_with_the_rule_for_the_whole_command(stand_in, run, tmp_path):
