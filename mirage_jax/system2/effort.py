@@ -95,15 +95,11 @@ class Effort:
             self._limit = outer
             self.report()
 
-    def expect(self, work: float) -> None:
-        """Lengthens the bar, for a further search that may take this much work."""
-        self._bar.total = self.done + work
-
     def report(self, share: float | None = None) -> None:
         """Moves the bar on. `share` is how much of its pairs the present grammar explains."""
         if share is not None:
             self._bar.set_postfix_str(f"{share:.1%} explained", refresh=False)
-        self._bar.update(min(self.done, self._bar.total or 0) - self._bar.n)
+        self._bar.update(min(self.done, MOST_WORK) - self._bar.n)
 
     def __enter__(self) -> "Effort":
         return self

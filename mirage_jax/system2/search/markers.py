@@ -15,7 +15,7 @@ from mirage_jax.system2.search.hypothesis import LOOSEST, Hypothesis
 from mirage_jax.system2.search.problem import Problem
 
 
-def _final_marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
+def final_marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
     """Guesses a rule for each word that only ever ends a command, such as `$1 . -> $1`.
 
     The word must end nearly all commands, or else have no value. If one action begins or ends all
@@ -37,15 +37,6 @@ def _final_marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
             if is_silent or problem.counts[word] >= tuning.NEARLY_ALL * len(problem.examples):
                 parts: list[Part] = [*ends[0], 0, *ends[1]] if ends[0] != ends[1] else [0]
                 yield Rule((ARGUMENT, word), Template(parts), priority=LOOSEST)
-
-
-def marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
-    """Guesses the rules of final marks, and of a phrase that begins every command."""
-    if problem.allows("marks"):
-        yield from _final_marks(problem, values)
-        firsts = {x.command[0] for x in problem.examples}
-        if len(firsts) == 1 and " " in (prompt := firsts.pop()):
-            yield Rule((prompt, ARGUMENT), Template([0]), priority=LOOSEST)
 
 
 def _readings(
@@ -79,7 +70,7 @@ def with_determiners(start: Hypothesis, problem: Problem) -> Hypothesis:
     """Adds a rule for each determiner, with a case for each class of nouns that it tells apart."""
     found, nouns = problem.clusters, set(problem.clusters.nouns) & start.words.keys()
     level = start.places()[-2]
-    for word in found.determiners if problem.allows("determiners") else ():
+    for word in found.determiners:
         name = start.keyword_class(word)
         pattern = (ARGUMENT, ClassWord(name) if name else word)[:: found.side]
         if pattern in start.cases or problem.given.knows(word):

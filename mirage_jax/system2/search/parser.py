@@ -41,12 +41,7 @@ class Language:
         self, patterns: tuple[Pattern, ...], classes: tuple[tuple[str, frozenset[str]], ...]
     ) -> None:
         self.syntax = Syntax(patterns)
-        members = (  # A command may hold a phrase as several words, or as one.
-            (key, ClassWord(name), word)
-            for name, own in classes
-            for word in own
-            for key in {tuple(word.split()), (word,)}
-        )
+        members = ((tuple(w.split()), ClassWord(name), w) for name, own in classes for w in own)
         self._reader = Reader(self.syntax, members_of(members))
         self._tokens: dict[Words, list[_Token] | None] = {}
         self._atoms: dict[str, Program] = {

@@ -1,12 +1,10 @@
 """What the search works on: the examples under one reading, and the rules that were given."""
 
 import collections
-import copy
-import dataclasses
 import functools
 import itertools
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.rules import Pattern
@@ -14,11 +12,10 @@ from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.search import clusters, tuning
 from mirage_jax.system2.search.cost import Prices
-from mirage_jax.system2.search.examples import Alphabet, Example, T, prepare, spread
+from mirage_jax.system2.search.examples import Alphabet, Example, prepare, spread
 from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.lexicon import Lexicon
 from mirage_jax.system2.search.readings import Reading
-from mirage_jax.system2.syntax.phrases import Fuser
 
 
 class Problem:
@@ -30,10 +27,7 @@ class Problem:
       checked: the examples on which results are compared.
       given: the rules to start from, which no move may change.
       barred: the patterns that no move may bring in.
-      without: the names of the stages, guessers and moves that are switched off.
     """
-
-    without: Collection[str] = ()
 
     def __init__(
         self, pairs: Sequence[Pair], reading: Reading, start: Grammar, effort: Effort, seed: int
@@ -42,46 +36,26 @@ class Problem:
         self.alphabet, self.respelled = Alphabet(), reading.respelled
         self.given = Hypothesis.of(start, self.alphabet, reading.phrase)
         examples = prepare(reading.pairs(pairs), self.alphabet)
-        self._index(examples)
+        self.counts = collections.Counter(itertools.chain(*(x.command for x in examples)))
+        uses = collections.defaultdict(list)
+        effort.count(len(examples))
+        for example in examples:
+            for word in dict.fromkeys(example.command):
+                uses[word].append(example)
+        few = tuning.USES // 4
+        self.uses = {x: [*own[:few], *spread(own[few:], 3 * few)] for x, own in uses.items()}
+        self.lexicon = Lexicon(self.uses, self.alphabet, effort)
         cited = {(word,) for words in self.lexicon.citations.values() for word in words}
         self.examples = [example for example in examples if example.command not in cited]
         rare = (x for own in self.uses.values() for x in own[:2] if x.command not in cited)
         self.checked = list(dict.fromkeys([*self.sample(self.examples, tuning.CHECKED), *rare]))
         self.has_few = len(self.examples) < tuning.WORKING_SET / 4
         self.barred: set[Pattern] = set()
+        self._room: dict[str, tuple[int, int]] = {}
         self.prices = Prices(self.checked)
 
-    def _index(self, examples: list[Example]) -> None:
-        """Counts the words of all examples, dictionary entries too, and guesses their values."""
-        self._with_entries = examples
-        self.counts = collections.Counter(itertools.chain(*(x.command for x in examples)))
-        uses = collections.defaultdict(list)
-        self.effort.count(len(examples))
-        for example in examples:
-            for word in dict.fromkeys(example.command):
-                uses[word].append(example)
-        few = tuning.USES // 4
-        self.uses = {x: [*own[:few], *spread(own[few:], 3 * few)] for x, own in uses.items()}
-        self.lexicon = Lexicon(self.uses, self.alphabet, self.effort)
-        self._room: dict[str, tuple[int, int]] = {}
-
-    def with_phrases(self, phrases: Collection[str]) -> "Problem":
-        """The same problem with each phrase as one word, unless the given rules know its words."""
-        if not (phrases := [x for x in phrases if not all(map(self.given.knows, x.split()))]):
-            return self
-        new, fuse = copy.copy(self), Fuser(phrases)
-        fused = {x: dataclasses.replace(x, command=fuse(x.command)) for x in self._with_entries}
-        new._index(sorted(fused.values(), key=lambda x: len(x.command)))
-        new.examples = sorted((fused[x] for x in self.examples), key=lambda x: len(x.command))
-        new.checked = [fused[x] for x in self.checked]
-        vars(new).pop("clusters", None)
-        return new
-
-    def allows(self, name: str) -> bool:
-        return name not in self.without
-
-    def sample(self, items: Sequence[T], count: int) -> list[T]:
-        return self.rng.sample(items, min(count, len(items)))
+    def sample(self, examples: Sequence[Example], count: int) -> list[Example]:
+        return self.rng.sample(examples, min(count, len(examples)))
 
     def weigh(self, hypothesis: Hypothesis) -> None:
         """Makes the cost count each example as often as it occurs, from this hypothesis on.
@@ -127,12 +101,6 @@ class Problem:
         return {x: int(text) for x, text in actions.items() if text.isdecimal() and len(text) < 19}
 
     @functools.cached_property
-    def few_outputs(self) -> list[str]:
-        """All outputs, if they are a few single actions, as truth values or digits are."""
-        outputs = sorted({example.target for example in self.checked})
-        return outputs if not outputs[tuning.FEW_OUTPUTS :] and {*map(len, outputs)} == {1} else []
-
-    @functools.cached_property
     def moduli(self) -> list[int]:
         """One more than the largest number in the outputs, and than the largest that recurs.
 
@@ -152,11 +120,7 @@ class Problem:
     def is_rich(self, hypothesis: Hypothesis) -> bool:
         """Whether the task looks like COGS: it has many nouns and many words in keyword classes."""
         words = sum(len(hypothesis.classes[x]) for x in hypothesis.keywords)
-        return (
-            self.allows("frames")
-            and words >= tuning.RICH / 2
-            and len(self.clusters.nouns) >= tuning.RICH
-        )
+        return words >= tuning.RICH / 2 and len(self.clusters.nouns) >= tuning.RICH
 
     def room(self, word: str) -> tuple[int, int]:
         """How many other words always stand before a word, and how many after it."""

@@ -10,12 +10,6 @@ from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.lexicon import by_substitution
 from mirage_jax.system2.search.problem import Problem
 
-SWITCHES = (
-    *("frames", "sure_words", "substitution", "nouns", "short_values", "all_words"),
-    *("uncut_values", "clusters", "marks", "determiners"),
-)
-"""The names of the starts, and of the two guessers whose rules they may have."""
-
 
 def _start(problem: Problem, values: Mapping[str, str], has_join: bool) -> Hypothesis:
     """The given rules with guessed words, final marks, and perhaps a join."""
@@ -23,11 +17,7 @@ def _start(problem: Problem, values: Mapping[str, str], has_join: bool) -> Hypot
     if problem.settings.unknown != "refuse":
         copied = filter(problem.settings.copies, problem.uses)
         values = {**values, **{word: problem.alphabet[word] for word in copied}}
-    marks = [
-        x
-        for x in markers.marks(problem, values)
-        if not any(map(start.knows, map(str, filter(None, x.pattern))))
-    ]
+    marks = [x for x in markers.final_marks(problem, values) if not start.knows(str(x.pattern[1]))]
     start = start.with_words({x: y for x, y in values.items() if not problem.is_given(x)})
     join = [Rule(JOIN_PATTERN, Template([0, 1]))] * has_join
     for rule in marks + join:
@@ -46,7 +36,6 @@ def _with_classes(problem: Problem, nouns: list[str], others: list[list[str]]) -
         free = [word for word in words if not problem.is_given(word)]
         uses = sum(problem.counts[word] for word in free)
         is_common = uses >= min(tuning.USES, len(problem.examples) / tuning.OPEN_VOCABULARY)
-        is_common &= uses >= 2 * len(free)  # Words that are seen once are names, and no keywords.
         if name := next(filter(None, map(problem.given.keyword_class, words)), None):
             start = start.with_class(name, start.classes[name].union(free), is_keyword=True)
         elif is_common and len({values[word] for word in free}) > 1:
@@ -69,32 +58,31 @@ def plain(problem: Problem) -> Hypothesis:
     return _start(problem, problem.lexicon.narrow, has_join=False)
 
 
-def _all_starts(problem: Problem) -> Iterator[tuple[str, Hypothesis]]:
+def _all_starts(problem: Problem) -> Iterator[Hypothesis]:
     lexicon, has_join = problem.lexicon, _concatenates(problem)
     nouns, others = problem.clusters[:2]
     with_classes = markers.with_determiners(_with_classes(problem, nouns, others), problem)
     if problem.is_rich(with_classes):
-        yield "frames", with_classes
+        yield with_classes
     alone = {x: y for x, y in lexicon.wide.items() if len(problem.uses[x][0].command) == 1}
-    yield "sure_words", _start(problem, {x: lexicon.wide[x] for x in lexicon.sure_values}, has_join)
+    yield _start(problem, {x: lexicon.wide[x] for x in lexicon.sure_values}, has_join)
     if not alone and (values := by_substitution(problem.examples[: tuning.CHECKED])):
-        yield "substitution", _start(problem, values, has_join=False)
+        yield _start(problem, values, has_join=False)
     if nouns or alone:
         start = _start(problem, alone | {x: lexicon.wide[x] for x in nouns}, has_join=False)
-        yield "nouns", markers.with_determiners(start, problem)
-    yield "short_values", _start(problem, lexicon.sure_values, has_join)
-    yield "all_words", _start(problem, lexicon.wide, not has_join)
+        yield markers.with_determiners(start, problem)
+    yield _start(problem, lexicon.sure_values, has_join)
+    yield _start(problem, lexicon.wide, not has_join)
     if lexicon.uncut.items() - lexicon.wide.items():
-        yield "uncut_values", _start(problem, lexicon.wide | lexicon.uncut, has_join)
+        yield _start(problem, lexicon.wide | lexicon.uncut, has_join)
     if any(len(words) > 2 for words in with_classes.classes.values()):
-        yield "clusters", with_classes
+        yield with_classes
 
 
 def starts(problem: Problem) -> Iterator[Hypothesis]:
     """The distinct starts, the likeliest first."""
     seen = []
-    for name, start in _all_starts(problem):
-        key = start.words, start.cases.keys(), start.classes
-        if problem.allows(name) and key not in seen:
+    for start in _all_starts(problem):
+        if (key := (start.words, start.cases.keys(), start.classes)) not in seen:
             seen.append(key)
             yield start

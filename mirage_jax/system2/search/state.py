@@ -98,7 +98,7 @@ class State:
                 return self.uses.get(item, set())
             return self._uses_of_any(hypothesis.classes.get(item.name, frozenset()))
 
-        if not any(pattern):  # The join, or the rule for the whole command.
+        if pattern == rules.JOIN_PATTERN:
             return set(self.examples)
         keywords = rules.layout(pattern).keywords
         return set().union(*(functools.reduce(operator.and_, map(having, x)) for x in keywords))

@@ -105,7 +105,7 @@ def _candidates(state: State, pattern: Pattern, seen: Sequence[Observation]) -> 
     own = hypothesis.cases[pattern].rules if pattern in hypothesis.cases else ()
     is_table = any(x.value for rule in own for x in rule.conditions)
     # Beside word classes, a slice is nearly always a patch on a wrong parse.
-    slices = hypothesis.keywords == problem.given.keywords and problem.allows("slices")
+    slices = hypothesis.keywords == problem.given.keywords
     seen = [*seen, *present_uses(state, pattern)] if own else seen
     fits = templates.fitting(seen, hypothesis.alphabet, state.effort, slices)
     for template, fitted in fits.items():

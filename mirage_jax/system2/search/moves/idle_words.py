@@ -25,14 +25,8 @@ def respell(state: State) -> bool:
 
     Beside the join, both explain the same pairs. `turn left` is like `walk left`, which gives
     `turn ->`. No primitive stands before `reverse`, so `copy reverse a` gives `copy $1 -> $1`.
-    A prefix and a postfix that do nothing become a pair of brackets, if that fits as well.
     """
     before = state.hypothesis
-    unary = [x.pattern for x in before.rules if x.template == (0,) and len(x.pattern) == 2]
-    for opener, closer in itertools.permutations(unary, 2):
-        if opener[1] is ARGUMENT is closer[0]:
-            brackets = Rule((*opener, closer[1]), Template([0]))
-            state.offer(state.hypothesis.with_rules([brackets], [opener, closer]))
     words = state.uses if JOIN_PATTERN in before.cases else ()
     for word, step in itertools.product(words, (1, -1)):
         old, idle = state.hypothesis, Rule((word, ARGUMENT)[::step], Template([0]))

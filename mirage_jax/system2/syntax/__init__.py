@@ -1,1 +1,0 @@
-"""Reads a language's syntax off its commands: phrases, classes, brackets, roles and skeletons."""
