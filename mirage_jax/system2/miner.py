@@ -9,7 +9,7 @@ from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.paper import greedy
-from mirage_jax.system2.proposers import Proposer, for_search
+from mirage_jax.system2.proposers import Proposer, check_searchable, for_search
 from mirage_jax.system2.search import finish
 from mirage_jax.system2.search.loop import SWITCHES, Search
 from mirage_jax.system2.search.problem import Problem
@@ -50,6 +50,8 @@ class Miner:
             raise InputError(f"unknown strategy {self.strategy!r}; choose {', '.join(STRATEGIES)}")
         if self.start_from and not self.is_default:
             raise InputError("only the default miner can start from a grammar")
+        if self.start_from:
+            check_searchable(self.start_from)
         if not set(self.without) <= set(SWITCHES):
             raise InputError(f"without is {self.without!r:.60}; list some of {', '.join(SWITCHES)}")
 

@@ -38,8 +38,7 @@ _NOTES = {
         "reports 100."
     ),
     cogs.ORIGIN: (
-        f"{cogs.ORIGIN}: the logical forms of Qiu et al. (2022), which have no word "
-        "indices."
+        f"{cogs.ORIGIN}: the logical forms of Qiu et al. (2022), which have no word indices."
     ),
     "cogs": (
         "cogs: the published figure is T5 with CSL (Qiu et al., 2022), on the same forms.\nOn the "
