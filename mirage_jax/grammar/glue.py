@@ -80,21 +80,19 @@ class Glue:
         return split_words("".join(texts))
 
     def __str__(self) -> str:
-        written, previous = "", None
+        written = ""
         for piece in self.pieces:
-            if not isinstance(piece, str):
-                written += f"${piece + 1}" if isinstance(piece, int) else str(piece)
+            if isinstance(piece, str):
+                written += escaped(piece, follows_value=bool(written))
             else:
-                text = escaped(piece)
-                if previous is None:
-                    text = "\\" * (text[0] in "@#\ufeff") + text
-                elif text[0] in "0123456789[":
-                    text = "\\" + text
-                written += text
-            previous = piece
+                written += f"${piece + 1}" if isinstance(piece, int) else str(piece)
         return written
 
 
-def escaped(text: str) -> str:
-    """Text as it is written in a token that has, or seems to have, a variable."""
-    return re.sub(r"[\\$]", r"\\\g<0>", text)
+def escaped(text: str, follows_value: bool = False) -> str:
+    """Text as it is written in a token that has, or seems to have, a variable.
+
+    Its first character must not go on with the value before it, or start a setting or a comment.
+    """
+    misread = "0123456789[" if follows_value else "@#\ufeff"
+    return "\\" * (text[0] in misread) + re.sub(r"[\\$]", r"\\\g<0>", text)

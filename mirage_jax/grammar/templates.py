@@ -108,9 +108,7 @@ class Template(tuple[Part, ...]):
         """The same for a format that has glue, or one that has not. They escape `$` differently."""
 
         def literal(word: str) -> str:
-            if glues and VARIABLE_START.search(word):
-                return "\\" * (word[0] in "@#\ufeff") + escaped(word)
-            return escape(word)
+            return escaped(word) if glues and VARIABLE_START.search(word) else escape(word)
 
         return " ".join(literal(x) if isinstance(x, str) else part_text(x) for x in self)
 

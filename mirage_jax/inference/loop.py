@@ -130,4 +130,6 @@ class _Call:
             return Solution(text, None, error=str(error))
         if shape in self._refusals:
             return Solution(text, None, error=self._refusals[shape], state=state)
-        return self._derivations[shape].solution(text, state, self._checked)
+        # A shape that was finished by the stepper's own steps has passed the check already.
+        is_suspect = bool(self._differs[shape] or not self._atoms_left[shape])
+        return self._derivations[shape].solution(text, state, self._checked and is_suspect)

@@ -65,10 +65,8 @@ class Miner:
 
     def with_counts(self, pairs: Sequence[Pair]) -> tuple[Grammar, dict[str, int]]:
         """The grammar, and how often each move lowered the cost."""
-        start, proposer = (
-            self.start_from or Grammar({}),
-            self.proposer and for_search(self.proposer),
-        )
+        start = self.start_from or Grammar({})
+        proposer = self.proposer and for_search(self.proposer)
         with Effort(self.time_budget, self.progress) as effort, effort.limited():
             problems = self._problems(pairs, start, effort)
             if self.strategy == "greedy" and (problem := next(problems, None)):

@@ -359,4 +359,5 @@ def test_the_check_parses_only_the_commands_with_a_step_that_differs(stand_in, m
     model = stand_in(name_all)
     solutions = model.solve(SUMS, ["a + b", "(a)", "a * b + c", "d * e + f"])
     assert all(solution.output for solution in solutions)
+    assert model.finish(model.start(SUMS, "a + b")).output == ("a", "b", "+")
     assert parsed == [model.start(SUMS, "a * b + c").shape]

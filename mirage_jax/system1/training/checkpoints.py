@@ -247,7 +247,6 @@ def read(path: Path) -> Checkpoint:
     try:
         arrays = array_store.read(path / "arrays")
     except Exception as error:  # Damage shows as any of several types.
-        time.sleep(_STRAGGLER_SECONDS)  # Its other writes go on, and would make the folder again.
         raise CheckpointError(f"{path}: cannot read the arrays: {error}") from None
     facts = {name: manifest[name] for name in ("step", "seconds", "task")}
     origin = Origin(**manifest["origin"])
