@@ -18,6 +18,7 @@ from mirage_jax.errors import InputError
 MOST_WORK = 8e6
 """The work after which a search gives up. A million units take about three seconds."""
 
+_MOST_IN_ALL = 1.75 * MOST_WORK  # For all searches of one induction.
 _BAR = "inducing: {percentage:3.0f}% of the work limit |{bar}| {elapsed}{postfix}"
 
 _log = logging.getLogger(__name__)
@@ -25,11 +26,15 @@ _log = logging.getLogger(__name__)
 
 @dataclasses.dataclass
 class Deadline:
-    """The time `at` which searches must end, and whether one of them has `reached` it."""
+    """The time `at` which searches must end, and whether one of them has `reached` it.
+
+    `work` is what they have left together, apart from that of the present search.
+    """
 
     seconds: float = math.inf
     at: float = math.inf
     reached: bool = False
+    work: float = _MOST_IN_ALL
 
 
 _shared: contextvars.ContextVar[Deadline | None] = contextvars.ContextVar("deadline", default=None)
@@ -37,7 +42,7 @@ _shared: contextvars.ContextVar[Deadline | None] = contextvars.ContextVar("deadl
 
 @contextlib.contextmanager
 def shared_deadline() -> Iterator[Deadline]:
-    """Makes all searches in the block share the time budget of the first.
+    """Makes all searches in the block share one limit on work, and the time budget of the first.
 
     They then log no warning if time runs out, since the caller can read that from the deadline.
     """
@@ -63,7 +68,7 @@ class Effort:
     def __init__(self, seconds: float | None = None, progress: bool = False) -> None:
         if seconds is not None and not seconds > 0:
             raise InputError(f"time_budget is {seconds}; it must be positive")
-        self.done, self._limit = 0.0, math.inf
+        self.done, self._limits = 0.0, [math.inf]
         self._deadline = _shared.get() or Deadline()
         if seconds and self._deadline.at == math.inf:
             self._deadline.seconds, self._deadline.at = seconds, time.monotonic() + seconds
@@ -75,7 +80,13 @@ class Effort:
         """Whether the work of a `limited` block is used up, or time has run out."""
         if self._deadline.at < math.inf:
             self._deadline.reached = time.monotonic() > self._deadline.at
-        return self.done > self._limit or self._deadline.reached
+        return self.done > self._limits[-1] or self._deadline.reached
+
+    @property
+    def allowance(self) -> float:
+        """The work that a further search may take. It is 0 if too little is left to be of use."""
+        left = self._deadline.work - self.done
+        return min(left, MOST_WORK) if left > MOST_WORK / 4 and not self.is_spent else 0
 
     def count(self, work: float) -> None:
         """Adds some work, and raises `SpentError` if the effort is then spent."""
@@ -86,25 +97,36 @@ class Effort:
     @contextlib.contextmanager
     def limited(self, work: float = math.inf) -> Iterator[None]:
         """Leaves the block early after this much work, or when time or an outer limit runs out."""
-        outer, self._limit = self._limit, min(self._limit, self.done + work)
+        self._limits.append(min(self._limits[-1], self.done + work))
         try:
             yield
         except SpentError:
             pass
         finally:
-            self._limit = outer
+            self._limits.pop()
             self.report()
+
+    def grant(self, work: float) -> None:
+        """Raises the limits of all present blocks, as a reward for work that paid off."""
+        self._limits = [limit + work for limit in self._limits]
+        self._deadline.work += work
+        self._bar.total = (self._bar.total or 0) + work
+
+    def expect(self, work: float) -> None:
+        """Sets the end of the bar, for a search that may take this much work."""
+        self._bar.total = self.done + work
 
     def report(self, share: float | None = None) -> None:
         """Moves the bar on. `share` is how much of its pairs the present grammar explains."""
         if share is not None:
             self._bar.set_postfix_str(f"{share:.1%} explained", refresh=False)
-        self._bar.update(min(self.done, MOST_WORK) - self._bar.n)
+        self._bar.update(min(self.done, self._bar.total or 0) - self._bar.n)
 
     def __enter__(self) -> "Effort":
         return self
 
     def __exit__(self, *_: object) -> None:
         self._bar.close()
+        self._deadline.work -= self.done
         if self._deadline.reached and self._deadline is not _shared.get():
             _log.warning("The search stopped at its time budget of %g s.", self._deadline.seconds)

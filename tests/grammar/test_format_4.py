@@ -110,16 +110,6 @@ def test_a_trace_ends_with_the_rule_for_the_whole_command(stand_in, run, tmp_pat
 
 
 def test_samples_have_the_rule_for_the_whole_command_on_top_of_their_depth():
-    grammar = mirage.parse_grammar("a -> A\n@1 $1 x -> $1n\n$1 -> [$1]")
+    grammar = mirage.parse_grammar("a -> A\n@1 $1 x -> $1s\n$1 -> [$1]")
     pairs = mirage.sample_pairs(grammar, 2, min_depth=1, depth=2)
-    assert sorted(map(str, pairs)) == ["a x -> [An]", "a x x -> [Ann]"]
-
-
-def test_the_miner_keeps_given_glue_and_refuses_a_rule_for_the_whole_command():
-    pairs = [("a", "A"), ("b", "B"), ("a x", "As"), ("b x", "Bs"), ("b x x", "Bss")]
-    start = mirage.parse_grammar("a -> A\n@1 $1 x -> $1s")
-    assert mirage.interpret(mirage.induce(pairs, start_from=start), "b x x x") == ("Bsss",)
-    whole = mirage.parse_grammar("a -> A\n$1 -> $1 $1")
-    for miner in ({"start_from": whole}, {"proposer": lambda *_: [whole]}):
-        with pytest.raises(mirage.InputError, match="has a rule for the whole command"):
-            mirage.induce(pairs, mirage.Miner(**miner))
+    assert sorted(map(str, pairs)) == ["a x -> [As]", "a x x -> [Ass]"]

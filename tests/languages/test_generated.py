@@ -2,7 +2,7 @@ import pytest
 
 from mirage_jax import interpret, parse_grammar
 from mirage_jax.errors import InputError
-from mirage_jax.languages import class_languages, value_languages
+from mirage_jax.languages import class_languages, expression_languages, value_languages
 
 GENERATORS = [class_languages.task, value_languages.task]
 
@@ -58,3 +58,13 @@ def test_a_tasks_grammar_gives_its_pairs_symbolically_and_through_the_network(ge
         assert [interpret(grammar, pair.command) for pair in pairs] == [p.actions for p in pairs]
         solutions = model.solve(grammar, [pair.command for pair in pairs[-10:]], check=False)
         assert [solution.output for solution in solutions] == [p.actions for p in pairs[-10:]]
+
+
+@pytest.mark.parametrize(
+    "generator", [expression_languages.list_operations, expression_languages.boolean_expressions]
+)
+def test_the_answer_to_an_expression_is_that_of_its_grammar(generator):
+    task = generator(0, study=200, queries=10)
+    grammar, pairs = parse_grammar(task.text), task.study + task.queries
+    assert len({pair.command for pair in pairs}) == 210
+    assert [interpret(grammar, pair.command) for pair in pairs] == [p.actions for p in pairs]

@@ -2,11 +2,14 @@
 
 import contextlib
 import dataclasses
+import itertools
 
 import mirage_jax as mirage
-from mirage_jax.grammar.rules import Rule
+from mirage_jax.grammar.rules import Condition, Rule
+from mirage_jax.grammar.slices import Slice
 from mirage_jax.grammar.templates import Template
 from mirage_jax.languages import class_languages, modifier_languages, pattern_tasks, value_languages
+from mirage_jax.system2.outputs import pieces
 
 WORDS = [*"abcxy()[],.", "A", "to", "To", "0", "1", "2", "07", "-3", "²", "$1", "@x", "->", "x!"]
 ACTIONS = [*"ABCab()0123", "10", "07", "-3", "²", "٣", "$1", "@x", "#", "9" * 30]
@@ -31,6 +34,26 @@ def grammar_with_optional_parts(rng):
         with contextlib.suppress(mirage.InputError):  # Not all patterns can be in one grammar.
             if (grammar := mirage.Grammar.of(rules)).syntax.neighbours:
                 return grammar
+
+
+def with_glue_and_a_whole_rule(grammar, rng):
+    """Glues some parts of each template together, and may add cases for the whole command."""
+
+    def glue(template):
+        return pieces.glued(x for part in template for x in [" "] * rng.randint(0, 1) + [part])
+
+    tests = [Condition(0, x) for x in grammar.classes if x not in grammar.settings.keywords]
+    tests.append(
+        Condition(0, value=rng.choice([*itertools.chain(*grammar.primitives.values()), "1"]))
+    )
+    parts = [0, 0, "<", Slice(0, step=-1), Slice(0, 1)]
+    whole = [
+        mirage.Schema("", 1, 0, rng.choices(parts, k=3), conditions=conditions)
+        for conditions in ([], [rng.choice(tests)])
+        if rng.random() < 0.7
+    ]
+    schemas = [x._replace(template=glue(x.template)) for x in (*grammar.schemas, *whole)]
+    return dataclasses.replace(grammar, schemas=schemas)
 
 
 def _sensible(rng):
@@ -70,5 +93,9 @@ def task(rng):
         pairs = _senseless(rng)
     elif rng.random() < 0.3:
         pairs = modifier_languages.with_wrong_outputs(pairs, 0.2, seed=0)
+    elif rng.random() < 0.3:
+        truth = with_glue_and_a_whole_rule(truth, rng)
+        answers = ((pair.command, answer(truth, pair.command)) for pair in pairs)
+        pairs = mirage.as_pairs([x for x in answers if x[1] is not None]) or pairs
     start = rng.choice([None, None, truth, _some_rules(truth, rng), _sensible(rng)[1]])
     return [*pairs, *rng.choices(pairs, k=rng.choice([0, 0, 5]))], start

@@ -12,11 +12,19 @@ from mirage_jax.languages import class_languages, pattern_languages, value_langu
 from mirage_jax.system2.search.examples import Alphabet
 from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.verdict import judge
-from tests.system2.random_tasks import answer, grammar_with_optional_parts
+from tests.system2.random_tasks import (
+    answer,
+    grammar_with_optional_parts,
+    with_glue_and_a_whole_rule,
+)
 
 
 def generated(family):
     return lambda rng: mirage.parse_grammar(family.task(rng.randrange(1000), 0, 0).text)
+
+
+def in_format_4(make):
+    return lambda rng: with_glue_and_a_whole_rule(make(rng), rng)
 
 
 FAMILIES = {
@@ -24,6 +32,9 @@ FAMILIES = {
     "patterns": (pattern_languages.random_grammar, 60),
     "classes": (generated(class_languages), 15),
     "values": (generated(value_languages), 15),
+    "glued patterns": (in_format_4(pattern_languages.random_grammar), 40),
+    "glued classes": (in_format_4(generated(class_languages)), 10),
+    "glued values": (in_format_4(generated(value_languages)), 10),
 }
 
 
@@ -44,7 +55,9 @@ def test_whole_and_broken_commands_get_the_steppers_answer(family):
             values = hypothesis.with_words(copies | hypothesis.words).run(tuple(words), 10**6)
             assert (alphabet.decode("".join(values)) if values else None) == expected, words
         assert list(mirage.check(grammar, right + wrong).unexplained) == wrong
-        assert list(judge(grammar, right + wrong).fit.unexplained) == wrong
+        verdict = judge(grammar, right + wrong)
+        assert list(verdict.fit.unexplained) == wrong
+        assert not verdict.evidence.hypothesis.unexplained(verdict.evidence.explained)
     assert 0.1 < sum(answered) / len(answered) < 0.95
 
 

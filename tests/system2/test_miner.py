@@ -107,7 +107,7 @@ def test_hundreds_of_primitives_are_learned():
             ("dogs bark", "les chiens aboient"),
             ("hi you", "salut"),
         ],
-        [(f"sentence{i}", f"x{i} y{i}") for i in range(50)],
+        [(f"sentence{i}", f"x{7**i % 101} y{5**i % 103}") for i in range(50)],
         modifier_languages.with_wrong_outputs(scan.all_pairs()[::40], 1.0, seed=0),
     ],
     ids=["natural language", "unsegmented text", "shuffled"],

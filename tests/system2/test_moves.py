@@ -6,7 +6,8 @@ import mirage_jax as mirage
 from mirage_jax.grammar.rules import ARGUMENT, Rule
 from mirage_jax.grammar.templates import Template
 from mirage_jax.system2.search import priorities, starts
-from mirage_jax.system2.search.loop import MOVES, SWITCHES, Search
+from mirage_jax.system2.search.descent import MOVES
+from mirage_jax.system2.search.loop import SWITCHES, Search
 from mirage_jax.system2.search.moves import cutting, mutation, restarts, words
 from tests.system2.states import commands, rules, state_of
 

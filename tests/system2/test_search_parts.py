@@ -3,7 +3,8 @@
 import pytest
 
 import mirage_jax as mirage
-from mirage_jax.system2.search import cost, lexicon
+from mirage_jax.system2.effort import Effort
+from mirage_jax.system2.search import cost
 from mirage_jax.system2.search.examples import Alphabet, prepare
 from mirage_jax.system2.search.hypothesis import Hypothesis
 
@@ -34,12 +35,10 @@ def test_the_cost_prefers_what_a_person_would_write(cheaper, dearer):
     assert first < second
 
 
-def test_a_word_has_the_value_of_the_commands_that_it_can_stand_for():
-    words, alphabet = "abc", Alphabet()
-    pairs = [
-        (word + " next" * count, words[(i + count) % 3].upper())
-        for i, word in enumerate(words)
-        for count in range(1, 5)
-    ]
-    values = lexicon.by_substitution(prepare(mirage.as_pairs(pairs), alphabet))
-    assert values == {word: alphabet[word.upper()] for word in words}
+def test_work_that_is_granted_raises_every_limit():
+    effort = Effort()
+    with effort.limited(10), effort.limited(5):
+        effort.grant(10)
+        for _ in range(100):
+            effort.count(1)
+    assert effort.done == 16

@@ -257,3 +257,9 @@ def test_the_start_and_the_settings_reach_the_miner_and_no_other(searches, scan_
     for name, cause in (("start_from", "Grammar"), ("split", "@split"), ("case", "@case")):
         with pytest.raises(mirage.InputError, match=cause):
             mirage.induce(PAIRS, **{name: "other"})
+
+
+def test_a_keyword_class_of_numbers_gets_a_warning():
+    grammar = mirage.parse_grammar("@keywords n\na -> A\n1 -> 1 @n\n2 -> 2 @n\n@1 $1 $2@n -> $2 $1")
+    [warning] = judge(grammar, mirage.as_pairs([("a 1", "1 A"), ("a 2", "2 A")])).warnings
+    assert "the class @n lists numbers" in warning

@@ -71,20 +71,20 @@ def _stands_for(word: str, span: Words, frames: Sequence[Words]) -> bool:
 
 
 def _determiners(noun: str, side: int, frames: Sequence[Words]) -> list[str]:
-    """The clusters of which one is always on this side of a noun, if they stand for one another.
+    """The clusters of which one is always on this side of a noun, if each stands for another.
 
     A word that may be left out, as an adjective may, is passed over.
     """
     is_optional = functools.cache(lambda word: _stands_for(word, (), frames))
     found = collections.Counter[str]()
-    for words in ((*frame[::side], "") for frame in frames[: tuning.WORKING_SET]):
-        for at in (at for at, word in enumerate(words[:-1]) if word == noun):
-            found[next(x for x in words[at + 1 :] if not (x and is_optional(x)))] += 1
-    first, *others = [x for x, _ in found.most_common()] or [""]
+    for row in ((*frame[::side], "") for frame in frames[: tuning.WORKING_SET]):
+        for at in (at for at, word in enumerate(row[:-1]) if word == noun):
+            found[next(x for x in row[at + 1 :] if not (x and is_optional(x)))] += 1
+    words = [x for x, _ in found.most_common()]
     is_alike = {"", noun}.isdisjoint(found) and all(
-        _stands_for(x, (first,), frames) for x in others
+        any(_stands_for(x, (other,), frames) for other in words if other != x) for x in words[1:]
     )
-    return [first, *others] * is_alike
+    return words * is_alike
 
 
 class Clusters(NamedTuple):
@@ -105,7 +105,7 @@ class Clusters(NamedTuple):
 
 def clusters(examples: Sequence[Example], values: Mapping[str, str]) -> Clusters:
     """Groups the words that have `values`, and finds the nouns and determiners among them."""
-    short = (x for x in examples if len(x.command) <= tuning.LONGEST_SOURCE)
+    short = (x for x in examples if 1 < len(x.command) <= tuning.LONGEST_SOURCE)
     frames = {(x.command, _linked(x, values)) for x in short}
     members = {word: [word] for word in values}
     while names := _merged(frames, values):

@@ -7,12 +7,13 @@ little more than its word and its action.
 
 import collections
 import functools
+import itertools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from mirage_jax.grammar import rules
-from mirage_jax.grammar.rules import Rule
+from mirage_jax.grammar.rules import Pattern, Rule
 from mirage_jax.grammar.templates import Part, Slice, Template
 from mirage_jax.system2.search import lexicon, tuning
 from mirage_jax.system2.search.examples import Example
@@ -55,10 +56,15 @@ def part_bits(part: Part) -> float:
     return tuning.ODDITY + tuning.PART * terms
 
 
+def split_phrases(pattern: Pattern) -> Pattern:
+    """A pattern in which each phrase that a search took for one word is several words again."""
+    return tuple(x for item in pattern for x in (item.split() if isinstance(item, str) else [item]))
+
+
 @functools.lru_cache(maxsize=2**14)
 def _taken_apart(rule: Rule) -> tuple[object, float, tuple[object, ...], tuple[str, ...]]:
     """A rule's form, the bits of that form, and the words and the actions that fill it."""
-    pattern, template, conditions = rule.pattern, rule.template, rule.conditions
+    pattern, template, conditions = split_phrases(rule.pattern), rule.template, rule.conditions
     words = (*filter(None, pattern), *(x.word_class for x in conditions if x.word_class))
     actions = (*template.literals, *(x.value for x in conditions if x.value))
     form = (
@@ -66,13 +72,36 @@ def _taken_apart(rule: Rule) -> tuple[object, float, tuple[object, ...], tuple[s
         tuple("" if isinstance(part, str) else part for part in template),
         tuple((x.variable, not x.value, x.part) for x in conditions),
     )
-    arity, sides = len(rules.variables(pattern)), rules.layout(pattern)
+    arity, sides = (
+        len(rules.variables(pattern)),
+        rules.layout(pattern)[1:] if any(pattern) else (1,),
+    )
     used = {*template.arguments, *(x.variable for x in conditions if x.value)}
     oddities: float = 2 * (arity - len(used)) + len(conditions) + (not template)
     oddities += is_lopsided(template) + (pattern == rules.JOIN_PATTERN and len(template) > 2)
-    oddities += (max(sides[1:]) > 1) / 2
+    oddities += (max(sides) > 1) / 2 + 2 * carves(rule)
     bits = sum(map(part_bits, template)) + tuning.PART * arity + tuning.ODDITY * oddities
     return form, bits, words, actions
+
+
+@functools.lru_cache(maxsize=2**12)
+def _inner_patterns(pattern: Pattern) -> frozenset[Pattern]:
+    """A pattern's runs with an argument and some of its keywords, as `if $1` in `if $1 then $2`."""
+    cuts = (i for i in range(1, len(pattern)) if rules.ARGUMENT in pattern[i - 1 : i + 1])
+    runs = (pattern[i:j] for i, j in itertools.combinations([0, *cuts, len(pattern)], 2))
+    words = sum(map(bool, pattern))
+    return frozenset(x for x in runs if rules.ARGUMENT in x and x[1:] and sum(map(bool, x)) < words)
+
+
+def count_nested(patterns: Collection[Pattern]) -> int:
+    """How many of some patterns spell out another of them."""
+    return sum(not _inner_patterns(x).isdisjoint(patterns) for x in patterns)
+
+
+def carves(rule: Rule) -> bool:
+    """Whether a rule takes several slices of one argument, as `$1[2:] by $1[0]` does."""
+    cut = [x.argument for x in rule.template.slices]
+    return len(cut) > len(set(cut))
 
 
 def is_odd(rule: Rule) -> bool:
@@ -125,7 +154,9 @@ class Prices:
 
     def _rule_bits(self, cases: tuple[Cases, ...]) -> float:
         heads = sum(own.rules[0].head is not None for own in cases)
-        return self.of_rules(rule for own in cases for rule in own.rules) + tuning.PART * heads
+        nested = count_nested({own.rules[0].pattern for own in cases})
+        bits = self.of_rules(rule for own in cases for rule in own.rules)
+        return bits + tuning.PART * heads + tuning.NESTED * nested
 
     def of_rules(self, given: Iterable[Rule]) -> float:
         forms, total = collections.defaultdict(list), 0.0
@@ -143,7 +174,10 @@ class Prices:
     def _word_bits(self, hypothesis: Hypothesis, word: str) -> float:
         if (value := hypothesis.words[word]) == hypothesis.alphabet.get(word):
             return 0  # `@unknown` copies all such words at once.
-        return self.word + (self.action * len(value) or 1.5 * tuning.ODDITY)
+        bits = self.word + (self.action * len(value) or 1.5 * tuning.ODDITY)
+        if further := word.count(" "):  # A phrase costs what it would as a rule.
+            bits += self.word * further + tuning.RULE + tuning.PART * len(value)
+        return bits
 
     def lexicon_bits(self, hypothesis: Hypothesis) -> float:
         """The bits of the words that no keyword hides.

@@ -7,6 +7,7 @@ one does little harm, since a keyword of the same spelling hides it.
 import collections
 import itertools
 import statistics
+import sys
 import unicodedata
 from collections.abc import Mapping, Sequence
 
@@ -20,6 +21,7 @@ Uses = Mapping[str, Sequence[Example]]
 """A few examples of each word, shortest first."""
 
 _ROUNDS = 20
+_CHARACTERS = sys.maxunicode + 1
 _DEPTH_CHANGE = {"Ps": 1, "Pe": -1}  # Unicode's classes of opening and closing brackets.
 
 
@@ -31,27 +33,33 @@ def links(
     This is the noisy-or model, fitted by expectation maximization: each word of a command may bring
     each action, and so may the command itself. Commands of one word and longer ones are two
     such causes.
+
+    Shapes: E counts the actions of all examples, C the causes that each of them may have, and P the
+    distinct pairs of a cause and an action.
     """
-    pairs: dict[tuple[object, str], int] = {}
-    counts = collections.Counter[object]()
-    causes: list[int] = []
-    sizes: list[int] = []
-    for example in examples:
-        words = [*dict.fromkeys(example.command), len(example.command) > 1]
-        counts.update(words)
-        effort.count(len(words) * len(example.target) / 16)
-        for action in dict.fromkeys(example.target):
-            causes += [pairs.setdefault((word, action), len(pairs)) for word in words]
-            sizes.append(len(words))
-    pair_C, effect_C = np.array(causes, int), np.repeat(np.arange(len(sizes)), sizes)
+    causes = [[*dict.fromkeys(x.command), len(x.command) > 1] for x in examples]
+    effects = [list(map(ord, dict.fromkeys(x.target))) for x in examples]
+    effort.count(sum(len(x) * len(y.target) for x, y in zip(causes, examples, strict=True)) / 16)
+    counts = collections.Counter(itertools.chain(*causes))
+    numbers = {word: i for i, word in enumerate(counts)}
+    tables = (
+        np.add.outer(np.array(actions, int), [numbers[word] * _CHARACTERS for word in words])
+        for words, actions in zip(causes, effects, strict=True)
+    )
+    keys_C = np.concatenate([np.zeros(0, int), *(table.ravel() for table in tables)])
+    keys_P, pair_C, together_P = np.unique(keys_C, return_inverse=True, return_counts=True)
+    sizes_E = np.repeat([*map(len, causes)], [*map(len, effects)]).astype(int)
+    effect_C = np.repeat(np.arange(len(sizes_E)), sizes_E)
+    words = list(counts)
+    pairs = [(words[key // _CHARACTERS], chr(key % _CHARACTERS)) for key in keys_P.tolist()]
     uses_P = np.array([counts[word] for word, _ in pairs])
     is_copy_P = np.array([alphabet.actions[action] == word for word, action in pairs])
-    caused_P = np.bincount(pair_C, minlength=len(pairs)) * np.where(is_copy_P, 1, 0.1)
+    caused_P = together_P * np.where(is_copy_P, 1, 0.1)
     for _ in range(_ROUNDS):
         # Half a use without the action keeps a rare word from claiming what others explain.
-        chance_C = (caused_P / (uses_P + 0.5))[pair_C] + 1e-9
-        explained = -np.expm1(np.bincount(effect_C, np.log1p(-chance_C)))
-        caused_P = np.bincount(pair_C, chance_C / explained[effect_C])
+        chance_P = caused_P / (uses_P + 0.5) + 1e-9
+        explained_E = -np.expm1(np.bincount(effect_C, np.log1p(-chance_P)[pair_C]))
+        caused_P = chance_P * np.bincount(pair_C, np.repeat(1 / explained_E, sizes_E))
     found: dict[str, dict[str, float]] = collections.defaultdict(dict)
     for (word, action), share in zip(pairs, (caused_P / uses_P).tolist(), strict=True):
         if isinstance(word, str):
@@ -98,27 +106,6 @@ def _has_twin(word: str, uses: Uses) -> bool:
     """Whether a word always comes with another, as `pick` with `up`, so that neither is a cause."""
     own = uses[word]
     return bool(own[2:]) and any(x != word and uses[x] == own for x in own[0].command)
-
-
-def by_substitution(examples: Sequence[Example]) -> dict[str, str]:
-    """The value of each word that can stand wherever a whole command with that value stands.
-
-    No output need show it. If `b next -> C`, and `c next` gives what `b next next` gives, then `c`
-    is `C`.
-    """
-    known = {x.command: x.target for x in examples if len(x.command) <= tuning.ALIKE}
-    outputs: dict[object, dict[str, str]] = collections.defaultdict(dict)
-    for command, target in known.items():
-        for i, j in itertools.combinations(range(len(command) + 1), 2):
-            if command[i:j] in known and j - i < len(command):
-                outputs[command[:i], command[j:]][known[command[i:j]]] = target
-    votes = collections.defaultdict(list)
-    for command, target in known.items():
-        for i, word in enumerate(command):
-            for value, output in outputs.get((command[:i], command[i + 1 :]), {}).items():
-                votes[word, value].append(output == target)
-    sure = (x for x, own in votes.items() if sum(own) > max(2, tuning.NEARLY_ALL * len(own)))
-    return dict(sorted(sure, key=lambda x: sum(votes[x])))
 
 
 class Lexicon:

@@ -10,12 +10,11 @@ from collections.abc import Container, Iterator, Sequence
 from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Condition, Rule
 from mirage_jax.grammar.templates import Part, Template
 from mirage_jax.system2.search import tuning
-from mirage_jax.system2.search.examples import Example
 from mirage_jax.system2.search.hypothesis import LOOSEST, Hypothesis
 from mirage_jax.system2.search.problem import Problem
 
 
-def final_marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
+def _final_marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
     """Guesses a rule for each word that only ever ends a command, such as `$1 . -> $1`.
 
     The word must end nearly all commands, or else have no value. If one action begins or ends all
@@ -39,18 +38,26 @@ def final_marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
                 yield Rule((ARGUMENT, word), Template(parts), priority=LOOSEST)
 
 
+def marks(problem: Problem, values: Container[str]) -> Iterator[Rule]:
+    """Guesses the rules of final marks, and of a phrase that begins every command."""
+    if problem.allows("marks"):
+        yield from _final_marks(problem, values)
+        firsts = {x.command[0] for x in problem.examples}
+        if len(firsts) == 1 and " " in (prompt := firsts.pop()):
+            yield Rule((prompt, ARGUMENT), Template([0]), priority=LOOSEST)
+
+
 def _readings(
-    word: str, step: int, start: Hypothesis, examples: Sequence[Example], nouns: set[str]
+    word: str, step: int, start: Hypothesis, problem: Problem, nouns: set[str]
 ) -> Iterator[tuple[str, Template]]:
     """For each noun beside a determiner, the template that the determiner seems to give it.
 
     If `*` only occurs with `the`, then `the cat ran -> RUN * CAT` gives `cat` and `* $1`.
     """
-    own = [x for x in examples if word in x.command]
-    counts, here = (
-        collections.Counter(a for x in y for a in set(x.target)) for y in (examples, own)
-    )
+    own = [x for x in problem.checked if word in x.command]
+    counts, here = problem.action_counts, collections.Counter(a for x in own for a in set(x.target))
     brought = {a for a in here if here[a] >= tuning.NEARLY_ALL * counts[a] and here[a] > 2}
+    brought.update(problem.lexicon.sure_values.get(word, ""))  # Another word may bring it too.
     for example in own:
         words = example.command[::step]
         noun = words[words.index(word) - 1]
@@ -70,12 +77,12 @@ def with_determiners(start: Hypothesis, problem: Problem) -> Hypothesis:
     """Adds a rule for each determiner, with a case for each class of nouns that it tells apart."""
     found, nouns = problem.clusters, set(problem.clusters.nouns) & start.words.keys()
     level = start.places()[-2]
-    for word in found.determiners:
+    for word in found.determiners if problem.allows("determiners") else ():
         name = start.keyword_class(word)
         pattern = (ARGUMENT, ClassWord(name) if name else word)[:: found.side]
         if pattern in start.cases or problem.given.knows(word):
             continue
-        votes = collections.Counter(_readings(word, found.side, start, problem.checked, nouns))
+        votes = collections.Counter(_readings(word, found.side, start, problem, nouns))
         chosen = dict(sorted(votes, key=votes.__getitem__))
         groups = [
             frozenset(x for x in chosen if chosen[x] == y) for y in dict.fromkeys(chosen.values())

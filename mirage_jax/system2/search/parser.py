@@ -41,7 +41,12 @@ class Language:
         self, patterns: tuple[Pattern, ...], classes: tuple[tuple[str, frozenset[str]], ...]
     ) -> None:
         self.syntax = Syntax(patterns)
-        members = ((tuple(w.split()), ClassWord(name), w) for name, own in classes for w in own)
+        members = (  # A command may hold a phrase as several words, or as one.
+            (key, ClassWord(name), word)
+            for name, own in classes
+            for word in own
+            for key in {tuple(word.split()), (word,)}
+        )
         self._reader = Reader(self.syntax, members_of(members))
         self._tokens: dict[Words, list[_Token] | None] = {}
         self._atoms: dict[str, Program] = {

@@ -2,12 +2,15 @@
 
 import collections
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from mirage_jax.grammar.rules import ARGUMENT, Pattern
+from mirage_jax.grammar.rules import ARGUMENT, Item, Pattern, Rule
+from mirage_jax.grammar.templates import Slice, Template
+from mirage_jax.system2.search import templates
 from mirage_jax.system2.search.hypothesis import LOOSEST, Hypothesis
 from mirage_jax.system2.search.parser import Level
 from mirage_jax.system2.search.state import State
+from mirage_jax.system2.syntax.classes import find_classes
 
 
 def _around(state: State) -> dict[Pattern, set[Pattern]]:
@@ -61,6 +64,64 @@ def _with_level_merged(old: Hypothesis, tighter: Level) -> Iterator[Hypothesis]:
             yield old.with_levels(dict.fromkeys(own, (looser[0], groups_right)))
 
 
+def _with_like_keywords(state: State) -> Iterator[dict[Pattern, Level]]:
+    """Moves that give one level to patterns which differ only by words with like neighbours.
+
+    If no pair shows where `thrice` belongs, it goes where `twice` is.
+    """
+    problem, old = state.problem, state.hypothesis
+    classes = () if problem.has_few else find_classes([x.command for x in problem.checked])
+    names: dict[Item, str] = {word: words[0] for words in classes for word in words}
+    alike = collections.defaultdict(list)
+    for pattern in (x for x, level in old.levels.items() if level[0] != LOOSEST):
+        alike[tuple(map(names.get, pattern, pattern))].append(pattern)
+    for own in alike.values():
+        for level in sorted({old.levels[x] for x in own}):
+            if len({state.hypothesis.levels[x] for x in own}) > 1:
+                yield dict.fromkeys(own, level)
+
+
+def _groups_right(hypothesis: Hypothesis, patterns: Iterable[Pattern]) -> bool:
+    """Whether some infixes repeat a part of their right argument, and none of their left.
+
+    Such a rule hands that part on, so in a chain it must get the result of its right neighbour.
+    """
+    own = (x for p in patterns if p[0] is p[-1] for x in hypothesis.cases[p].rules)
+    cut = {
+        x.argument > 0 for rule in own for x in rule.template.slices if x.argument in rule.template
+    }
+    return cut == {True}
+
+
+def _from_the_near_end(rule: Rule) -> Iterator[Template]:
+    """The template with one slice counted from the side on which its whole argument stands."""
+    parts = rule.template
+    for at, part in enumerate(parts):
+        if isinstance(part, Slice) and part.argument in parts and not part.step:
+            is_after = parts.index(part.argument) < at
+            for start, stop, step in templates.SLICES:
+                is_near = (start or 0) < 0 if is_after else (stop or 0) > 0 <= (start or 0)
+                if is_near and not step:
+                    yield Template(
+                        [*parts[:at], Slice(part.argument, start, stop), *parts[at + 1 :]]
+                    )
+
+
+def nearest(state: State) -> bool:
+    """Lets a rule that repeats a part of an argument take the nearest part, if the pairs allow it.
+
+    With one clause before it, `it` may repeat the second action or the last but one. Only the
+    latter is right after two clauses.
+    """
+    before = state.hypothesis
+    for rule in (x for x in before.rules if not before.cases[x.pattern].tests):
+        for template in _from_the_near_end(rule):
+            new = state.hypothesis.with_rules([rule._replace(template=template)])
+            if template == rule.template or state.offer(new, allowance=1):
+                break
+    return state.hypothesis is not before
+
+
 def settle(state: State) -> bool:
     """Chooses among the orders of priorities that explain the pairs equally well.
 
@@ -79,11 +140,14 @@ def settle(state: State) -> bool:
     for rule in before.rules:  # A rule that does nothing says nothing about what is inside it.
         if rule.template == (0,) and before.levels.get(rule.pattern, (LOOSEST,))[0] != LOOSEST:
             offer(state.hypothesis.with_levels({rule.pattern: state.hypothesis.places()[-2]}))
+    for levels in _with_like_keywords(state):
+        offer(state.hypothesis.with_levels(levels))
     for tighter in sorted({x for x in state.hypothesis.levels.values() if x[0] != LOOSEST})[1:]:
         old = state.hypothesis
         any(map(offer, _with_level_merged(old, tighter)))
     any(map(offer, _by_nesting(state)))
-    for level in sorted({level for level in state.hypothesis.levels.values() if level[1]}):
+    for level in sorted(set(state.hypothesis.levels.values())):
         own = [pattern for pattern, x in state.hypothesis.levels.items() if x == level]
-        offer(state.hypothesis.with_levels(dict.fromkeys(own, (level[0], False))))
+        if (groups_right := _groups_right(state.hypothesis, own)) != level[1]:
+            offer(state.hypothesis.with_levels(dict.fromkeys(own, (level[0], groups_right))))
     return state.hypothesis is not before

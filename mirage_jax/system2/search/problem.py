@@ -1,10 +1,12 @@
 """What the search works on: the examples under one reading, and the rules that were given."""
 
 import collections
+import copy
+import dataclasses
 import functools
 import itertools
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.rules import Pattern
@@ -12,10 +14,11 @@ from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.search import clusters, tuning
 from mirage_jax.system2.search.cost import Prices
-from mirage_jax.system2.search.examples import Alphabet, Example, prepare, spread
+from mirage_jax.system2.search.examples import Alphabet, Example, T, prepare, spread
 from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.lexicon import Lexicon
 from mirage_jax.system2.search.readings import Reading
+from mirage_jax.system2.syntax.phrases import Fuser
 
 
 class Problem:
@@ -27,7 +30,10 @@ class Problem:
       checked: the examples on which results are compared.
       given: the rules to start from, which no move may change.
       barred: the patterns that no move may bring in.
+      without: the names of the stages, guessers and moves that are switched off.
     """
+
+    without: Collection[str] = ()
 
     def __init__(
         self, pairs: Sequence[Pair], reading: Reading, start: Grammar, effort: Effort, seed: int
@@ -36,26 +42,50 @@ class Problem:
         self.alphabet, self.respelled = Alphabet(), reading.respelled
         self.given = Hypothesis.of(start, self.alphabet, reading.phrase)
         examples = prepare(reading.pairs(pairs), self.alphabet)
-        self.counts = collections.Counter(itertools.chain(*(x.command for x in examples)))
-        uses = collections.defaultdict(list)
-        effort.count(len(examples))
-        for example in examples:
-            for word in dict.fromkeys(example.command):
-                uses[word].append(example)
-        few = tuning.USES // 4
-        self.uses = {x: [*own[:few], *spread(own[few:], 3 * few)] for x, own in uses.items()}
-        self.lexicon = Lexicon(self.uses, self.alphabet, effort)
+        self._index(examples)
+        # A dictionary entry says nothing about the syntax of commands.
         cited = {(word,) for words in self.lexicon.citations.values() for word in words}
+        # Nor does a lone word of a large class of keywords, such as `give -> give`.
+        large = (own for own in self.clusters.others if len(own) > tuning.OPEN_VOCABULARY)
+        cited.update(zip(itertools.chain(*large)))
         self.examples = [example for example in examples if example.command not in cited]
         rare = (x for own in self.uses.values() for x in own[:2] if x.command not in cited)
         self.checked = list(dict.fromkeys([*self.sample(self.examples, tuning.CHECKED), *rare]))
         self.has_few = len(self.examples) < tuning.WORKING_SET / 4
         self.barred: set[Pattern] = set()
-        self._room: dict[str, tuple[int, int]] = {}
         self.prices = Prices(self.checked)
 
-    def sample(self, examples: Sequence[Example], count: int) -> list[Example]:
-        return self.rng.sample(examples, min(count, len(examples)))
+    def _index(self, examples: list[Example]) -> None:
+        """Counts the words of all examples, dictionary entries too, and guesses their values."""
+        self._with_entries = examples
+        self.counts = collections.Counter(itertools.chain(*(x.command for x in examples)))
+        uses = collections.defaultdict(list)
+        self.effort.count(len(examples))
+        for example in examples:
+            for word in dict.fromkeys(example.command):
+                uses[word].append(example)
+        few = tuning.USES // 4
+        self.uses = {x: [*own[:few], *spread(own[few:], 3 * few)] for x, own in uses.items()}
+        self.lexicon = Lexicon(self.uses, self.alphabet, self.effort)
+        self._room: dict[str, tuple[int, int]] = {}
+
+    def with_phrases(self, phrases: Collection[str]) -> "Problem":
+        """The same problem with each phrase as one word, unless the given rules know its words."""
+        if not (phrases := [x for x in phrases if not all(map(self.given.knows, x.split()))]):
+            return self
+        new, fuse = copy.copy(self), Fuser(phrases)
+        fused = {x: dataclasses.replace(x, command=fuse(x.command)) for x in self._with_entries}
+        new._index(sorted(fused.values(), key=lambda x: len(x.command)))
+        new.examples = sorted((fused[x] for x in self.examples), key=lambda x: len(x.command))
+        new.checked = [fused[x] for x in self.checked]
+        vars(new).pop("clusters", None)
+        return new
+
+    def allows(self, name: str) -> bool:
+        return name not in self.without
+
+    def sample(self, items: Sequence[T], count: int) -> list[T]:
+        return self.rng.sample(items, min(count, len(items)))
 
     def weigh(self, hypothesis: Hypothesis) -> None:
         """Makes the cost count each example as often as it occurs, from this hypothesis on.
@@ -86,6 +116,11 @@ class Problem:
         chosen = dict.fromkeys([*short, *self.sample(self.examples, tuning.WORKING_SET)])
         return list(chosen)[: tuning.WORKING_SET]
 
+    def counterexamples(self, wrong: Sequence[Example]) -> list[Example]:
+        """Some of the examples that a grammar misses: the shortest ones, and as many others."""
+        half, ranked = tuning.COUNTEREXAMPLES // 2, sorted(wrong, key=lambda x: len(x.command))
+        return [*ranked[:half], *self.sample(ranked[half:], half)]
+
     def few(self, wrong: Sequence[Example]) -> list[Example]:
         """The working set of annealing: some short examples of each word, and some wrong ones."""
         if self.has_few:
@@ -95,10 +130,21 @@ class Problem:
         return list(dict.fromkeys([*short, *self.sample(wrong, 5), *self.sample(self.checked, 5)]))
 
     @functools.cached_property
+    def action_counts(self) -> collections.Counter[str]:
+        """How many of the checked examples have each action."""
+        return collections.Counter(x for example in self.checked for x in set(example.target))
+
+    @functools.cached_property
     def numerals(self) -> dict[str, int]:
         """The number that each action of the outputs stands for, if it is a numeral."""
         actions = {x: self.alphabet.actions[x] for e in self.checked for x in e.target}
         return {x: int(text) for x, text in actions.items() if text.isdecimal() and len(text) < 19}
+
+    @functools.cached_property
+    def few_outputs(self) -> list[str]:
+        """All outputs, if they are a few single actions, as truth values or digits are."""
+        outputs = sorted({example.target for example in self.checked})
+        return outputs if not outputs[tuning.FEW_OUTPUTS :] and {*map(len, outputs)} == {1} else []
 
     @functools.cached_property
     def moduli(self) -> list[int]:
@@ -106,21 +152,24 @@ class Problem:
 
         The two differ if only one pair has the largest number, which may then be a wrong label.
         """
-        counts = collections.Counter(x for example in self.checked for x in set(example.target))
         ranked = sorted(self.numerals, key=self.numerals.__getitem__, reverse=True)
-        recurring = [x for x in ranked[:2] if counts[x] > 1]
+        recurring = [x for x in ranked[:2] if self.action_counts[x] > 1]
         return [self.numerals[x] + 1 for x in dict.fromkeys(ranked[:1] + recurring[:1])]
 
     @functools.cached_property
     def clusters(self) -> clusters.Clusters:
-        examples = spread(self.examples, 4 * tuning.CHECKED)
+        examples = spread(self._with_entries, 4 * tuning.CHECKED)
         self.effort.count(4 * len(examples))
         return clusters.clusters(examples, self.lexicon.sure_values)
 
     def is_rich(self, hypothesis: Hypothesis) -> bool:
         """Whether the task looks like COGS: it has many nouns and many words in keyword classes."""
         words = sum(len(hypothesis.classes[x]) for x in hypothesis.keywords)
-        return words >= tuning.RICH / 2 and len(self.clusters.nouns) >= tuning.RICH
+        return (
+            self.allows("frames")
+            and words >= tuning.RICH / 2
+            and len(self.clusters.nouns) >= tuning.RICH
+        )
 
     def room(self, word: str) -> tuple[int, int]:
         """How many other words always stand before a word, and how many after it."""

@@ -1,6 +1,7 @@
 """The settings under which the miner may read the commands, the most promising first."""
 
 import collections
+import copy
 import dataclasses
 import itertools
 from collections.abc import Sequence
@@ -9,6 +10,10 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import SETTING_VALUES, Settings, Words, split_words
+from mirage_jax.system2.search import tuning
+from mirage_jax.system2.search.examples import spread
+
+_WORDS_PER_ACTION = 4  # So many words for each action are hardly synonyms.
 
 
 class Reading:
@@ -47,6 +52,37 @@ class Reading:
         return [Pair(tuple(c), pair.actions) for c, pair in zip(commands, pairs, strict=True)]
 
 
+def varied(pairs: Sequence[Pair], count: int) -> list[Pair]:
+    """Some distinct pairs of all lengths, which do not depend on the order of the given ones."""
+    distinct = {(len(pair.command), pair.command, pair.actions): pair for pair in pairs}
+    return [distinct[key] for key in spread(sorted(distinct), count)]
+
+
+def _copying(reading: Reading, pairs: Sequence[Pair], actions: set[str]) -> Reading | None:
+    """The reading under `@unknown copy`, if most commands have a rare word that no output shows.
+
+    Such a word is an argument that some rule drops, as the name in `ada : 7 -> 7` is. It cannot
+    stand for an action of its own if the outputs have far fewer actions than there are such words.
+    """
+    settings = reading.settings
+    if settings.unknown == "copy" or reading.vocabulary < tuning.OPEN_VOCABULARY:
+        return None
+    sample = reading.pairs(varied(pairs, tuning.CHECKED))
+    counts = collections.Counter(x for pair in sample if pair.command[1:] for x in {*pair.command})
+    unseen = (word for word in counts if not (word in actions or word.isdecimal()))
+    rare = {word for word in unseen if counts[word] * tuning.OPEN_VOCABULARY <= len(sample)}
+    uncopied = {x for pair in sample for x in pair.actions if x not in pair.command}
+    having = sum(not rare.isdisjoint(pair.command) for pair in sample)
+    is_open = len(rare) >= max(tuning.OPEN_VOCABULARY, _WORDS_PER_ACTION * len(uncopied))
+    if not is_open or having < tuning.CLOSE * len(sample):
+        return None
+    new = copy.copy(reading)
+    new.settings = dataclasses.replace(settings, unknown="copy")
+    if sum(counts[word] == 1 for word in rare) > tuning.CLOSE * len(rare):
+        new.vocabulary -= len(rare)  # No rule could be learned for them.
+    return new
+
+
 def _options(name: str, chosen: str | None, start: Settings) -> Sequence[str]:
     if chosen is not None:
         return [chosen]
@@ -79,6 +115,6 @@ def readings(
             continue
         reading = Reading(settings, words, actions)
         plainer = [x for x in found if x.settings.case in (settings.case, "keep")]
-        if all(reading.vocabulary < other.vocabulary for other in plainer):
-            found.append(reading)
+        options = filter(None, (reading, _copying(reading, pairs, actions)))
+        found += [x for x in options if all(x.vocabulary < other.vocabulary for other in plainer)]
     return sorted(found, key=lambda reading: reading.vocabulary)

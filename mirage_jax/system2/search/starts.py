@@ -7,8 +7,10 @@ from mirage_jax.grammar.rules import JOIN_PATTERN, Rule
 from mirage_jax.grammar.templates import Template
 from mirage_jax.system2.search import markers, tuning
 from mirage_jax.system2.search.hypothesis import Hypothesis
-from mirage_jax.system2.search.lexicon import by_substitution
 from mirage_jax.system2.search.problem import Problem
+
+SWITCHES = ("frames", "sure_words", "nouns", "all_words", "uncut_values", "marks", "determiners")
+"""The names of the starts, and of the two guessers whose rules they may have."""
 
 
 def _start(problem: Problem, values: Mapping[str, str], has_join: bool) -> Hypothesis:
@@ -17,7 +19,11 @@ def _start(problem: Problem, values: Mapping[str, str], has_join: bool) -> Hypot
     if problem.settings.unknown != "refuse":
         copied = filter(problem.settings.copies, problem.uses)
         values = {**values, **{word: problem.alphabet[word] for word in copied}}
-    marks = [x for x in markers.final_marks(problem, values) if not start.knows(str(x.pattern[1]))]
+    marks = [
+        x
+        for x in markers.marks(problem, values)
+        if not any(map(start.knows, map(str, filter(None, x.pattern))))
+    ]
     start = start.with_words({x: y for x, y in values.items() if not problem.is_given(x)})
     join = [Rule(JOIN_PATTERN, Template([0, 1]))] * has_join
     for rule in marks + join:
@@ -36,6 +42,7 @@ def _with_classes(problem: Problem, nouns: list[str], others: list[list[str]]) -
         free = [word for word in words if not problem.is_given(word)]
         uses = sum(problem.counts[word] for word in free)
         is_common = uses >= min(tuning.USES, len(problem.examples) / tuning.OPEN_VOCABULARY)
+        is_common &= uses >= 2 * len(free)  # Words that are seen once are names, and no keywords.
         if name := next(filter(None, map(problem.given.keyword_class, words)), None):
             start = start.with_class(name, start.classes[name].union(free), is_keyword=True)
         elif is_common and len({values[word] for word in free}) > 1:
@@ -58,31 +65,27 @@ def plain(problem: Problem) -> Hypothesis:
     return _start(problem, problem.lexicon.narrow, has_join=False)
 
 
-def _all_starts(problem: Problem) -> Iterator[Hypothesis]:
+def _all_starts(problem: Problem) -> Iterator[tuple[str, Hypothesis]]:
     lexicon, has_join = problem.lexicon, _concatenates(problem)
     nouns, others = problem.clusters[:2]
     with_classes = markers.with_determiners(_with_classes(problem, nouns, others), problem)
     if problem.is_rich(with_classes):
-        yield with_classes
+        yield "frames", with_classes
     alone = {x: y for x, y in lexicon.wide.items() if len(problem.uses[x][0].command) == 1}
-    yield _start(problem, {x: lexicon.wide[x] for x in lexicon.sure_values}, has_join)
-    if not alone and (values := by_substitution(problem.examples[: tuning.CHECKED])):
-        yield _start(problem, values, has_join=False)
+    yield "sure_words", _start(problem, {x: lexicon.wide[x] for x in lexicon.sure_values}, has_join)
     if nouns or alone:
         start = _start(problem, alone | {x: lexicon.wide[x] for x in nouns}, has_join=False)
-        yield markers.with_determiners(start, problem)
-    yield _start(problem, lexicon.sure_values, has_join)
-    yield _start(problem, lexicon.wide, not has_join)
+        yield "nouns", markers.with_determiners(start, problem)
+    yield "all_words", _start(problem, lexicon.wide, not has_join)
     if lexicon.uncut.items() - lexicon.wide.items():
-        yield _start(problem, lexicon.wide | lexicon.uncut, has_join)
-    if any(len(words) > 2 for words in with_classes.classes.values()):
-        yield with_classes
+        yield "uncut_values", _start(problem, lexicon.wide | lexicon.uncut, has_join)
 
 
 def starts(problem: Problem) -> Iterator[Hypothesis]:
     """The distinct starts, the likeliest first."""
     seen = []
-    for start in _all_starts(problem):
-        if (key := (start.words, start.cases.keys(), start.classes)) not in seen:
+    for name, start in _all_starts(problem):
+        key = start.words, start.cases.keys(), start.classes
+        if problem.allows(name) and key not in seen:
             seen.append(key)
             yield start

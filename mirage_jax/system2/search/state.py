@@ -75,10 +75,15 @@ class State:
         return [example for example, loss in self.losses.items() if loss >= tuning.MISS]
 
     @property
+    def explained(self) -> float:
+        """The share of the examples that are explained."""
+        return 1 - len(self.wrong) / max(1, len(self.examples))
+
+    @property
     def trusted(self) -> set[str]:
         """The clustered words, which no move changes while a grammar with classes misses much."""
         has_classes = self.hypothesis.keywords != self.problem.given.keywords
-        if not has_classes or len(self.wrong) < (1 - tuning.NEARLY_ALL) * len(self.examples):
+        if not has_classes or self.explained > tuning.NEARLY_ALL:
             return set()
         nouns, others, determiners, _ = self.problem.clusters
         return set(nouns).union(determiners, *others)
@@ -98,7 +103,7 @@ class State:
                 return self.uses.get(item, set())
             return self._uses_of_any(hypothesis.classes.get(item.name, frozenset()))
 
-        if pattern == rules.JOIN_PATTERN:
+        if not any(pattern):  # The join, or the rule for the whole command.
             return set(self.examples)
         keywords = rules.layout(pattern).keywords
         return set().union(*(functools.reduce(operator.and_, map(having, x)) for x in keywords))

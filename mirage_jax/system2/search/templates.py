@@ -6,6 +6,7 @@ One observation seldom shows a slice: the last action of `a b` is also the liter
 import functools
 import heapq
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -27,6 +28,9 @@ SLICES = (
 _LITERAL = 3 * tuning.PART
 _SEEDS, _FAILURES = 3, 6
 
+Texts = tuple[str, ...]
+"""One text for each of some observations."""
+
 
 class Observation(NamedTuple):
     """The values and head words of a pattern's variables in an example, and the output it needs."""
@@ -38,13 +42,12 @@ class Observation(NamedTuple):
 
 
 def _parts(
-    observations: Sequence[Observation], alphabet: Alphabet, slices: bool
-) -> Iterator[tuple[float, Part, tuple[str, ...]]]:
+    columns: Sequence[Texts], alphabet: Alphabet, slices: bool
+) -> Iterator[tuple[float, Part, Texts]]:
     """The parts that a template could have, each with its bits and its value in each observation.
 
     A slice is left out if it always gives nothing, or the same as a simpler part.
     """
-    columns = list(zip(*(x.arguments for x in observations), strict=True))
     for i, values in enumerate(columns):
         counts = [alphabet.actions.get(value, "") for value in values]
         if all(x.isdecimal() and len(x) < 3 for x in counts):
@@ -67,36 +70,49 @@ def _slices(argument: int) -> list[Slice]:
     return [Slice(argument, *bounds) for bounds in SLICES]
 
 
+@functools.lru_cache(maxsize=2**12)
+def _shortest_path(
+    columns: tuple[Texts, ...], texts: Texts, alphabet: Alphabet, slices: bool, most: float
+) -> tuple[tuple[float, Template] | None, float]:
+    """The result of `cheapest` for the values of each argument, and the work that it took."""
+    parts = [
+        x for x in _parts(columns, alphabet, slices) if all(map(str.__contains__, texts, x[2]))
+    ]
+    # Only the parts that begin as the rest of the first text does can come next.
+    starting = {x: [y for y in parts if y[2][0][:1] in (x, "")] for x in {*texts[0], ""}}
+    queue: list[tuple[float, int, Texts, tuple[Part, ...]]] = [(0, 0, texts, ())]
+    least, order, work = {texts: 0.0}, itertools.count(1), 4.0 * len(columns) + 2
+    while queue:
+        bits, _, rest, template = heapq.heappop(queue)
+        if not any(rest):
+            return (bits, Template(template)), work
+        if bits > least[rest] or len(template) == tuning.LONGEST_TEMPLATE:
+            continue
+        work += 1 + len(parts) / 4
+        first = rest[0][:1]
+        literal = [(_LITERAL, alphabet.actions[first], (first,) * len(rest))] if first else []
+        for price, part, pieces in starting[first] + literal:
+            if (total := bits + price) <= most and all(map(str.startswith, rest, pieces)):
+                after = tuple(map(str.removeprefix, rest, pieces))
+                if total < least.get(after, math.inf):
+                    least[after] = total
+                    heapq.heappush(queue, (total, next(order), after, (*template, part)))
+    return None, work
+
+
 def cheapest(
     observations: Sequence[Observation],
     alphabet: Alphabet,
     effort: Effort,
     slices: bool = True,
-    most: float = 1e9,
+    most: float = math.inf,
 ) -> tuple[float, Template] | None:
     """The bits and the parts of the best template, by a shortest path through all the texts."""
-    texts = tuple(x.text for x in observations)
-    parts = [
-        x for x in _parts(observations, alphabet, slices) if all(map(str.__contains__, texts, x[2]))
-    ]
-    effort.count(4 * len(observations[0].arguments) + 2)
-    queue: list[tuple[float, int, tuple[str, ...], tuple[Part, ...]]] = [(0, 0, texts, ())]
-    done, order = set(), itertools.count(1)
-    while queue:
-        bits, _, rest, template = heapq.heappop(queue)
-        if not any(rest):
-            return bits, Template(template)
-        if rest in done or len(template) == tuning.LONGEST_TEMPLATE:
-            continue
-        done.add(rest)
-        effort.count(1 + len(parts) / 4)
-        first = rest[0][:1]
-        literal = [(_LITERAL, alphabet.actions[first], (first,) * len(rest))] if first else []
-        for price, part, pieces in parts + literal:
-            if bits + price <= most and all(map(str.startswith, rest, pieces)):
-                after = tuple(map(str.removeprefix, rest, pieces))
-                heapq.heappush(queue, (bits + price, next(order), after, (*template, part)))
-    return None
+    columns = tuple(zip(*[x.arguments for x in observations], strict=True))
+    texts = tuple([x.text for x in observations])
+    found, work = _shortest_path(columns, texts, alphabet, slices, most)
+    effort.count(work)
+    return found
 
 
 def fitted(

@@ -158,6 +158,12 @@ class Verdict:
                 "Warning: the misses share words, as wrong labels seldom do, so the task is not "
                 f"fully learned. Expect wrong answers to commands with {shared}."
             )
+        for name in self.grammar.settings.keywords:
+            if all(map(str.isdecimal, self.grammar.classes.get(name, "?"))):
+                warnings.append(
+                    f"Warning: the class @{name} lists numbers, so a command that has any other "
+                    "number in their place gets no answer."
+                )
         return warnings
 
     @arguments.checked

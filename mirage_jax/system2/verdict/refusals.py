@@ -16,17 +16,17 @@ SWAPPED = (
     "several commands"
 )
 ONE_TOKEN = (
-    "Each output is one token that cannot be taken apart, and few of them occur twice. Put spaces "
-    "between the parts of an output, as in '2006 - 03 - 10'"
+    "Each output is one token, few of them occur twice, and no rule was found for their parts. A "
+    "rule can glue actions and text together, but it cannot pad, shorten or respell them"
 )
 LETTERS = (
-    "The outputs depend on the letters of words, as endings do. A rule rearranges whole actions, "
-    "and cannot change their spelling, or choose by the letters nearby"
+    "The outputs depend on the letters of words, as many endings do. A rule can glue an ending to "
+    "an action, but it cannot change the action's spelling, or choose by the letters nearby"
 )
 NO_RULE = (
     "No rule was found for the other pairs. Mirage learns languages in which a word or a phrase "
-    "stands for fixed actions or for itself, and a pattern of keywords rearranges, repeats or "
-    "slices the outputs of its parts, looks them up in a table, or does arithmetic on them"
+    "stands for fixed actions or for itself, and a pattern of keywords rearranges, repeats, "
+    "slices or glues the outputs of its parts, looks them up in a table, or does arithmetic on them"
 )
 
 
@@ -52,7 +52,7 @@ def in_the_data(pairs: Sequence[Pair]) -> str | None:
         return 2 * sum(bool(test(pair)) for pair in sample) > len(sample)
 
     def has_new_form(pair: Pair) -> bool:
-        """As in `walk PAST -> walked`."""
+        """As in `carry PAST -> carried`."""
         new = [x for x in pair.actions[:20] if uses[x] == 1 and x not in pair.command]
         return any(_shares_a_stem(x, word) for x in new for word in pair.command[:20])
 

@@ -9,7 +9,7 @@ from mirage_jax.grammar import rules
 from mirage_jax.grammar.rules import ARGUMENT, ClassWord, Pattern, Rule
 from mirage_jax.grammar.templates import Template, arguments_of
 from mirage_jax.system2.search import cases, spans, templates, tuning, values
-from mirage_jax.system2.search.examples import Example
+from mirage_jax.system2.search.examples import Example, spread
 from mirage_jax.system2.search.hypothesis import LOOSEST, Hypothesis
 from mirage_jax.system2.search.state import State, Trial
 from mirage_jax.system2.search.templates import Observation
@@ -71,7 +71,7 @@ def placed(
         default=math.inf,
     )
     places = sorted(state.hypothesis.places(), key=lambda x: (x in taken, x[0] > top, x[1], -x[0]))
-    is_infix = pattern[0] is pattern[-1]
+    is_infix = any(x[0] is x[-1] for x in new.ties(pattern))
     rivals = [new.with_levels({pattern: x}) for x in places if is_infix or x in taken or not x[1]]
     rivals = [new] * is_tied + rivals
     rivals += [x for rival in rivals for x in rival.with_other_heads(pattern)]
@@ -82,7 +82,7 @@ def present_uses(state: State, pattern: Pattern) -> Iterator[Observation]:
     """What a pattern gives in some examples that are explained, which a new rule should keep."""
     using = state.using(pattern, state.hypothesis)
     right = [x for x in state.examples if x in using and state.losses[x] < tuning.MISS]
-    for example in right[: tuning.SOURCES]:
+    for example in spread(right[: tuning.WORKING_SET // 2], tuning.SOURCES):
         state.effort.count(4 + len(example.command))
         for node in (x for tree in state.hypothesis.trees(example.command) for x in tree.walk()):
             if node.rule and node.rule.pattern == pattern:
@@ -105,7 +105,7 @@ def _candidates(state: State, pattern: Pattern, seen: Sequence[Observation]) -> 
     own = hypothesis.cases[pattern].rules if pattern in hypothesis.cases else ()
     is_table = any(x.value for rule in own for x in rule.conditions)
     # Beside word classes, a slice is nearly always a patch on a wrong parse.
-    slices = hypothesis.keywords == problem.given.keywords
+    slices = hypothesis.keywords == problem.given.keywords and problem.allows("slices")
     seen = [*seen, *present_uses(state, pattern)] if own else seen
     fits = templates.fitting(seen, hypothesis.alphabet, state.effort, slices)
     for template, fitted in fits.items():
@@ -180,7 +180,7 @@ def _take_best(state: State, candidates: Sequence[Candidate]) -> bool:
             continue
         if not taken:
             state.take(trial)
-        elif taken.isdisjoint(items) and (
+        elif (taken.isdisjoint(items) or ClassWord in map(type, items)) and (
             again := _trial(state, candidate, tuning.NEARLY_ALL * trial.gain)
         ):
             state.take(again)

@@ -9,6 +9,7 @@ from mirage_jax.grammar.templates import Template, arguments_of
 from mirage_jax.system2.search import cost, tuning
 from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.moves.abstraction import Candidate, placed
+from mirage_jax.system2.search.problem import Problem
 from mirage_jax.system2.search.state import State
 
 
@@ -64,10 +65,12 @@ def roots(given: Sequence[Rule]) -> Iterator[Rule]:
                 yield piece
 
 
-def _like_words(given: Sequence[Rule]) -> Iterator[tuple[Rule, ...]]:
+def _like_words(given: Sequence[Rule], problem: Problem) -> Iterator[tuple[Rule, ...]]:
     """Primitives for the words in which alone some patterns differ.
 
-    `$1 to left -> $1 L` and `$1 to right -> $1 R` give `left -> L` and `right -> R`.
+    `$1 to left -> $1 L` and `$1 to right -> $1 R` give `left -> L` and `right -> R`. Where the
+    templates are equal too, all the words get the rarest of their actions. That saves little by
+    itself, so it is also tried with each piece of their rules.
     """
     frames: dict[object, dict[str, Rule]] = {}
     for rule in given:
@@ -80,6 +83,11 @@ def _like_words(given: Sequence[Rule]) -> Iterator[tuple[Rule, ...]]:
         own = ([x for x in rule.template.literals if x not in common] for rule in alike.values())
         if all(templates := [Template(dict.fromkeys(x)) for x in own]):
             yield tuple(Rule((word,), x) for word, x in zip(alike, templates, strict=True))
+        elif len(alike) > 1 and common and not any(templates):
+            rarest = min(sorted(common), key=lambda x: problem.action_counts[problem.alphabet[x]])
+            words = tuple(Rule((word,), Template([rarest])) for word in alike)
+            runs = (x for rule in given if alike.keys() & rule.pattern for x in _runs(rule))
+            yield from (words + run for run in [(), *runs])
 
 
 def _known_words(old: Hypothesis) -> Iterator[tuple[Rule, ...]]:
@@ -147,7 +155,9 @@ def cut(state: State) -> bool:
     """
     given = state.hypothesis.rules
     known = () if state.wrong else _known_words(state.hypothesis)  # Until then, values are guesses.
-    pieces = dict.fromkeys(itertools.chain(*map(_runs, given), _like_words(given), known))
+    pieces = dict.fromkeys(
+        itertools.chain(*map(_runs, given), _like_words(given, state.problem), known)
+    )
     state.effort.count(len(pieces) * len(given))
     edits = (_with_pieces(state, x) for x in pieces)
     trials = [trial for new in edits if new and (trial := state.trial(new))]

@@ -81,7 +81,7 @@ def _tears(state: State) -> Iterator[tuple[list[Pattern], Rule | None]]:
     usual = len(state.wrong) / len(state.examples)
     excess: dict[Item, float] = {x: n - usual * len(state.uses[x]) for x, n in misses.items()}
     blame.update({word: int(tuning.MISS * max(0, x)) for word, x in excess.items()})
-    is_close = len(state.wrong) < (1 - tuning.NEARLY_ALL) * len(state.examples)
+    is_close = state.explained > tuning.NEARLY_ALL
     suspects = flawed(old) if is_close and not state.problem.has_few else blame.keys()
     items = [x for x in blame.most_common() if x[0] in suspects or excess.get(x[0], 0) > 1]
     pieces = {x for pattern in _pieces(old) for x in pattern if excess.get(x, 0) > 1}
