@@ -16,6 +16,7 @@ from mirage_jax import files
 from mirage_jax.data import columns, scan
 from mirage_jax.experiments import ablations, published
 from mirage_jax.system2.verdict import Verdict
+from mirage_jax.system2.weights.likelihood import DEFAULT_LAPSE
 from mirage_jax.views import scores
 
 from . import common, inputs
@@ -41,6 +42,9 @@ _DETAILS = flags.DEFINE_bool("details", False, "Print each split's groups, doubt
 _BY_LENGTH = flags.DEFINE_bool("by_length", False, "Print the accuracy by length.")
 _PREDICTIONS = common.output_flag("predictions", "Write every prediction, as JSON Lines.")
 _ABSTAIN = flags.DEFINE_bool("abstain", False, "Count an answer that is in doubt as an error.")
+_LAPSE = flags.DEFINE_float(
+    "lapse", DEFAULT_LAPSE, "The share of random outputs in the log-likelihood.", 0, 1
+)
 
 
 def _training_pairs() -> list["mirage.Pair"]:
@@ -88,23 +92,23 @@ def _verdict(split: scan.Split, given: mirage.Grammar | None) -> Verdict | None:
     return verdict
 
 
-def _score(
-    model: "mirage.Model", split: scan.Split, grammar: mirage.Grammar, verdict: Verdict | None
-) -> scores.Result:
+def _score(model: "mirage.Model", split: scan.Split, grammar: mirage.Grammar) -> scores.Result:
     grammar, max_steps = ablations.ablate(_ABLATION.value, grammar)
     score = mirage.evaluate(model, grammar, split.test, split.train, max_steps=max_steps)
     figure = "n/a" if split.origin == scan.OWN_FILES else published.for_split(split.name)
     result = scores.Result(split, score, figure, grammar.settings)
-    if verdict and _ABLATION.value == "none":
-        result = scores.with_doubts(result, verdict)
+    if grammar.evidence and _ABLATION.value == "none":
+        result = scores.with_weights(result, grammar, _LAPSE.value)
     return scores.abstaining(result, inputs.ABSTAINED) if _ABSTAIN.value else result
 
 
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
     given = inputs.read_given_grammar(_GRAMMAR.value) if _GRAMMAR.value else None
-    if _ABSTAIN.value and ((given and not inputs.TRAIN.value) or _ABLATION.value != "none"):
-        raise mirage.InputError("--abstain needs --train beside --grammar, and no --ablation")
+    if _ABSTAIN.value and _ABLATION.value != "none":
+        raise mirage.InputError("--abstain goes without --ablation")
+    if _ABSTAIN.value and given:
+        inputs.check_evidence(given)
     names, splits = _checkpoints(), _splits()
     common.start_jax()
     models = {x: ablations.ablate_model(_ABLATION.value, inputs.load_model(x)) for x in names}
@@ -117,7 +121,7 @@ def main(arguments: list[str]) -> None:
             assert grammar is not None
             training = scores.training_summary(verdict) if verdict else {}
             for name, model in models.items():
-                results[name].append(result := _score(model, split, grammar, verdict))
+                results[name].append(result := _score(model, split, grammar))
                 if _FORMAT.value == "jsonl":
                     settings = {"ablation": _ABLATION.value, "checkpoint": name or "base"}
                     show(json.dumps(scores.summary(result) | training | settings))

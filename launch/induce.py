@@ -1,14 +1,18 @@
 """Induces a grammar from example pairs, and says what it explains and what it had to guess.
 
 mirage induce --train=FILE [--output=FILE] [--extractor=miner|cscg] [--start_from=GRAMMAR]
+mirage induce --train=NEW_PAIRS --revise=GRAMMAR [--output=FILE]
 mirage induce --train=FILE --suggest=N [--pool=FILE]
 """
+
+import sys
 
 from absl import flags
 
 import mirage_jax as mirage
 from mirage_jax import files
-from mirage_jax.system2.verdict import Verdict
+from mirage_jax.grammar.text import file_text
+from mirage_jax.system2.verdict import Verdict, suggestions
 from mirage_jax.views import canvas, html
 
 from . import common, inputs
@@ -35,6 +39,12 @@ def _draw(verdict: Verdict) -> None:
         )
 
 
+def _printed(grammar: mirage.Grammar) -> str:
+    """A reader gets the rules alone. As with --output, a file gets their evidence too."""
+    is_file = sys.stdout and sys.stdout.seekable() and not sys.stdout.isatty()
+    return file_text(grammar) if is_file else str(grammar)
+
+
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
     if not inputs.TRAIN.value:
@@ -57,13 +67,13 @@ def main(arguments: list[str]) -> None:
         mirage.write_grammar(grammar, _OUTPUT.value)
     with common.printing(files_follow=any([_HTML.value, *pictures])) as show:
         if _SUGGEST.value:
-            seed = inputs.SEED.value
-            if commands := mirage.suggest(pairs, _SUGGEST.value, pool, grammar=grammar, seed=seed):
+            count, seed = _SUGGEST.value, inputs.SEED.value
+            if commands := suggestions.for_grammar(grammar, pairs, count, pool, seed):
                 show("\n".join(commands))
             else:
                 common.log.info("No command was found whose answer would settle anything.")
         elif not _OUTPUT.value:
-            show(str(grammar).removesuffix("\n"))
+            show(_printed(grammar).removesuffix("\n"))
         inputs.describe(verdict)
         _draw(verdict)
 

@@ -97,6 +97,9 @@ _MIN_FIT = flags.DEFINE_float(
     upper_bound=1,
 )
 START_FROM = flags.DEFINE_string("start_from", None, "A grammar file whose rules the miner keeps.")
+_REVISE = flags.DEFINE_string(
+    "revise", None, "A grammar file to change as far as the pairs of --train need, and no further."
+)
 _SPLIT = flags.DEFINE_string(
     "split", None, "Part commands at spaces, punctuation or characters. Default: the miner chooses."
 )
@@ -119,10 +122,18 @@ def read_lines(path: str) -> list[str]:
 
 def read_given_grammar(path: str) -> Grammar:
     """Reads the file of --grammar, which takes the place of a search."""
-    for flag in (START_FROM, _SPLIT, _CASE):
+    for flag in (START_FROM, _REVISE, _SPLIT, _CASE):
         if flag.value:
             raise InputError(f"--{flag.name} guides the miner, so it goes without --grammar")
     return read_grammar(path)
+
+
+def check_evidence(grammar: Grammar) -> None:
+    """Raises unless the answers of a grammar can be in doubt, as --abstain needs."""
+    if not (grammar.evidence or TRAIN.value):
+        raise InputError(
+            "--abstain needs a learned grammar, with its evidence, or else the pairs as --train"
+        )
 
 
 def load_model(name: str | None) -> "Model":
@@ -152,6 +163,7 @@ def induce(pairs: Sequence[Pair], source: str, must_fit: bool = True) -> "Verdic
         start_from=read_grammar(START_FROM.value) if START_FROM.value else None,
         split=_SPLIT.value,
         case=_CASE.value,
+        revise=read_grammar(_REVISE.value) if _REVISE.value else None,
     )
     if must_fit and (refusal := verdict.refusal(_MIN_FIT.value)):
         if verdict.fit.explained and not verdict.ran_out_at:

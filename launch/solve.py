@@ -3,9 +3,10 @@
   mirage solve [--grammar=FILE] [--train=FILE] [--trace] ("COMMAND"... | --input=FILE)
 
 Each command, and each line of --input, gets one line of output. It is empty for a blank line and
-for a command that fails. Put -- before commands that start with a dash. With --train, an answer
-that the pairs do not decide gets its doubts, on standard error. Without --grammar, the grammar is
-induced from those pairs.
+for a command that fails. Put -- before commands that start with a dash. Under a learned
+grammar, an answer that its pairs do not decide gets its doubts, on standard error, and
+--format=jsonl gives each answer's probability. Without --grammar, the grammar is induced from the
+pairs of --train.
 """
 
 import dataclasses
@@ -41,16 +42,21 @@ def _grammar() -> tuple[mirage.Grammar, "Verdict | None"]:
     given = inputs.read_given_grammar(_GRAMMAR.value) if _GRAMMAR.value else None
     if given and not inputs.TRAIN.value:
         if _ABSTAIN.value:
-            raise mirage.InputError("--abstain needs the pairs that decide an answer, as --train")
+            inputs.check_evidence(given)
         return given, None
     verdict = inputs.verdict_on(inputs.TRAIN.read(), str(inputs.TRAIN.value), given)
     return verdict.grammar, verdict
 
 
-def _json(solution: mirage.Solution, doubts: list[str] | None) -> str:
+def _weights(solution: mirage.Solution) -> dict[str, Any]:
+    """What a learned grammar adds to a line of JSON."""
+    others = [alternative._asdict() for alternative in solution.alternatives]
+    return {"doubts": solution.doubts, "probability": solution.probability, "alternatives": others}
+
+
+def _json(solution: mirage.Solution, weights: dict[str, Any]) -> str:
     line: dict[str, Any] = {key: getattr(solution, key) for key in ("command", "output", "error")}
-    if doubts is not None:
-        line["doubts"] = doubts
+    line |= weights
     if _TRACE.value:
         from mirage_jax.views import text
 
@@ -71,9 +77,9 @@ def _json(solution: mirage.Solution, doubts: list[str] | None) -> str:
     return json.dumps(line, ensure_ascii=False)
 
 
-def _line(solution: mirage.Solution, doubts: list[str] | None) -> str:
+def _line(solution: mirage.Solution, weights: dict[str, Any]) -> str:
     if _FORMAT.value == "jsonl":
-        return _json(solution, doubts)
+        return _json(solution, weights)
     return str(solution) if _TRACE.value else " ".join(solution.output or ())
 
 
@@ -107,17 +113,17 @@ def main(arguments: list[str]) -> int:
                 continue
             solution = next(solutions)
             where = f"{_INPUT.value}:{number}" if _INPUT.value else f"command {number}"
-            doubts = ([] if solution.error else verdict.doubts(command)) if verdict else None
-            if doubts and _ABSTAIN.value:
+            weights = _weights(solution) if grammar.evidence else {}
+            if (doubts := weights.get("doubts", ())) and _ABSTAIN.value:
                 solution = dataclasses.replace(solution, output=None, error=inputs.ABSTAINED)
-            show(_line(solution, doubts))
+            show(_line(solution, weights))
             if solution.error:
                 common.log.error("%s: '%.80s': %s", where, solution.command, solution.error)
                 failed = True
-            for doubt in doubts if doubts and _FORMAT.value == "text" else ():
+            for doubt in doubts if _FORMAT.value == "text" else ():
                 common.log.warning("%s: '%.80s': in doubt: %s", where, solution.command, doubt)
             if _HTML.value:
-                sections.append(html.section(solution, doubts or ()))
+                sections.append(html.section(solution, doubts))
             if _TREE.value and solution.state:
                 mirage.draw_derivation(solution, _TREE.value)
         if _HTML.value:

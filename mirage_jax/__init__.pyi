@@ -59,9 +59,10 @@ from .system2.paper.cscg.extractor import CSCG as CSCG
 from .system2.verdict import Verdict as Verdict
 from .system2.verdict.ambiguity import OpenPriority as OpenPriority
 from .system2.verdict.ambiguity import open_priorities as open_priorities
-from .system2.verdict.evidence import Fit as Fit
-from .system2.verdict.evidence import check as check
 from .system2.verdict.suggestions import suggest as suggest
+from .system2.verdict.support import Fit as Fit
+from .system2.verdict.support import check as check
+from .system2.weights.likelihood import log_likelihood as log_likelihood
 from .views.attention import plot_attention as plot_attention
 from .views.derivations import draw_derivation as draw_derivation
 from .views.graphs import draw_schemas as draw_schemas

@@ -17,7 +17,7 @@ MAY_IMPORT = {
     "languages": PLUMBING | {"grammar", "data"},
     "system1": PLUMBING,
     "system2": PLUMBING | {"grammar", "data"},
-    "inference": PLUMBING | {"grammar", "data", "system1"},
+    "inference": PLUMBING | {"grammar", "data", "system1", "system2"},
     "probing": PLUMBING | {"grammar", "system1", "inference"},
     "model": PLUMBING | {"grammar", "system1", "inference", "probing"},
     "views": PLUMBING | {"grammar", "data", "system2", "inference", "probing"},

@@ -12,7 +12,7 @@ from mirage_jax.experiments.context import RunContext
 from mirage_jax.experiments.paper_runs import Results
 from mirage_jax.grammar.stepper import final_atoms
 from mirage_jax.system2.verdict import Verdict
-from mirage_jax.system2.verdict.evidence import check
+from mirage_jax.system2.verdict.support import check
 
 
 class Trial(NamedTuple):

@@ -13,7 +13,7 @@ from mirage_jax.experiments.paper_runs import Results
 from mirage_jax.languages import modifier_languages
 from mirage_jax.system2.extractors import Extractor
 from mirage_jax.system2.paper.cscg.extractor import CSCG
-from mirage_jax.system2.verdict import evidence
+from mirage_jax.system2.verdict import support
 from mirage_jax.system2.verdict.suggestions import suggest
 
 _FIRST_SEED = 1000  # Lower seeds of the made-up families served to develop the extractors.
@@ -159,7 +159,7 @@ def suggestions(context: RunContext) -> Results:
         for _ in range(1 if context.effort.smoke else 6):
             grammar = context.trial(pairs, seed=seed).grammar
             history.append(context.tally(grammar, "full"))
-            if not evidence.check(grammar, everything).unexplained:
+            if not support.check(grammar, everything).unexplained:
                 break
             asked = suggest(pairs, 2, answers, grammar=grammar, seed=seed)
             pairs += [answers[command] for command in asked]

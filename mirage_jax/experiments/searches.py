@@ -14,8 +14,8 @@ from mirage_jax.grammar.text import parse_grammar
 from mirage_jax.system2.extractors import Extractor
 from mirage_jax.system2.induction import induce_with_verdict
 from mirage_jax.system2.verdict import Verdict
-from mirage_jax.system2.verdict.evidence import Fit
 from mirage_jax.system2.verdict.held_out import Constant, Estimate
+from mirage_jax.system2.verdict.support import Fit
 
 _AFTER_THE_SEARCH = {"ambiguity", "doubts", "misses", "refusals", "rivals", "suggestions"}
 

@@ -13,7 +13,7 @@ from mirage_jax.experiments.paper_runs import Results
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.languages import modifier_languages, pattern_tasks
 from mirage_jax.system2.extractors import DEFAULT_MIN_FIT
-from mirage_jax.system2.verdict import evidence
+from mirage_jax.system2.verdict import support
 
 FIRST_UNSEEN_SEED = 10_000  # Lower seeds of the generators served to develop the miner.
 
@@ -22,12 +22,12 @@ def unseen_seeds(count: int) -> range:
     return range(FIRST_UNSEEN_SEED, FIRST_UNSEEN_SEED + count)
 
 
-def _tally(found: evidence.Fit) -> Tally:
+def _tally(found: support.Fit) -> Tally:
     return [found.explained, found.total]
 
 
 def symbolic(grammar: Grammar, test: Sequence[Pair]) -> Tally:
-    return _tally(evidence.check(grammar, test))
+    return _tally(support.check(grammar, test))
 
 
 def pcfg(context: RunContext) -> Results:

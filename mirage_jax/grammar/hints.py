@@ -23,15 +23,17 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     return found[0] if found else None
 
 
-def mistyped(words: Iterable[str], known: Iterable[str]) -> dict[str, str]:
-    """The words that are much like a known one and one typing error from it, each with that one."""
-    index = {key: word for word in known for key in _with_one_deletion(word.casefold())}
-    found = {}
-    for word in words:
-        near = {index[key] for key in _with_one_deletion(word.casefold()) if key in index}
-        if meant := [x for x in near if nearest(word.casefold(), [x.casefold()])]:
-            found[word] = min(meant)
-    return found
+class Slips:
+    """Finds the known word that is much like a given one, and one typing error from it."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._index = {
+            x: word for word in sorted(known) for x in _with_one_deletion(word.casefold())
+        }
+
+    def meant(self, word: str) -> str | None:
+        near = filter(None, map(self._index.get, _with_one_deletion(word.casefold())))
+        return min((x for x in near if nearest(word.casefold(), [x.casefold()])), default=None)
 
 
 class Hints:

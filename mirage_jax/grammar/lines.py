@@ -75,6 +75,11 @@ def parse_line(
         raise type(error)("; ".join([str(error), *notes[:1]])) from None
 
 
+def parse_template(text: str) -> Template:
+    """Reads what `Template.text` has written."""
+    return Template(_parts(split_words(text), glues=True))
+
+
 def _hides_argument(token: str) -> bool:
     return not needs_escape(token) and bool(ARGUMENT_IN_WORD.search(token))
 

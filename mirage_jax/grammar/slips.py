@@ -49,6 +49,8 @@ def misspelled_classes(grammar: Grammar) -> Iterator[tuple[str, str]]:
     used.update(grammar.settings.keywords)
     unused = sorted(grammar.classes.keys() - used)
     with_commas = {name: x for name in unused for x in name.split(",") if x in used}
-    for name, meant in (hints.mistyped(unused, sorted(used)) | with_commas).items():
+    slips = hints.Slips(used)
+    mistyped = {name: meant for name in unused if (meant := slips.meant(name))}
+    for name, meant in (mistyped | with_commas).items():
         note = f"no schema uses the class {name!r:.40}; was {meant!r:.40} meant?"
         yield grammar.classes[name][0], note

@@ -7,7 +7,7 @@ import re
 
 from mirage_jax import arguments, files
 from mirage_jax.errors import InputError
-from mirage_jax.grammar import lines, slips
+from mirage_jax.grammar import evidence, lines, slips
 from mirage_jax.grammar.lexicon import Primitive
 from mirage_jax.grammar.schemas import Schema
 from mirage_jax.grammar.syntax import ConflictError
@@ -109,7 +109,7 @@ def parse_grammar(text: str, source: str = "<grammar>") -> Grammar:
         _log.warning("%s:%d: note: %s", source, number, note)
     if len(notes) > _MOST_NOTES:
         _log.warning("%s: and %d more such notes", source, len(notes) - _MOST_NOTES)
-    return grammar
+    return grammar.carrying(evidence.from_comments(grammar, numbered, source))
 
 
 @arguments.checked
@@ -118,7 +118,13 @@ def read_grammar(path: files.PathLike) -> Grammar:
     return parse_grammar(files.read_text(path), str(path))
 
 
+def file_text(grammar: Grammar) -> str:
+    """A grammar as a file holds it: the rules, and then any evidence."""
+    rules = str(grammar)
+    return rules + evidence.as_comments(rules, grammar.evidence) if grammar.evidence else rules
+
+
 @arguments.checked
 def write_grammar(grammar: Grammar, path: files.PathLike) -> None:
-    """Writes a grammar file, atomically."""
-    files.write_atomically(path, str(grammar))
+    """Writes a grammar file, atomically. A learned grammar is saved with its evidence."""
+    files.write_atomically(path, file_text(grammar))

@@ -10,6 +10,7 @@ from typing import Any
 from mirage_jax import arguments, limits
 from mirage_jax.errors import InputError
 from mirage_jax.grammar import printing
+from mirage_jax.grammar.evidence import CarriedEvidence
 from mirage_jax.grammar.lexicon import Lexicon, Primitive, keyed
 from mirage_jax.grammar.rules import Rule, pattern_text, phrase_text, variables
 from mirage_jax.grammar.schemas import Schema
@@ -31,10 +32,13 @@ _FORMAT_1_PRIORITIES = 10**18
 class Grammar:
     """Primitives, which map a word or a phrase to its actions, schemas, settings and classes.
 
-    `str(grammar)` is the text format. Closed schemas are kept first, and the others by falling
-    priority and then by pattern, with the rule for the whole command last. So grammars with the
-    same rules are equal. The cases of a pattern keep their order. `classes` maps the name of each
-    class to its words, which are kept sorted.
+    `str(grammar)` is its rules in the text format. Closed schemas are kept first, and the others by
+    falling priority and then by pattern, with the rule for the whole command last. So grammars with
+    the same rules are equal. The cases of a pattern keep their order. `classes` maps the name of
+    each class to its words, which are kept sorted.
+
+    A learned grammar also carries `evidence`, which `write_grammar` saves with it. That plays no
+    part in comparisons, and a grammar that is made by editing another has none.
     """
 
     primitives: Mapping[str, Words]
@@ -75,6 +79,17 @@ class Grammar:
     @property
     def lexicon(self) -> Lexicon:
         return vars(self)["_lexicon"]
+
+    @property
+    def evidence(self) -> CarriedEvidence | None:
+        """What the probabilities and the doubts of its answers rest on, if it was learned."""
+        return vars(self).get("_evidence")
+
+    def carrying(self, evidence: CarriedEvidence | None) -> "Grammar":
+        """The same rules with other evidence, or with none."""
+        new = object.__new__(Grammar)
+        vars(new).update(vars(self), _evidence=evidence)
+        return new
 
     @property
     def syntax(self) -> Syntax:
@@ -168,7 +183,8 @@ class Grammar:
         return hash((frozenset(self.primitives.items()), self.schemas, self.settings))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Grammar, (dict(self.primitives), self.schemas, self.settings, dict(self.classes))
+        fields = dict(self.primitives), self.schemas, self.settings, dict(self.classes)
+        return Grammar, fields, {"_evidence": self.evidence}
 
     def __str__(self) -> str:
         header = [f"# mirage grammar {self.format_version}", *self.settings.lines()]

@@ -84,7 +84,7 @@ class _Call:
         for place, shape in enumerate(shape_of.tolist()):
             text = self._commands.texts[place]
             if is_ready[place]:
-                yield untraced_solution(text, outputs[place], replays[shape])
+                yield untraced_solution(self._grammar, text, outputs[place], replays[shape])
             else:
                 yield self._traced(place, text, shape)
 

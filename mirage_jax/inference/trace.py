@@ -15,6 +15,9 @@ from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
 from mirage_jax.inference import placeholders
 
+if TYPE_CHECKING:
+    from mirage_jax.system2.weights.weighing import Alternative, Weighed
+
 Value = TypeVar("Value")
 
 
@@ -130,7 +133,7 @@ class History(NamedTuple):
 class _Replayable:
     """Fills in a `History` on first use. Python calls `__getattr__` only for an empty slot."""
 
-    __slots__ = ("_replay",)
+    __slots__ = ("_grammar", "_replay")
 
     if not TYPE_CHECKING:  # A type checker would otherwise accept any attribute.
 
@@ -183,6 +186,33 @@ class Solution(_Replayable):
             return None
         return self.state.answer[0]
 
+    def _weighed(self) -> "Weighed | None":
+        """What the grammar's evidence says of the answer. It is looked up only when it is read."""
+        grammar = getattr(self, "_grammar", None)
+        if grammar is None and self.state:
+            start = self.trace[0].before if self.trace else self.state
+            grammar = None if start.memory else start.grammar  # Else it began with placeholders.
+        if self.output is None or grammar is None or not grammar.evidence:
+            return None
+        from mirage_jax.system2.weights.weighing import weigh_output
+
+        return weigh_output(grammar, tuple(self.command.split()), self.output)
+
+    @property
+    def probability(self) -> float | None:
+        """How likely the output is, given the training pairs. A written grammar gives None."""
+        return weighed.probability if (weighed := self._weighed()) else None
+
+    @property
+    def alternatives(self) -> list["Alternative"]:
+        """The other outputs that the training pairs allow, each with its `probability`."""
+        return list(weighed.alternatives) if (weighed := self._weighed()) else []
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why the training pairs do not decide the output. It is empty if they do."""
+        return [x.sentence for x in weighed.doubts] if (weighed := self._weighed()) else []
+
     def __str__(self) -> str:
         """The trace, step by step."""
         from mirage_jax.views import text
@@ -196,11 +226,14 @@ class Solution(_Replayable):
         return html.solution_html(self)
 
 
-def untraced_solution(command: str, output: Words, replay: Callable[[str], History]) -> Solution:
+def untraced_solution(
+    grammar: Grammar, command: str, output: Words, replay: Callable[[str], History]
+) -> Solution:
     """A solution that gets its trace and its state from `replay(command)`, once one is read."""
     solution, fill = object.__new__(Solution), object.__setattr__
     fill(solution, "command", command)
     fill(solution, "output", output)
     fill(solution, "error", None)
+    fill(solution, "_grammar", grammar)
     fill(solution, "_replay", replay)
     return solution

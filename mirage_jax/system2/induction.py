@@ -12,10 +12,11 @@ from mirage_jax.grammar.types import Grammar
 from mirage_jax.system2 import effort, extractors
 from mirage_jax.system2.extractors import DEFAULT_MIN_FIT, Extractor
 from mirage_jax.system2.miner import Miner
+from mirage_jax.system2.search import revising
 from mirage_jax.system2.verdict import Verdict, held_out
-from mirage_jax.system2.verdict.evidence import Evidence
 from mirage_jax.system2.verdict.held_out import Constant
 from mirage_jax.system2.verdict.memorized import without_memorized
+from mirage_jax.system2.verdict.support import Support
 
 _PROMISING = 0.5  # Below this share of explained pairs, a few more words will not mend a grammar.
 
@@ -23,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 def _second_search(
-    extractor: Any, estimate: held_out.Estimate, seen: Sequence[Pair], first: Evidence
+    extractor: Any, estimate: held_out.Estimate, seen: Sequence[Pair], first: Support
 ) -> Extractor | None:
     """The search to run on all pairs, if the held-out misses look like a gap in the grammar.
 
@@ -53,6 +54,22 @@ def _search_with_estimate(extractor: Any, pairs: Sequence[Pair]) -> Verdict:
     return Verdict.of(best, constant, estimate, deadline.seconds if deadline.reached else None)
 
 
+def _revision(miner: Extractor, old: Grammar, pairs: Sequence[Pair]) -> Verdict:
+    """Revises a grammar. No pair is held out, since each may be the only one of its kind."""
+    arguments.check(Grammar, revise=old)
+    if not (isinstance(miner, Miner) and miner.is_default):
+        raise InputError("only the default miner can `revise` a grammar")
+    if miner.start_from or miner.split or miner.case:
+        raise InputError("`revise` goes without `start_from`, `split` and `case`")
+    with (
+        effort.shared_deadline() as deadline,
+        effort.Effort(miner.time_budget, miner.progress) as work,
+    ):
+        new = revising.revised(old, pairs, work, miner.seed)
+    ran_out_at = deadline.seconds if deadline.reached else None
+    return Verdict.of(without_memorized(new, pairs, old), Constant.of(pairs), None, ran_out_at, old)
+
+
 def induce_with_verdict(
     pairs: Iterable[Any],
     extractor: str | Extractor = "miner",
@@ -63,6 +80,7 @@ def induce_with_verdict(
     start_from: Grammar | None = None,
     split: str | None = None,
     case: str | None = None,
+    revise: Grammar | None = None,
 ) -> Verdict:
     """Like `induce`, but refuses no grammar, and returns it with all that is known about it.
 
@@ -74,6 +92,8 @@ def induce_with_verdict(
         raise InputError("there are no pairs to induce a grammar from")
     search = extractors.make_extractor(extractor, seed, time_budget, progress)
     search = extractors.with_guidance(search, start_from, split, case)
+    if revise is not None:
+        return _revision(search, revise, examples)
     if extractors.is_built_in(search):
         return _search_with_estimate(search, examples)
     given = getattr(search, "start_from", None)  # A subclass of `Miner` has one.
@@ -94,8 +114,11 @@ def induce(
     start_from: Grammar | None = None,
     split: str | None = None,
     case: str | None = None,
+    revise: Grammar | None = None,
 ) -> Grammar:
     """Induces a grammar from examples, and logs a warning if it should not be relied on.
+
+    The grammar carries the evidence of the pairs, so its answers have probabilities and doubts.
 
     Args:
       pairs: pairs, (command, actions) sequences or mappings, as `as_pairs` takes them.
@@ -109,6 +132,8 @@ def induce(
       start_from: a grammar whose rules the miner keeps, while it learns the rest.
       split: the setting `@split`. By default the miner chooses.
       case: the setting `@case`, which says whether capitals matter. By default the miner chooses.
+      revise: a grammar to go on from, without the pairs that it was learned from. It changes only
+        as far as these pairs need, and the changes are logged.
 
     >>> print(induce([("dax", "RED"), ("lug", "BLUE"), ("dax fep", "RED RED RED")]), end="")
     # mirage grammar 1
@@ -118,10 +143,12 @@ def induce(
     """
     verdict = induce_with_verdict(
         pairs, extractor, seed=seed, time_budget=time_budget, progress=progress,
-        start_from=start_from, split=split, case=case,
+        start_from=start_from, split=split, case=case, revise=revise,
     )  # fmt: skip
     if refusal := verdict.refusal(min_fit):
         raise InductionError(refusal)
+    for change in verdict.changes or ():
+        _log.info(change)
     for warning in verdict.warnings:
         _log.warning(warning)
     return verdict.grammar

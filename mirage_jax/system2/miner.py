@@ -12,7 +12,7 @@ from mirage_jax.system2 import outputs
 from mirage_jax.system2.effort import Effort
 from mirage_jax.system2.paper import greedy
 from mirage_jax.system2.proposers import Proposer, for_search
-from mirage_jax.system2.search import cost, finish, loop, tuning
+from mirage_jax.system2.search import finish, loop, tuning
 from mirage_jax.system2.search.loop import Search
 from mirage_jax.system2.search.problem import Problem
 from mirage_jax.system2.search.readings import readings, varied
@@ -118,7 +118,7 @@ class Miner:
             search = Search(effort, {*self.without, *without})
             if result := search.run(problems, proposer):
                 grammar = finish.grammar(result.hypothesis, result.problem, start)
-                bits = cost.grammar_bits(result.hypothesis, result.problem.prices)
+                bits = result.problem.prices.grammar_bits(result.hypothesis)
                 return _Found(grammar, bits, dict(search.counts))
         return _Found(start, 0, {})
 

@@ -107,7 +107,7 @@ def _support(verdict: "Verdict | None", rule: str | Schema) -> tuple[str, ...]:
     """The training pairs that a rule helps to explain, and the shortest of them."""
     if not verdict:
         return ()
-    count, pair = verdict.evidence.behind(rule)
+    count, pair = verdict.support.behind(rule)
     sides = (text.shortened(side, _LONGEST_EXAMPLE) for side in pair or ())
     return f"{count:,}", " -> ".join(sides)
 

@@ -3,20 +3,24 @@
 import collections
 import dataclasses
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mirage_jax.data import cogs, pcfg_set
 from mirage_jax.data.scan import OWN_FILES, Split
+from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Settings
 from mirage_jax.inference.scoring import Prediction, Score
 from mirage_jax.system2.verdict import Verdict, misses
-from mirage_jax.system2.verdict.doubts import Doubt
+from mirage_jax.system2.weights import likelihood
+from mirage_jax.system2.weights.doubts import Doubt
+from mirage_jax.system2.weights.weighing import weigh
 from mirage_jax.views import text
 
 NETWORK_TITLES = {"paper": "the paper's network", "base": "our network"}
 
-_MOST_DOUBTS = 3
+_MOST_DOUBTS, _MOST_COMMANDS, _MOST_SHARES = 3, 10, 30
 
 _DIFFERENCE = (
     "The paper's network (1.19M parameters) reads flat grammar tokens under one causal mask and\n"
@@ -60,10 +64,19 @@ class Doubted(NamedTuple):
         return text.percent(self.in_doubt, max(1, self.in_doubt + self.others))
 
 
+class Likelihoods(NamedTuple):
+    """The log-likelihood of the test outputs, and the commands that have several outputs."""
+
+    total: float
+    lapse: float
+    shares: Sequence[likelihood.Share]
+
+
 class Result(NamedTuple):
     """A split's score, the published figure, and how the grammar reads commands.
 
-    If the training pairs are known, it also has the doubts about each prediction, and their tally.
+    Under a learned grammar, it also has the doubts and the probability of each prediction, the
+    tally of those doubts, and the likelihoods.
     """
 
     split: Split
@@ -71,18 +84,32 @@ class Result(NamedTuple):
     published: str
     settings: Settings
     doubts: Sequence[Sequence[Doubt]] | None = None
+    probabilities: Sequence[float | None] = ()
+    likelihoods: Likelihoods | None = None
     doubted: Doubted | None = None
 
 
-def with_doubts(result: Result, verdict: Verdict) -> Result:
-    """Adds the doubts. A command that fails counts as a wrong answer, with or without a doubt."""
-    answers = result.score.predictions
-    doubts = [verdict.doubter.of(x.pair.command) for x in answers]
+def with_weights(result: Result, grammar: Grammar, lapse: float) -> Result:
+    """Adds what the evidence says. A command that fails counts as a wrong answer."""
+    answers, log_chance = result.score.predictions, likelihood.Likelihood(grammar, lapse)
+    doubts, probabilities, total = [], list[float | None](), 0.0
+    for pair, output, _, _ in answers:
+        weighed = weigh(grammar, pair.command)
+        doubts.append(weighed.doubts if weighed else ())
+        probabilities.append(
+            weighed.probability_of(output) if weighed and output is not None else None
+        )
+        total += log_chance(weighed, pair.actions)
     tally = collections.Counter(
         (bool(own), not x.fault) for x, own in zip(answers, doubts, strict=True)
     )
     sides = ((tally[x, True] + tally[x, False], tally[x, True]) for x in (True, False))
-    return result._replace(doubts=doubts, doubted=Doubted(*next(sides), *next(sides)))
+    return result._replace(
+        doubts=doubts,
+        probabilities=probabilities,
+        likelihoods=Likelihoods(total, lapse, list(likelihood.shares(grammar, result.split.test))),
+        doubted=Doubted(*next(sides), *next(sides)),
+    )
 
 
 def abstaining(result: Result, error: str) -> Result:
@@ -117,7 +144,15 @@ def summary(result: Result) -> dict[str, Any]:
         **{name: getattr(result.score, name) for name in fields + lengths},
         **({"by_group": groups} if (groups := result.score.by_group) else {}),
         **({"doubts": result.doubted._asdict()} if result.doubted else {}),
+        **(_likelihood_summary(result.likelihoods) if result.likelihoods else {}),
     }
+
+
+def _likelihood_summary(found: Likelihoods) -> dict[str, Any]:
+    """JSON has no infinity, so an output that is impossible without lapses gives `null`."""
+    shares = [x._asdict() | {"command": " ".join(x.command)} for x in found.shares]
+    total = found.total if math.isfinite(found.total) else None
+    return {"log_likelihood": total, "lapse": found.lapse, **({"shares": shares} if shares else {})}
 
 
 def training_summary(verdict: Verdict) -> dict[str, Any]:
@@ -151,8 +186,9 @@ def predictions(results: Sequence[Result]) -> Iterator[str]:
             "error": error,
             **({} if pair.group is None else {"group": pair.group}),
             **({} if doubts is None else {"doubts": [x.sentence for x in doubts[i]]}),
+            **({"probability": probabilities[i]} if probabilities else {}),
         }
-        for split, score, _, _, doubts, _ in results
+        for split, score, _, _, doubts, probabilities, *_ in results
         for i, (pair, output, error, fault) in enumerate(score.predictions)
     )
     return (json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
@@ -216,12 +252,39 @@ def _doubts(result: Result) -> str:
     ]
     by_subject = collections.defaultdict(list)
     for prediction, doubts in zip(result.score.predictions, result.doubts, strict=True):
-        for subject, sentence in doubts:
+        for subject, sentence, _ in doubts:
             by_subject[subject].append((prediction.pair.command, sentence))
     for own in sorted(by_subject.values(), key=len, reverse=True)[:_MOST_DOUBTS]:
         command, sentence = min(own, key=lambda x: len(x[0]))
         lines.append(f"  {len(own):,}, such as '{' '.join(command):.100}': {sentence}")
     return "\n".join(lines)
+
+
+def _likelihoods(result: Result) -> str:
+    """The log-likelihood, and how the probabilities compare with the shares of several outputs."""
+    if not (found := result.likelihoods):
+        return ""
+    name, each = result.split.name, found.total / result.score.total
+    line = (
+        f"{name}: the log-likelihood of the outputs is {found.total:,.1f}, or {each:.3f} each, if "
+        f"{100 * found.lapse:g}% are lapses."
+    )
+    if not found.shares:
+        return line
+    times = collections.Counter(x.command for x in found.shares for _ in range(x.count))
+    gap = sum(abs(x.share - x.probability) for x in found.shares) / len(found.shares)
+    shown = dict(times.most_common(_MOST_COMMANDS))
+    rows = [("command", "output", "times", "share", "probability")]
+    for command, output, count, share, probability in found.shares:
+        if command in shown and len(rows) <= _MOST_SHARES:
+            cells = (f"{' '.join(x):.50}" for x in (command, output))
+            rows.append((*cells, str(count), f"{share:.2f}", f"{probability:.2f}"))  # type: ignore[arg-type]
+    return (
+        f"{line}\n{len(times):,} of the commands have several outputs. On average, the share of "
+        f"an output is {gap:.2f} from its probability:\n{text.table(rows, text_columns=2)}"
+        + "\n--format=jsonl lists them all."
+        * (len(rows) <= len(found.shares))
+    )
 
 
 def _notes(results: Sequence[Result]) -> str:
@@ -270,7 +333,7 @@ def report(results: Sequence[Result], details: bool, by_length: bool) -> str:
     """
     rows = [["split", "data", "correct", "total", "accuracy", "published"]]
     rows[0] += ["in doubt"] * any(result.doubted for result in results)
-    for split, score, published, _, _, doubted in results:
+    for split, score, published, *_, doubted in results:
         counts = (
             str(score.correct),
             str(score.total),
@@ -283,7 +346,7 @@ def report(results: Sequence[Result], details: bool, by_length: bool) -> str:
     for result in results:
         split, score = result.split, result.score
         if details:
-            parts += [_groups({"accuracy": result}), _doubts(result)]
+            parts += [_groups({"accuracy": result}), _doubts(result), _likelihoods(result)]
             parts += [_misses(result)] if score.correct < score.total else []
         if by_length:
             commands = _lengths("command length", score.by_command_length)

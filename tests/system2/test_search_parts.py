@@ -29,7 +29,7 @@ def test_the_cost_prefers_what_a_person_would_write(cheaper, dearer):
     alphabet = Alphabet()
     prices = cost.Prices(prepare(mirage.as_pairs([("a b c", "A B C")]), alphabet))
     first, second = (
-        cost.grammar_bits(Hypothesis.of(mirage.parse_grammar(f"a -> A\n{x}"), alphabet), prices)
+        prices.grammar_bits(Hypothesis.of(mirage.parse_grammar(f"a -> A\n{x}"), alphabet))
         for x in (cheaper, dearer)
     )
     assert first < second

@@ -159,7 +159,7 @@ def search(
             else:
                 offered = list(repairs(now, sources, effort, nested=batch > 0))
             valid = (new for new in offered if new.language)
-            queue = sorted(valid, key=lambda new: cost.grammar_bits(new, prices))
+            queue = sorted(valid, key=lambda new: prices.grammar_bits(new))
             batch = 0 if any(map(state.accepts, queue)) else batch + 1
             effort.report(1 - len(state.wrong) / len(working))
     return state.hypothesis

@@ -115,7 +115,7 @@ def is_odd(rule: Rule) -> bool:
 
 
 @functools.lru_cache(maxsize=2**12)
-def _meaning(value: str) -> str:
+def meaning(value: str) -> str:
     """The shortest run of which a value is a repetition."""
     return value[: (2 * value).find(value, 1)] if value else value
 
@@ -171,7 +171,7 @@ class Prices:
                 total += names * (self.word if i < count else self.action)
         return total
 
-    def _word_bits(self, hypothesis: Hypothesis, word: str) -> float:
+    def word_bits(self, hypothesis: Hypothesis, word: str) -> float:
         if (value := hypothesis.words[word]) == hypothesis.alphabet.get(word):
             return 0  # `@unknown` copies all such words at once.
         bits = self.word + (self.action * len(value) or 1.5 * tuning.ODDITY)
@@ -185,21 +185,20 @@ class Prices:
         A second word for one value or a repetition of it costs more, as `fep -> RED RED` does
         beside `dax -> RED`. So does an empty word with no join to take it.
         """
-        words, price = hypothesis.words, functools.partial(self._word_bits, hypothesis)
+        words, price = hypothesis.words, functools.partial(self.word_bits, hypothesis)
         if self._lexicon[0] is not words:
-            meanings = collections.Counter(map(_meaning, words.values()))
+            meanings = collections.Counter(map(meaning, words.values()))
             self._lexicon = words, sum(map(price, words)), meanings
         (_, bits, counts), hidden = self._lexicon, hypothesis.hidden
-        gone = collections.Counter(_meaning(words[word]) for word in hidden)
+        gone = collections.Counter(meaning(words[word]) for word in hidden)
         values = len(counts) - sum(counts[value] == count for value, count in gone.items())
         synonyms = len(words) - len(hidden) - values
         unjoined = (counts[""] - gone[""]) * (rules.JOIN_PATTERN not in hypothesis.cases)
         return bits - sum(map(price, hidden)) + tuning.SYNONYM * (synonyms + unjoined)
 
-
-def grammar_bits(hypothesis: Hypothesis, prices: Prices) -> float:
-    """The description length of a hypothesis."""
-    levels = sum(tuning.LEVEL + groups_right for _, groups_right in set(hypothesis.levels.values()))
-    classes = sum(tuning.CLASS + len(words) for words in hypothesis.classes.values())
-    rule_bits = prices.rule_bits(tuple(hypothesis.cases.values()))
-    return rule_bits + prices.lexicon_bits(hypothesis) + levels + classes
+    def grammar_bits(self, hypothesis: Hypothesis) -> float:
+        """The description length of a hypothesis."""
+        levels = sum(tuning.LEVEL + is_right for _, is_right in set(hypothesis.levels.values()))
+        classes = sum(tuning.CLASS + len(words) for words in hypothesis.classes.values())
+        rule_bits = self.rule_bits(tuple(hypothesis.cases.values()))
+        return rule_bits + self.lexicon_bits(hypothesis) + levels + classes

@@ -1,5 +1,7 @@
 """Puts the rules that a user started from back into a learned grammar, as they were written."""
 
+from collections.abc import Iterable
+
 from mirage_jax.grammar.lexicon import keyed
 from mirage_jax.grammar.rules import Pattern
 from mirage_jax.grammar.schemas import Schema
@@ -24,14 +26,19 @@ def _priorities(levels: list[float], given: dict[float, float]) -> dict[float, f
     return priorities
 
 
-def restored(learned: Grammar, start: Grammar) -> Grammar:
-    """`learned`, which holds every rule of `start`, with their own spellings and priorities."""
-    key = learned.lexicon.key
+def restored(learned: Grammar, start: Grammar, changed: Iterable[Pattern] = ()) -> Grammar:
+    """`learned`, with the spellings and priorities that its rules have in `start`.
+
+    It holds all of those, apart from the patterns and the phrases that have `changed`.
+    """
+    key, gone = learned.lexicon.key, {keyed(learned.settings, pattern) for pattern in changed}
 
     def pattern(schema: Schema) -> Pattern:
         return keyed(learned.settings, schema.pattern)
 
-    given = {pattern(schema): schema for schema in start.schemas}
+    old_schemas = [schema for schema in start.schemas if pattern(schema) not in gone]
+    old_primitives = {x: actions for x, actions in start.primitives.items() if key(x) not in gone}
+    given = {pattern(schema): schema for schema in old_schemas}
     ranked = [schema for schema in learned.schemas if not schema.closed]
     kept = {s.priority: given[pattern(s)].priority for s in ranked if pattern(s) in given}
     priorities = _priorities(sorted({schema.priority for schema in ranked}), kept)
@@ -40,9 +47,9 @@ def restored(learned: Grammar, start: Grammar) -> Grammar:
         for schema in learned.schemas
         if pattern(schema) not in given
     ]
-    defined = set(map(key, start.primitives))
+    defined = set(map(key, old_primitives))
     primitives = {x: actions for x, actions in learned.primitives.items() if key(x) not in defined}
-    primitives = {**start.primitives, **primitives}
+    primitives = {**old_primitives, **primitives}
     spelled = {key(word): word for word in primitives}
     classes = {name: (*(spelled[key(x)] for x in own),) for name, own in learned.classes.items()}
-    return Grammar(primitives, (*start.schemas, *schemas), learned.settings, classes)
+    return Grammar(primitives, (*old_schemas, *schemas), learned.settings, classes)

@@ -56,11 +56,16 @@ class Node(NamedTuple):
     rule: Rule | None = None
     children: tuple["Node", ...] = ()
 
-    def walk(self) -> Iterator["Node"]:
-        pending = [self]
+    def walk(self) -> list["Node"]:
+        """Every node of the tree, each before its children."""
+        found, pending = [], [self]
         while pending:
-            yield (node := pending.pop())
+            found.append(node := pending.pop())
             pending += node.children
+        return found
+
+
+_new_node = functools.partial(tuple.__new__, Node)  # It is far quicker than calling the class.
 
 
 class Cases:
@@ -73,10 +78,16 @@ class Cases:
         conditions = [condition for rule in own for condition in rule.conditions]
         self.tests = list(dict.fromkeys(x._replace(value="") for x in conditions))
         self._chosen: dict[object, int | None] = {}
+        self._heads = [rules.default_head(x.pattern) if x.head is None else x.head for x in own]
 
     def apply(self, children: Sequence[Node], classes: Mapping[str, frozenset[str]]) -> Node:
         """Raises `KeyError` if no case holds."""
+        chosen = self._case(children, classes) if self.tests else 0
+        rule, value = self.rules[chosen], self.functions[chosen](*[x.value for x in children])
+        head = children[self._heads[chosen]].head if children else rules.phrase_text(rule.pattern)
+        return _new_node((value, head, rule, tuple(children)))
 
+    def _case(self, children: Sequence[Node], classes: Mapping[str, frozenset[str]]) -> int:
         def fact(test: Condition) -> object:
             child = children[test.variable]
             if test.word_class:
@@ -91,10 +102,7 @@ class Cases:
             self._chosen[facts] = rules.applicable(numbers, lambda i: self.rules[i][4], holds)
         if (chosen := self._chosen[facts]) is None:
             raise KeyError(facts)
-        rule = self.rules[chosen]
-        at = rules.default_head(rule.pattern) if rule.head is None else rule.head
-        head = children[at].head if children else rules.phrase_text(rule.pattern)
-        return Node(self.functions[chosen](*[x.value for x in children]), head, rule, (*children,))
+        return chosen
 
 
 class Hypothesis:
@@ -295,7 +303,7 @@ class Hypothesis:
         try:
             for step in self.program(command) or ():
                 if isinstance(step, str):
-                    stack.append(Node(self.words[step], step))
+                    stack.append(_new_node((self.words[step], step, None, ())))
                     continue
                 at = len(stack) - (cases := self.cases[step]).arity
                 stack[at:] = [cases.apply(stack[at:], self.classes)]

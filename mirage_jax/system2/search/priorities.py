@@ -2,11 +2,12 @@
 
 import collections
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from mirage_jax.grammar.rules import ARGUMENT, Item, Pattern, Rule
 from mirage_jax.grammar.templates import Slice, Template
-from mirage_jax.system2.search import templates
+from mirage_jax.grammar.words import Words
+from mirage_jax.system2.search import templates, tuning
 from mirage_jax.system2.search.hypothesis import LOOSEST, Hypothesis
 from mirage_jax.system2.search.parser import Level
 from mirage_jax.system2.search.state import State
@@ -64,18 +65,26 @@ def _with_level_merged(old: Hypothesis, tighter: Level) -> Iterator[Hypothesis]:
             yield old.with_levels(dict.fromkeys(own, (looser[0], groups_right)))
 
 
+def like_patterns(hypothesis: Hypothesis, commands: Sequence[Words]) -> list[list[Pattern]]:
+    """The groups of patterns that differ only by words with like neighbours in some commands.
+
+    A few commands do not show which words are alike.
+    """
+    classes = find_classes(commands) if len(commands) >= tuning.FEW_PAIRS else ()
+    names: dict[Item, str] = {word: words[0] for words in classes for word in words}
+    alike = collections.defaultdict(list)
+    for pattern in (x for x, level in hypothesis.levels.items() if level[0] != LOOSEST):
+        alike[tuple(map(names.get, pattern, pattern))].append(pattern)
+    return [own for own in alike.values() if own[1:]]
+
+
 def _with_like_keywords(state: State) -> Iterator[dict[Pattern, Level]]:
-    """Moves that give one level to patterns which differ only by words with like neighbours.
+    """Moves that give like patterns one level.
 
     If no pair shows where `thrice` belongs, it goes where `twice` is.
     """
-    problem, old = state.problem, state.hypothesis
-    classes = () if problem.has_few else find_classes([x.command for x in problem.checked])
-    names: dict[Item, str] = {word: words[0] for words in classes for word in words}
-    alike = collections.defaultdict(list)
-    for pattern in (x for x, level in old.levels.items() if level[0] != LOOSEST):
-        alike[tuple(map(names.get, pattern, pattern))].append(pattern)
-    for own in alike.values():
+    old = state.hypothesis
+    for own in like_patterns(old, [x.command for x in state.problem.checked]):
         for level in sorted({old.levels[x] for x in own}):
             if len({state.hypothesis.levels[x] for x in own}) > 1:
                 yield dict.fromkeys(own, level)

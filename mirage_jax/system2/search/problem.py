@@ -51,7 +51,7 @@ class Problem:
         self.examples = [example for example in examples if example.command not in cited]
         rare = (x for own in self.uses.values() for x in own[:2] if x.command not in cited)
         self.checked = list(dict.fromkeys([*self.sample(self.examples, tuning.CHECKED), *rare]))
-        self.has_few = len(self.examples) < tuning.WORKING_SET / 4
+        self.has_few = len(self.examples) < tuning.FEW_PAIRS
         self.barred: set[Pattern] = set()
         self.prices = Prices(self.checked)
 

@@ -60,6 +60,11 @@ def _concatenates(problem: Problem) -> bool:
     return hits >= tuning.CLOSE / 2 * len(examples)
 
 
+def bare(problem: Problem) -> Hypothesis:
+    """A start without any guessed word."""
+    return _start(problem, {}, has_join=False)
+
+
 def plain(problem: Problem) -> Hypothesis:
     """The start of a search with a user's proposer: the guessed words, and no join."""
     return _start(problem, problem.lexicon.narrow, has_join=False)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from mirage_jax.grammar import rules
 from mirage_jax.grammar.rules import Pattern
 from mirage_jax.system2.search import tuning
-from mirage_jax.system2.search.cost import grammar_bits
 from mirage_jax.system2.search.examples import Example, spread
 from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.search.problem import Problem
@@ -57,7 +56,7 @@ class State:
                 self.uses[word].add(example)
         self._uses_of_any = functools.cache(self._union)
         self.losses = {example: self.loss(hypothesis, example) for example in self.examples}
-        self.size = grammar_bits(hypothesis, problem.prices)
+        self.size = problem.prices.grammar_bits(hypothesis)
         self.barred: frozenset[tuple[Pattern, object]] = frozenset()
         self.failed: frozenset[object] = frozenset()
 
@@ -130,7 +129,7 @@ class State:
         self.effort.count(10 + len(new.cases))
         if not new.language or not self.problem.keeps_given(new) or self.bars(new.rules):
             return None
-        size, touched = grammar_bits(new, self.problem.prices), self.touched(new)
+        size, touched = self.problem.prices.grammar_bits(new), self.touched(new)
         unknown = frozenset(word for word in self.uses if not new.knows(word))
         hopeless = self._union(unknown)
         losses = {x: self.problem.prices.miss(x) for x in touched if x in hopeless}

@@ -11,11 +11,13 @@ NESTED = 12  # A pattern that spells out another is a special case, which a slic
 CARVED = 160  # Slices that take an argument apart at fixed places lose to a few classes that fit.
 LEVEL = 2  # A priority level, so that levels merge unless a pair tells them apart.
 CLASS = 40  # A class must save several rules, or `left` and `right` would become one.
+OVERTURNED = 8  # In a revision, changing what a grammar has costs this much more than adding to it.
 LOOSE_END = 2  # Each further value that a command leaves side by side, with no rule to join them.
 
 # How much is looked at. More is slower, and was no better.
 WORKING_SET = 200  # The pairs on which a move is judged.
-ALIKE = 6  # Of those, the short ones that differ only by words of one cluster.
+FEW_PAIRS = 50  # With fewer, no syntax is read off, and an output that is partly right counts.
+ALIKE = 6  # In a working set, the short ones that differ only by words of one cluster.
 CHECKED = 1500  # The pairs on which starts are compared, beside a few for each word.
 COUNTEREXAMPLES = 100  # The most that join the working set in one round.
 SOURCES = 24  # The failing pairs that rules are read off at a time.

@@ -9,13 +9,15 @@ from typing import Any
 
 from mirage_jax import arguments
 from mirage_jax.data.pairs import Pair
+from mirage_jax.grammar.changes import changes
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import split_words
 from mirage_jax.system2.verdict import ambiguity, held_out, refusals
-from mirage_jax.system2.verdict.doubts import Doubter, Order
-from mirage_jax.system2.verdict.evidence import Evidence, Fit
 from mirage_jax.system2.verdict.held_out import Constant, Estimate
 from mirage_jax.system2.verdict.misses import Miss, MissGroup, by_shared_words
+from mirage_jax.system2.verdict.support import Fit, Support
+from mirage_jax.system2.weights import merging, survey, weighing
+from mirage_jax.system2.weights.doubts import Doubt, Order
 
 _TRUSTED = 0.98  # A smaller share of right answers gets a warning.
 _MORE_THAN_LUCK = 5  # Luck hardly ever makes this many wrong labels share telling words.
@@ -30,12 +32,13 @@ class Verdict:
     """A grammar, and what its training pairs say about it. `print(verdict)` says it in words.
 
     Attributes:
-      grammar: the grammar.
+      grammar: the grammar, which carries the evidence of the pairs.
       pairs: the training pairs.
       fit: how many of them it explains. `fit.unexplained` is the full list of misses.
       constant: the best constant answer, chosen without the held-out pairs.
       estimate: the result on held-out pairs, or None if none were held out.
       ran_out_at: the time budget in seconds if it stopped a search, and otherwise None.
+      changes: after a revision, a line for each rule that was added, changed or removed.
     """
 
     grammar: Grammar
@@ -44,30 +47,39 @@ class Verdict:
     constant: Constant
     estimate: Estimate | None = None
     ran_out_at: float | None = None
+    changes: tuple[str, ...] | None = None
 
     @staticmethod
     def of(
-        evidence: Evidence,
+        support: Support,
         constant: Constant,
         estimate: Estimate | None = None,
         ran_out_at: float | None = None,
+        revised: Grammar | None = None,
     ) -> "Verdict":
-        """The verdict on a grammar that has been run on its pairs already."""
-        known = evidence.grammar, evidence.pairs, evidence.fit
-        verdict = Verdict(*known, constant, estimate, ran_out_at)
-        vars(verdict)["evidence"] = evidence
+        """The verdict on a grammar that has been run on its pairs, and may revise another."""
+        grammar, pairs, listed = (
+            survey.with_evidence(support.grammar, support.pairs),
+            support.pairs,
+            None,
+        )
+        if revised:
+            grammar = merging.with_merged_evidence(revised, grammar, pairs)
+            listed = tuple(changes(revised, grammar))
+        verdict = Verdict(grammar, pairs, support.fit, constant, estimate, ran_out_at, listed)
+        vars(verdict)["support"] = support
         return verdict
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Verdict, tuple(getattr(self, field.name) for field in dataclasses.fields(self))
 
     @functools.cached_property
-    def evidence(self) -> Evidence:
-        return Evidence(self.grammar, self.pairs)
+    def support(self) -> Support:
+        return Support(self.grammar, self.pairs)
 
-    @functools.cached_property
-    def doubter(self) -> Doubter:
-        return Doubter(self.evidence)
+    def _doubts(self, command: str | Sequence[str]) -> Sequence[Doubt]:
+        weighed = weighing.weigh(self.grammar, split_words(arguments.as_text(command, "command")))
+        return weighed.doubts if weighed else ()
 
     def doubts(self, command: str | Sequence[str]) -> list[str]:
         """Why the pairs do not decide the grammar's answer to a command. It is empty if they do.
@@ -79,8 +91,7 @@ class Verdict:
         >>> judge(grammar, as_pairs([("a twice", "A A"), ("b", "B")])).doubts("b twice")
         ["Only 1 training pair shows the rule '$1 twice -> $1 $1'."]
         """
-        words = split_words(arguments.as_text(command, "command"))
-        return [doubt.sentence for doubt in self.doubter.of(words)]
+        return [doubt.sentence for doubt in self._doubts(command)]
 
     @functools.cached_property
     def miss_groups(self) -> list[MissGroup]:
@@ -90,7 +101,7 @@ class Verdict:
     @functools.cached_property
     def open_priorities(self) -> list[ambiguity.OpenPriority]:
         """The orders of two modifiers that no pair decides."""
-        return ambiguity.find(self.evidence, self.doubter.priorities)
+        return ambiguity.find(self.grammar, self.pairs)
 
     @property
     def _own_estimate(self) -> Estimate | None:
@@ -201,8 +212,10 @@ class Verdict:
         )
 
     def summary(self) -> list[str]:
-        """How much is explained, and the estimate."""
+        """How much is explained, and the estimate. After a revision, what was changed."""
         explains = f"The grammar explains {self.fit}."
+        if self.changes is not None:
+            return [*(self.changes or ["No rule was changed."]), explains]
         if not self.estimate:
             return [explains, "No pairs were held out, so there is no estimate for new commands."]
         unseen, constant = self.estimate.held_out, self.estimate.constant
@@ -234,11 +247,11 @@ class Verdict:
         affected = collections.defaultdict(list)
         for command in [commands] if isinstance(commands, str) else commands:
             text = arguments.as_text(command, "command")
-            for subject, _ in self.doubter.of(split_words(text)):
+            for subject, *_ in self._doubts(text):
                 if isinstance(subject, Order):
                     affected[subject].append(text)
         lines = [
-            f"Open: no pair decides {ambiguity.question(*order)}. That matters to {len(own):,} of "
+            f"Open: no pair decides {order}. That matters to {len(own):,} of "
             f"the commands, such as '{min(own, key=len):.200}'."
             for order, own in sorted(affected.items(), key=lambda item: -len(item[1]))
         ]
@@ -270,4 +283,4 @@ class Verdict:
 
 def judge(grammar: Grammar, pairs: Sequence[Pair]) -> Verdict:
     """The verdict on a given grammar. Nobody knows which pairs it saw, so there is no estimate."""
-    return Verdict.of(Evidence(grammar, pairs), Constant.of(pairs))
+    return Verdict.of(Support(grammar, pairs), Constant.of(pairs))

@@ -17,9 +17,8 @@ _MOST_SHAPES = 2**12
 
 @dataclasses.dataclass
 class Derivation:
-    """How the stepper takes a command apart: the command's shape, and the atoms that it ends as."""
+    """How the stepper takes a command apart: the atoms that it ends as."""
 
-    shape: Shape
     atoms: list[Atom]
 
     @property
@@ -58,9 +57,9 @@ class Deriver:
         self._grammar = grammar
         self._parse = functools.lru_cache(_MOST_SHAPES)(self._matches)
 
-    def _matches(self, shape: Shape) -> tuple[Shape, list[Match]] | None:
+    def _matches(self, shape: Shape) -> list[Match] | None:
         _, matches, error = stepper.parse(self._grammar.syntax, shape)
-        return None if error else (shape, matches)
+        return None if error else matches
 
     def __call__(self, command: Words) -> Derivation | None:
         """The derivation of a command, or None if the command has no answer."""
@@ -71,13 +70,9 @@ class Deriver:
                 return None
         try:
             read = tokens.read_phrases(grammar, phrases)
-            if not (parse := self._parse(tokens.shape_of(read))):
+            if (matches := self._parse(tokens.shape_of(read))) is None:
                 return None
-            found = Derivation(parse[0], tokens.evaluate(grammar, read, parse[1]))
+            found = Derivation(tokens.evaluate(grammar, read, matches))
         except InputError:
             return None
         return found if found.size <= limits.MAX_OUTPUT_ACTIONS else None
-
-    def answer(self, command: Words) -> Words | None:
-        derivation = self(command)
-        return derivation.actions if derivation else None

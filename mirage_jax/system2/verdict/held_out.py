@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar.words import Settings, Words
-from mirage_jax.system2.verdict.evidence import Fit
+from mirage_jax.system2.verdict.support import Fit
 
 FEWEST_COMMANDS = 100
 

@@ -136,10 +136,7 @@ def _with_pieces(state: State, pieces: Sequence[Rule]) -> Hypothesis | None:
     for piece in pieces:
         if piece.pattern not in old.cases:
             edited = Candidate([piece.on_level(*old.places()[-2])], ()).added_to(edited)
-    if (
-        not edited.language
-        or cost.grammar_bits(edited, state.problem.prices) >= state.size + tuning.MISS
-    ):
+    if not edited.language or state.problem.prices.grammar_bits(edited) >= state.size + tuning.MISS:
         return None
     for pattern in dict.fromkeys(x.pattern for x in (*pieces, *new.values()) if x.pattern in added):
         edited = placed(state, edited, pattern, sources)

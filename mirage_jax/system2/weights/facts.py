@@ -1,0 +1,118 @@
+"""The facts that make up a grammar's evidence. Each is one line of it: its kind, and JSON.
+
+A rule, a pattern or a word is named by its left side. What no fact speaks of is taken at its word.
+Saved grammars hold these lines, so a kind or a field may be added, but none may change.
+"""
+
+import json
+from typing import NamedTuple
+
+WELL_SHOWN = 10
+"""With fewer pairs, a pattern is trusted only beside the patterns that it was seen with."""
+
+
+class Shown(NamedTuple):
+    """How many distinct explained pairs use a rule. For a word, it is noted only if none does."""
+
+    rule: str
+    pairs: int
+
+
+class Blamed(NamedTuple):
+    """A rule or a word that is to blame for wrong answers, with its misses and all its pairs."""
+
+    rule: str
+    misses: int
+    pairs: int
+
+
+class Never(NamedTuple):
+    """The kinds of argument or of result that a rule has in no explained pair."""
+
+    rule: str
+    had: tuple[str, ...]
+
+
+class Inside(NamedTuple):
+    """The patterns that some pair has a pattern directly inside, and whether it is ever outermost.
+
+    Two patterns that each have many pairs are trusted to combine, and are not noted.
+    """
+
+    pattern: str
+    outermost: bool
+    patterns: tuple[str, ...]
+
+
+class Rival(NamedTuple):
+    """Other templates for a rule that fit the pairs too. Each halves its weight `bits` times."""
+
+    rule: str
+    bits: int
+    templates: tuple[str, ...]
+
+
+class Moved(NamedTuple):
+    """Templates with which a rule fits the pairs too, if the other of two patterns goes first."""
+
+    rule: str
+    left: str
+    right: str
+    bits: float
+    templates: tuple[str, ...]
+
+
+class Decided(NamedTuple):
+    """Patterns to the right of a `left` one, for which the pairs decide which goes first."""
+
+    left: str
+    right: tuple[str, ...]
+
+
+class Alike(NamedTuple):
+    """Patterns that differ only by words with like neighbours, and so likely share a priority."""
+
+    patterns: tuple[str, ...]
+
+
+class Tested(NamedTuple):
+    """The words for which some pair shows whether they are in a class."""
+
+    word_class: str
+    words: tuple[str, ...]
+
+
+class Copied(NamedTuple):
+    """The forms of word that the pairs freely copy, and the other words that they copy."""
+
+    forms: tuple[str, ...]
+    words: tuple[str, ...]
+
+
+class Unexplained(NamedTuple):
+    """A pair that gets another answer, how often it occurs, and how often that answer does."""
+
+    command: str
+    output: str
+    times: int
+    agreeing: int
+
+
+AboutOneRule = Shown | Blamed | Never | Inside | Rival | Moved
+Fact = AboutOneRule | Decided | Alike | Tested | Copied | Unexplained
+
+_KINDS = {kind.__name__.lower(): kind for kind in Fact.__args__}  # type: ignore[attr-defined]
+
+
+def as_line(fact: Fact) -> str:
+    """
+    >>> print(as_line(Shown("$1 twice", 3)))
+    shown {"rule": "$1 twice", "pairs": 3}
+    """
+    return f"{type(fact).__name__.lower()} {json.dumps(fact._asdict(), ensure_ascii=False)}"
+
+
+def from_line(line: str) -> Fact:
+    kind, _, fields = line.partition(" ")
+    values = json.loads(fields).items()
+    return _KINDS[kind](**{key: tuple(x) if isinstance(x, list) else x for key, x in values})
