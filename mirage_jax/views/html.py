@@ -20,6 +20,7 @@ _DEEPEST_TREE = 40
 _MOST_ACTIONS_SHOWN = 500
 _MOST_ROWS_SHOWN = 30
 _MOST_QUESTIONS_SHOWN = 5
+_MOST_ALTERNATIVES_SHOWN = 5
 _LONGEST_EXAMPLE = 16  # In words, and in actions.
 _STEP_COLUMNS = (
     "Step",
@@ -146,14 +147,29 @@ def _shortened(actions: Sequence[str]) -> str:
     return text.shortened(actions, _MOST_ACTIONS_SHOWN)
 
 
+def _probabilities(solution: Solution) -> str:
+    """The probability of a learned grammar's answer, and its likeliest alternatives."""
+    if solution.probability is None:
+        return ""
+    others = solution.alternatives[:_MOST_ALTERNATIVES_SHOWN]
+    rows = [(_shortened(output), f"{probability:.3f}") for output, probability in others]
+    table = _table(("Alternative", "Probability"), rows) if rows else ""
+    return f"<p>Probability: {solution.probability:.3f}</p>{table}"
+
+
 def section(solution: Solution, doubts: Iterable[str] = ()) -> str:
-    """A solution's part of a `page`. It is small even where the answer is huge."""
+    """A solution's part of a `page`. It is small even where the answer is huge.
+
+    `doubts` are for a solution whose answer was withheld, and so has none of its own.
+    """
     body = f"<h3>{escape(solution.command)}</h3>"
     if solution.output is None:
         body += f'<p class="error">Failed: {escape(str(solution.error))}</p>'
     else:
         body += f"<p>Output: <code>{escape(_shortened(solution.output))}</code></p>"
-    body += "".join(f'<p class="doubt">In doubt: {escape(doubt)}</p>' for doubt in doubts)
+        body += _probabilities(solution)
+    for doubt in solution.doubts or doubts:
+        body += f'<p class="doubt">In doubt: {escape(doubt)}</p>'
     if solution.state:
         body += f"<ul>{''.join(map(_tree, nodes.roots(solution)))}</ul>"
     rows = []

@@ -10,9 +10,11 @@ from mirage_jax.grammar.slices import Slice
 from mirage_jax.grammar.templates import Template
 from mirage_jax.languages import class_languages, modifier_languages, pattern_tasks, value_languages
 from mirage_jax.system2.outputs import pieces
+from mirage_jax.system2.weights.survey import with_evidence
 
 WORDS = [*"abcxy()[],.", "A", "to", "To", "0", "1", "2", "07", "-3", "²", "$1", "@x", "->", "x!"]
 ACTIONS = [*"ABCab()0123", "10", "07", "-3", "²", "٣", "$1", "@x", "#", "9" * 30]
+ODD_WORDS = ["$", "$1", "#", "#:", "\\", "\\$1", '"', "'", "@x", "->", "f($1)", "é", "{0}"]
 
 
 def answer(grammar, command):
@@ -99,3 +101,15 @@ def task(rng):
         pairs = mirage.as_pairs([x for x in answers if x[1] is not None]) or pairs
     start = rng.choice([None, None, truth, _some_rules(truth, rng), _sensible(rng)[1]])
     return [*pairs, *rng.choices(pairs, k=rng.choice([0, 0, 5]))], start
+
+
+def revision(rng):
+    """A grammar, learned or written, and a few pairs: of its language, changed, or senseless."""
+    pairs, old = _sensible(rng)
+    if rng.random() < 0.3:
+        old = with_glue_and_a_whole_rule(old, rng)
+    lesson = rng.choice([pairs[-4:], pairs[-4:], None]) or _senseless(rng)[:4]
+    words = {rng.choice(lesson[0].command): rng.choice([*WORDS, *ODD_WORDS])}
+    actions = {x: rng.choice([*ACTIONS, *ODD_WORDS]) for x in lesson[0].actions[:1]}
+    lesson = [([*map(words.get, x, x)], [*map(actions.get, y, y)]) for x, y in lesson]
+    return with_evidence(old, pairs) if rng.random() < 0.7 else old, mirage.as_pairs(lesson)

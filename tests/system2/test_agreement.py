@@ -12,6 +12,7 @@ from mirage_jax.languages import class_languages, pattern_languages, value_langu
 from mirage_jax.system2.search.examples import Alphabet
 from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.verdict import judge
+from mirage_jax.system2.weights.weighing import weigh
 from tests.system2.random_tasks import (
     answer,
     grammar_with_optional_parts,
@@ -57,7 +58,7 @@ def test_whole_and_broken_commands_get_the_steppers_answer(family):
         assert list(mirage.check(grammar, right + wrong).unexplained) == wrong
         verdict = judge(grammar, right + wrong)
         assert list(verdict.fit.unexplained) == wrong
-        assert not verdict.evidence.hypothesis.unexplained(verdict.evidence.explained)
+        assert all(weigh(verdict.grammar, x.command).output == x.actions for x in right)
     assert 0.1 < sum(answered) / len(answered) < 0.95
 
 
@@ -92,8 +93,9 @@ def repeating():
 
 @pytest.mark.parametrize("count", [2, 5000, limits.MAX_OUTPUT_ACTIONS // 2])
 def test_a_long_answer_has_the_doubt_of_a_short_one(repeating, count):
-    [doubt] = repeating.doubts(f"a then b times {count}")
-    assert "whether 'then' or 'times' goes first; the answer could also be 'A B A B" in doubt
+    order, template = repeating.doubts(f"a then b times {count}")
+    assert "whether 'then' or 'times' goes first; the answer could also be 'A B A B" in order
+    assert "whether '$1 then $2' gives" in template
 
 
 @pytest.mark.parametrize(
@@ -124,9 +126,12 @@ def test_a_long_answer_gets_no_further_doubt_where_priorities_are_tied():
     grammar = REPEATING.with_priority("times", 1)
     given = ["a times 2", "b times 3", "a times 4", "a then b", "b then a", "b then b"]
     verdict = judge(grammar, mirage.as_pairs((x, answer(grammar, x)) for x in given))
-    for count in (2, 5000):
-        [doubt] = verdict.doubts(f"a then b times {count}")
-        assert "whether 'then' or 'times' goes first" in doubt
+    short, long = (
+        [doubt.split(";")[0] for doubt in verdict.doubts(f"a then b times {count}")]
+        for count in (2, 5000)
+    )
+    assert short == long
+    assert "whether 'then' or 'times' goes first" in short[0]
 
 
 def test_a_command_with_too_many_tokens_has_no_doubt(repeating):

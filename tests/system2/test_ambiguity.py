@@ -88,7 +88,11 @@ def test_a_question_is_shown_with_a_whole_command_of_the_kind_that_the_pairs_hav
     nouns = itertools.permutations(("cat", "dog", "hen", "fox", "owl"), 3)
     pairs = labelled(grammar, "cat", *(form.format(*x) for x in nouns for form in forms))
     questions = mirage.open_priorities(grammar, pairs)
-    assert {(x.left, x.right) for x in questions} == {("on", "sees"), ("on", "on")}
+    assert {(x.left, x.right) for x in questions} == {
+        ("on", "sees"),
+        ("on", "on"),
+        ("says", "says"),
+    }
     phrase = r"\w+( on \w+)*"
-    sentence = rf"({phrase} says )?{phrase} sees {phrase} \."
+    sentence = rf"({phrase} says )*{phrase} sees {phrase} \."
     assert all(re.fullmatch(sentence, question.command) for question in questions)

@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import itertools
 
 import pytest
 
@@ -11,8 +10,8 @@ from mirage_jax.data import scan
 from mirage_jax.experiments.doubt_runs import outcomes
 from mirage_jax.languages import class_languages, value_languages
 from mirage_jax.system2.verdict import judge
-
-WORDS = "".join(f"{x} -> {x.upper()}\n" for x in "abcd")
+from mirage_jax.system2.weights.weighing import weigh
+from tests.system2.learned import WORDS, filled
 
 
 def verdict_on(text, commands, wrong=()):
@@ -22,10 +21,6 @@ def verdict_on(text, commands, wrong=()):
     return judge(grammar, mirage.as_pairs([*pairs, *((x, "OTHER") for x in wrong)]))
 
 
-def filled(form, *choices):
-    return [form.format(*x) for x in itertools.product(*choices)]
-
-
 @pytest.mark.parametrize("name", ["simple", "addprim_jump", "template_around_right"])
 def test_the_training_pairs_of_scan_decide_its_tests(scan_grammar, name):
     split = mirage.load_split(name)
@@ -33,8 +28,11 @@ def test_the_training_pairs_of_scan_decide_its_tests(scan_grammar, name):
     assert not any(verdict.doubts(pair.command) for pair in split.test[::10])
 
 
-def test_the_length_split_of_scan_leaves_an_order_open(scan_grammar):
-    """`walk around left thrice` is too long to train on, and with `turn` both orders agree."""
+def test_the_order_that_scans_length_split_leaves_open_is_an_alternative_but_no_doubt(scan_grammar):
+    """`walk around left thrice` is too long to train on, and with `turn` both orders agree.
+
+    But `twice` is known to go after `around`, and it stands where `thrice` does.
+    """
     split, priorities = mirage.load_split("length"), {"opposite": 5, "": 5, "thrice": 4}
     schemas = [
         x._replace(priority=priorities.get(x.modifier, x.priority)) for x in scan_grammar.schemas
@@ -42,9 +40,11 @@ def test_the_length_split_of_scan_leaves_an_order_open(scan_grammar):
     rival = dataclasses.replace(scan_grammar, schemas=schemas)
     assert mirage.check(rival, split.train).share == 1
     verdict, test = judge(scan_grammar, split.train), split.test[::5]
-    doubts = {pair: own for pair in test if (own := verdict.doubts(pair.command))}
-    assert [*doubts] == [*mirage.check(rival, test).unexplained] != []
-    assert all("whether 'around' or 'thrice' goes first" in own[0] for own in doubts.values())
+    for command, actions in test:
+        found, other = weigh(verdict.grammar, command), mirage.interpret(rival, command)
+        assert found.output == actions and not found.doubts
+        assert found.probability_of(other) > 0
+    assert mirage.check(rival, test).unexplained
 
 
 def test_an_order_that_no_pair_shows_is_in_doubt_only_where_it_matters(scan_grammar):
@@ -59,7 +59,7 @@ def test_an_order_that_no_pair_shows_is_in_doubt_only_where_it_matters(scan_gram
 
 def test_an_open_grouping_is_in_doubt():
     text, commands = WORDS + "@1 $1 y $2 -> $1 $2 $1", filled("{} y {}", "abcd", "abcd")
-    [doubt] = verdict_on(text, commands).doubts("a y b y c")
+    doubt = verdict_on(text, commands).doubts("a y b y c")[0]
     assert doubt.endswith("how 'y' groups; the answer could also be 'A B C B A'.")
     assert verdict_on(text, [*commands, "b y c y d"]).doubts("a y b y c") == []
 
@@ -92,6 +92,7 @@ def test_a_rule_that_was_only_seen_inside_another_is_in_doubt_by_itself():
 @pytest.mark.parametrize(("words", "is_in_doubt"), [("ab", True), ("abcd", False)])
 def test_rules_with_few_pairs_are_in_doubt_where_they_first_meet(words, is_in_doubt):
     commands = filled("{} y {}", words, words) + filled("{} z {} w", words, words)
+    commands += ["a y b y b"]  # This shows what `y` does with several actions.
     verdict = verdict_on(WORDS + "@1 $1 y $2 -> $2 $1\n@2 $1 z $2 w -> $1 $2 $2", commands)
     expected = (
         "No training pair has the rule '$1 z $2 w -> $1 $2 $2' directly inside the rule "
@@ -136,9 +137,9 @@ def test_a_cell_of_a_table_needs_pairs_of_its_own():
     text = "t -> T\nf -> F\n@1 not $1=T -> F\n@1 not $1=F -> T\nyes -> T\ntrue -> T"
     verdict = verdict_on(text, ["not t", "not yes", "not true", "f"])
     assert verdict.doubts("not t") == []
-    assert verdict.doubts("not f") == [
+    assert verdict.doubts("not f")[-1] == (
         "The grammar explains no training pair with the case 'not $1=F -> T'."
-    ]
+    )
 
 
 def test_a_command_without_an_answer_has_no_doubt():

@@ -69,8 +69,8 @@ def test_an_extractor_may_return_patterns_and_loses_only_unused_rules():
 )
 def test_a_rule_that_only_stores_one_pair_is_dropped_unless_it_was_given(rule, pairs, kept):
     offered, pairs = mirage.parse_grammar(COMPOSING + rule), mirage.as_pairs(COMPOSED + pairs)
-    evidence = without_memorized(offered, pairs)
-    grammar, fit = evidence.grammar, evidence.fit
+    support = without_memorized(offered, pairs)
+    grammar, fit = support.grammar, support.fit
     assert grammar == (offered if kept else mirage.parse_grammar(COMPOSING))
     assert fit == mirage.check(grammar, pairs)
     assert without_memorized(offered, pairs, start_from=offered).grammar == offered

@@ -6,6 +6,8 @@ import random
 import pytest
 
 import mirage_jax as mirage
+from mirage_jax.grammar.text import file_text
+from mirage_jax.system2.weights.weighing import weigh
 from tests.system2 import random_tasks
 
 SEEDS = range(int(os.environ.get("MIRAGE_RANDOM_TASKS", "25")))
@@ -24,6 +26,30 @@ def test_a_random_task_ends_in_a_verdict(seed, short_searches):
     assert not start or set(start.schemas) <= set(grammar.schemas)
     assert str(verdict.fit) in str(verdict)
     assert verdict.refusal(min_fit=1) or not missed
+    assert_sound_weights(grammar, pairs, rng)
+    for command in mirage.suggest(pairs, 2, grammar=grammar):
+        assert random_tasks.answer(grammar, command) is not None
+
+
+@pytest.mark.parametrize("seed", SEEDS[::3])
+def test_a_random_grammar_is_revised_by_any_pairs(seed, short_searches):
+    rng = random.Random(seed)
+    old, pairs = random_tasks.revision(rng)
+    verdict = mirage.induce_with_verdict(pairs, revise=old, seed=seed)
+    assert verdict.fit.explained >= mirage.check(old, pairs).explained
+    assert bool(verdict.changes) == (verdict.grammar != old)
+    assert_sound_weights(verdict.grammar, pairs, rng)
+
+
+def assert_sound_weights(grammar, pairs, rng):
+    """Just the commands with an answer have weights, which are the same after saving."""
+    saved = mirage.parse_grammar(file_text(grammar))
     for pair in pairs[:10]:
-        command = (*pair.command, *rng.choice(pairs).command[-2:])
-        assert not verdict.doubts(command) or random_tasks.answer(grammar, command) is not None
+        command = (*pair.command, *rng.choice(pairs).command[-2:][: rng.randint(0, 2)])
+        found = weigh(grammar, command)
+        assert found == weigh(saved, command)
+        assert (found and found.output) == random_tasks.answer(grammar, command)
+        if found:
+            assert found.output not in dict(found.alternatives)
+            assert 0 < found.probability + sum(dict(found.alternatives).values()) < 1 + 1e-9
+            assert found.doubts or found.probability >= 0.9

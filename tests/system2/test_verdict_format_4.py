@@ -3,6 +3,7 @@
 import mirage_jax as mirage
 from mirage_jax.system2.verdict import judge
 from mirage_jax.system2.verdict.memorized import without_memorized
+from tests.system2.learned import answered
 
 RULES = """
     a -> A
@@ -12,10 +13,6 @@ RULES = """
     @1 $1 and $2 -> both($1, $2)
 """
 APART = [*(f"{x} twice" for x in "abc"), "a and b", "b and c", "c and a"]
-
-
-def answered(grammar, commands):
-    return mirage.as_pairs((x, mirage.interpret(grammar, x)) for x in commands)
 
 
 def verdict(whole, commands):
@@ -77,7 +74,7 @@ def test_the_page_counts_the_pairs_of_the_whole_rule(run, tmp_path):
     mirage.write_grammar(found.grammar, tmp_path / "g")
     rows = (" ".join(command) + "\t" + " ".join(actions) for command, actions in found.pairs)
     (tmp_path / "t.tsv").write_text("\n".join(rows))
-    assert found.evidence.behind(found.grammar.schemas[-1]) == (6, found.pairs[0])
+    assert found.support.behind(found.grammar.schemas[-1]) == (6, found.pairs[0])
     files = f"--start_from={tmp_path / 'g'}", f"--train={tmp_path / 't.tsv'}"
     out, _ = run("induce", *files, f"--html={tmp_path / 'page.html'}")
     assert mirage.parse_grammar(out) == found.grammar

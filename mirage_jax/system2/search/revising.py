@@ -86,14 +86,24 @@ def _in_each_set_of_classes(old: Hypothesis, word: str) -> Iterator[Hypothesis]:
         yield new
 
 
+def _read_off(hypothesis: Hypothesis, example: Example, word: str) -> str | None:
+    """The value that a word needs in an example. Outputs are compared as text, because of glue."""
+    alphabet = hypothesis.alphabet
+    values = hypothesis.with_words({word: alphabet[HOLE_VALUE]}).run(example.command)
+    text, target = (" ".join(alphabet.decode(x)) for x in ("".join(values), example.target))
+    found = spans.share([text], target)
+    return None if found is None else alphabet.encode(found.split())
+
+
 def _reworded(state: State, example: Example, word: str) -> Iterator[Hypothesis]:
     """The grammars in which a word has the value and the classes that explain an example."""
     alphabet, guessed = state.problem.alphabet, state.problem.lexicon.narrow
     for new in _in_each_set_of_classes(state.hypothesis, word):
         state.effort.count(20 + len(example.command))
-        read = spans.share(new.with_words({word: HOLE_VALUE}).run(example.command), example.target)
-        # Glue, formulas and tables cannot take a hole, so the likeliest values are tried too.
-        for value in dict.fromkeys([read, guessed.get(word), alphabet[word]]):
+        # Formulas and tables cannot take a hole, so the likeliest values are tried too.
+        for value in dict.fromkeys(
+            [_read_off(new, example, word), guessed.get(word), alphabet[word]]
+        ):
             if value is not None and (other := new.with_words({word: value})).explains(example):
                 yield other
 

@@ -58,14 +58,12 @@ class Verdict:
         revised: Grammar | None = None,
     ) -> "Verdict":
         """The verdict on a grammar that has been run on its pairs, and may revise another."""
-        grammar, pairs, listed = (
-            survey.with_evidence(support.grammar, support.pairs),
-            support.pairs,
-            None,
-        )
+        grammar, pairs, listed = support.grammar, support.pairs, None
         if revised:
             grammar = merging.with_merged_evidence(revised, grammar, pairs)
             listed = tuple(changes(revised, grammar))
+        else:
+            grammar = survey.with_evidence(grammar, pairs)
         verdict = Verdict(grammar, pairs, support.fit, constant, estimate, ran_out_at, listed)
         vars(verdict)["support"] = support
         return verdict

@@ -45,7 +45,7 @@ def _commands(splicer: Splicer, chosen: Hypothesis, contest: Contest) -> Iterato
     for left, right in itertools.product(*map(chosen.ties, contest)):
         if left[-1] is right[0] is ARGUMENT:
             nestings += [(left, (right, 0)), (right, (left, len(rules.variables(left)) - 1))]
-    unknown = [x for x in nestings if not splicer.is_well_known(x[0], x[1][0])]
+    unknown = [x for x in nestings if splicer.may_fit(*x)]
     cores: list[Words] = []
     for own in ([x for x in nestings if splicer.fits(*x)], unknown):
         found = (splicer.spliced(splicer.instances(inner), slot) for inner, slot in own)
@@ -64,13 +64,14 @@ def find(grammar: Grammar, pairs: Sequence[Pair]) -> list[OpenPriority]:
     splicer = Splicer(quick, pairs)
     found: dict[frozenset[Pattern], OpenPriority] = {}
     for contest in itertools.islice(orders.contests(chosen), _MOST_CONTESTS):
-        if frozenset(contest) in found or not (rival := weigher.order_rival(contest)):
+        if frozenset(contest) in found or not (rival := weigher.rivals.reversing(contest)):
             continue
         for command in _commands(splicer, chosen, contest):
             own, other = parse(chosen, command), parse(rival[0], command)
             if own and other and own.value != other.value:
-                names = map(quick.modifier, contest)
-                found[frozenset(contest)] = OpenPriority(*names, quick.written(command, pairs[0]))  # type: ignore[call-arg]
+                left, right = map(quick.modifier, contest)
+                text = quick.written(command, pairs[0])
+                found[frozenset(contest)] = OpenPriority(left, right, text)
                 break
     return sorted(found.values(), key=lambda question: question.command)
 

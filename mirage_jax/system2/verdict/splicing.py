@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.grammar import rules
@@ -36,49 +36,67 @@ def _plainest(options: Sequence[Words]) -> list[Words]:
     return sorted(set(options), key=lambda x: (len(x), -len(set(x)), x))[:_INSTANCES]
 
 
+class _Habits:
+    """What some commands never do, although chance would often have them do it."""
+
+    def __init__(self, commands: Iterable[Sequence[object]]) -> None:
+        self._neighbours = collections.Counter[tuple[object, object]]()
+        having, total = collections.Counter[object](), 0
+        always_before: dict[object, set[object]] = {}
+        for command in commands:
+            self._neighbours.update(itertools.pairwise([None, *command, None]))
+            having.update(set(command))
+            total += 1
+            for at, word in enumerate(command):
+                always_before.setdefault(word, set(command[:at])).intersection_update(command[:at])
+        self._times = collections.Counter(first for first, _ in self._neighbours.elements())
+        self._needed = {
+            word: {x for x in own if having[word] * (1 - having[x] / total) >= _WELL_KNOWN}
+            for word, own in always_before.items()
+        }
+
+    def allow(self, command: Sequence[object]) -> bool:
+        """Refuses neighbours such as `twice twice`, and a passive's `by` without its `was`."""
+        new = (x for x in itertools.pairwise([None, *command, None]) if x not in self._neighbours)
+        least = _EXPECTED * self._neighbours.total()
+        if any(self._times[first] * self._times[second] >= least for first, second in new):
+            return False
+        return all(self._needed.get(x, set()) <= {*command[:at]} for at, x in enumerate(command))
+
+
 class Splicer:
     """Knows what the explained commands have in each slot, and what stands around it.
 
     Two slots are of one *kind* if the same word or pattern was seen in both. A pattern with few
-    uses is taken to be of the kind of its head word, as `walk twice` is of the kind of `walk`.
+    uses is taken to be of the kind of its head, as `walk twice` is of the kind of `walk`.
 
     Attributes:
       uses: how often each pattern and each word was seen. A word is a pattern of that word alone.
     """
 
     def __init__(self, quick: QuickGrammar, pairs: Sequence[Pair]) -> None:
-        self._quick, self._kinds, self.uses = (
-            quick,
-            dict[object, object](),
-            collections.Counter[Pattern](),
-        )
+        self.uses = collections.Counter[Pattern]()
+        self._kinds: dict[object, object] = {}
         self._fillers: dict[Pattern, list[Words]] = collections.defaultdict(list)
         self._around: dict[Slot, list[Words]] = collections.defaultdict(list)
-        self._heads: set[tuple[Pattern, Pattern]] = set()
+        self._heads: dict[Pattern, Slot] = {}
         distinct = sorted({(len(x.command), x.command, x.actions) for x in pairs})
+        sample = {*distinct[: tuning.WORKING_SET], *spread(distinct, tuning.CHECKED)}
         commands = []
-        for _, written, actions in {
-            *distinct[: tuning.WORKING_SET],
-            *spread(distinct, tuning.CHECKED),
-        }:
+        for _, written, actions in sorted(sample):
             trees = quick.hypothesis.trees(command := quick.read(written), LONGEST + len(actions))
-            if len(trees) == 1 and (trees[0].children or not self._add_word(trees[0])):
+            if len(trees) == 1 and trees[0].children:
                 self._add(trees[0])
                 commands.append(command)
-        for pattern, head in self._heads:
+            elif len(trees) == 1:  # A definition does not show where else its word may stand.
+                self._fillers[word := tuple(trees[0].head.split())].append(word)
+        for pattern, head in self._heads.items():
             if not self.is_well_known(pattern):
                 self._join(pattern, head)
         self._fillers = {x: _plainest(own) for x, own in sorted(self._fillers.items(), key=str)}
         self._around = {x: _plainest(own) for x, own in sorted(self._around.items(), key=str)}
-        self._neighbours = collections.Counter(x for y in commands for x in self._bigrams(y))
-        self._first, self._second = (
-            collections.Counter(x[i] for x in self._neighbours.elements()) for i in (0, 1)
-        )
-
-    def _add_word(self, word: Node) -> bool:
-        """A word that stands alone is a definition, and does not show where else it may stand."""
-        self._fillers[own := (*word.head.split(),)].append(own)
-        return True
+        self._kind_uses = collections.Counter(map(self._kind, self.uses.elements()))
+        self._habits = _Habits(map(self._as_kinds, commands))
 
     def _add(self, tree: Node) -> None:
         parts_of = _parts(tree)
@@ -90,12 +108,13 @@ class Splicer:
             self._join(pattern, slot)
             self.uses[pattern] += 1
             self._fillers[pattern].append(sum(parts, ()))
-            self._heads.add((pattern, (*node.head.split(),)))
             places = (i for i, item in enumerate(pattern) if not isinstance(item, str))
             for number, (i, child) in enumerate(zip(places, node.children, strict=True)):
                 sides = sum(parts[:i], before), sum(parts[i + 1 :], ()) + after
                 self._around[pattern, number].append((*sides[0], "", *sides[1]))
                 pending.append(((pattern, number), child, *sides))
+                if child.head == node.head and pattern not in self._heads:
+                    self._heads[pattern] = pattern, number
 
     def _kind(self, item: object) -> object:
         while item in self._kinds:
@@ -106,18 +125,16 @@ class Splicer:
         if (first := self._kind(one)) != (second := self._kind(other)):
             self._kinds[first] = second
 
-    def _bigrams(self, command: Words) -> Iterator[tuple[object, object]]:
-        """The neighbours in a command, with each word that is no keyword replaced by its kind."""
-        return itertools.pairwise([None, *(self._kind((word,)) for word in command), None])
+    def _as_kinds(self, command: Words) -> list[object]:
+        """A command in which each word that is no keyword is replaced by its kind."""
+        return [self._kind((word,)) for word in command]
 
-    def _is_plausible(self, command: Words) -> bool:
-        """Whether a command lacks neighbours that the known ones avoid, such as `twice twice`."""
-        new = (x for x in self._bigrams(command) if x not in self._neighbours)
-        least = _EXPECTED * self._neighbours.total()
-        return not any(self._first[a] * self._second[b] >= least for a, b in new)
+    def is_well_known(self, pattern: Pattern) -> bool:
+        return self.uses[pattern] >= _WELL_KNOWN
 
-    def is_well_known(self, *patterns: Pattern) -> bool:
-        return all(self.uses[pattern] >= _WELL_KNOWN for pattern in patterns)
+    def may_fit(self, inner: Pattern, slot: Slot) -> bool:
+        """Whether one of the two kinds has been seen too seldom to be told from the other."""
+        return min(self._kind_uses[self._kind(x)] for x in (inner, slot)) < _WELL_KNOWN
 
     @property
     def slots(self) -> list[Slot]:
@@ -141,4 +158,4 @@ class Splicer:
             (*around[: around.index("")], *filler, *around[around.index("") + 1 :])
             for around, filler in itertools.product(self._around.get(slot, ()), fillers)
         ]
-        return _plainest(list(filter(self._is_plausible, found)))
+        return _plainest([x for x in found if self._habits.allow(self._as_kinds(x))])

@@ -1,20 +1,19 @@
 """The doubts that come from thin evidence: a rule with misses, few pairs, or a new kind of use."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from mirage_jax.system2.search.examples import Alphabet
 from mirage_jax.system2.search.hypothesis import Node
-from mirage_jax.system2.weights import facts, rivals
+from mirage_jax.system2.weights import facts, templates
 from mirage_jax.system2.weights.copies import Copies
-from mirage_jax.system2.weights.facts import WELL_SHOWN
+from mirage_jax.system2.weights.facts import WELL_SHOWN, Facts
 from mirage_jax.system2.weights.outlines import Outline, Place
-from mirage_jax.system2.weights.quick import QuickGrammar, name
+from mirage_jax.system2.weights.quick import MOST_REMEMBERED, QuickGrammar, name
 
 _ENOUGH_PAIRS = 3  # For a rule. Some template or other fits almost any two.
 _LONGEST_SHOWN = 200  # Characters of a rival's answer.
-_MOST_REMEMBERED = 2**12
 _THIN, _UNSHOWN = 0.1, 0.25  # The worth of a further pair for a rule, and of its first one.
 
 
@@ -41,6 +40,7 @@ class Order(NamedTuple):
 
 
 def quoted(modifier: str) -> str:
+    """A key of `Grammar.by_modifier`, for a sentence."""
     return repr(modifier) if modifier else "the join"
 
 
@@ -65,7 +65,7 @@ class ThinEvidence:
       has_thin_patterns: whether any pattern has so few pairs that its inner places matter.
     """
 
-    def __init__(self, quick: QuickGrammar, known: Mapping[type, Sequence[Any]]) -> None:
+    def __init__(self, quick: QuickGrammar, known: Facts) -> None:
         self._quick, self._shown = quick, dict(known[facts.Shown])
         self._pattern_counts = quick.by_pattern(self._shown)
         self.has_thin_patterns = any(n < WELL_SHOWN for x, n in self._pattern_counts.items() if x)
@@ -74,24 +74,27 @@ class ThinEvidence:
         self._copies = Copies(quick, known[facts.Copied]) if known[facts.Copied] else None
         self._never = {}
         for own, had in known[facts.Never]:
-            tests = rivals.kinds(rule := quick.rules[own], quick.alphabet)
+            tests = templates.kinds(rule := quick.rules[own], quick.alphabet)
             self._never[id(rule)] = [(kind, tests[kind]) for kind in had]
-        remembered = functools.lru_cache(_MOST_REMEMBERED)
+        remembered = functools.lru_cache(MOST_REMEMBERED)
         self._of_rule, self._of_word = functools.cache(self._about), remembered(self._about_word)
         self._of_place = remembered(self._about_place)
 
     def about(self, outline: Outline, nodes: Sequence[Node]) -> _Finding:
-        """The doubts about a parse. A new place is named only if there is no other doubt."""
+        """The doubts about a parse, apart from those of `about_places`."""
         words = dict.fromkeys([node.head for node in reversed(nodes) if not node.rule])
         found = [
             *filter(None, map(self._of_word, words)),
             *filter(None, map(self._of_rule, outline.rules)),
         ]
         doubts = [doubt for doubt, _ in found]
-        named = {doubt.subject for doubt in doubts}
-        doubts += dict.fromkeys(x for x in self._on_kinds(nodes) if x.subject[0] not in named)  # type: ignore[index]
-        doubts = doubts or [*filter(None, map(self._of_place, outline.places))]
+        if self._never:
+            doubts += dict.fromkeys(self._on_kinds(nodes, {doubt.subject for doubt in doubts}))
         return tuple(doubts), min([trust for _, trust in found], default=1.0)
+
+    def about_places(self, outline: Outline) -> tuple[Doubt, ...]:
+        """The rules in new places, which are worth naming only if there is no other doubt."""
+        return tuple(filter(None, map(self._of_place, outline.places)))
 
     def _about(self, own: str) -> tuple[Doubt, float] | None:
         """The doubt about a word or a rule that misses pairs, or that too few pairs show."""
@@ -103,26 +106,25 @@ class ThinEvidence:
             return Doubt(own, text), (total - misses + 1) / (total + 2)
         if not count:
             text = f"The grammar explains no training pair with {label(own)}."
-            return Doubt(own, text, _UNSHOWN), 1
+            return Doubt(own, text, _UNSHOWN), 1.0
         if count < _ENOUGH_PAIRS:
-            return Doubt(own, f"Only {_pairs(count)} show{'s' * (count < 2)} {label(own)}."), 1
+            return Doubt(own, f"Only {_pairs(count)} show{'s' * (count < 2)} {label(own)}."), 1.0
         return None
 
     def _about_word(self, word: str) -> tuple[Doubt, float] | None:
         is_copied = self._copies and self._quick.is_copied(word)
         if self._copies and is_copied and (sentence := self._copies.doubt(word)):
-            return Doubt(word, sentence), 1
+            return Doubt(word, sentence), 1.0
         return self._about(name(word))
 
-    def _on_kinds(self, nodes: Sequence[Node]) -> Iterator[Doubt]:
-        for node in nodes:
-            if tests := self._never.get(id(node.rule)):
-                values = [child.value for child in node.children]
-                for kind, test in tests:
-                    if test(values, node.value):
-                        own = self._quick.names[id(node.rule)]
-                        text = f"No training pair has {self._quick.label(own)} with {kind}."
-                        yield Doubt((own, kind), text)
+    def _on_kinds(self, nodes: Sequence[Node], named: set[object]) -> Iterator[Doubt]:
+        """The new kinds of use, of the rules that no other doubt has `named`."""
+        for result, _, rule, children in nodes:
+            for kind, test in self._never.get(id(rule), ()):
+                own = self._quick.names[id(rule)]
+                if own not in named and test([child.value for child in children], result):
+                    text = f"No training pair has {self._quick.label(own)} with {kind}."
+                    yield Doubt((own, kind), text)
 
     def _about_place(self, place: Place) -> Doubt | None:
         """The doubt about a rule in a place where no pair has it.

@@ -1,11 +1,14 @@
 """The facts that make up a grammar's evidence. Each is one line of it: its kind, and JSON.
 
 A rule, a pattern or a word is named by its left side. What no fact speaks of is taken at its word.
-Saved grammars hold these lines, so a kind or a field may be added, but none may change.
+Saved grammars hold these lines, so every later release must read each kind as it stands here.
 """
 
+import collections
+import itertools
 import json
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar, get_args
 
 WELL_SHOWN = 10
 """With fewer pairs, a pattern is trusted only beside the patterns that it was seen with."""
@@ -98,14 +101,50 @@ class Unexplained(NamedTuple):
     agreeing: int
 
 
-AboutOneRule = Shown | Blamed | Never | Inside | Rival | Moved
-Fact = AboutOneRule | Decided | Alike | Tested | Copied | Unexplained
+Fact = (
+    Shown
+    | Blamed
+    | Never
+    | Inside
+    | Rival
+    | Moved
+    | Decided
+    | Alike
+    | Tested
+    | Copied
+    | Unexplained
+)
+ABOUT_ONE_RULE = Shown, Blamed, Never, Inside, Rival, Moved
 
-_KINDS = {kind.__name__.lower(): kind for kind in Fact.__args__}  # type: ignore[attr-defined]
+_KINDS = {kind.__name__.lower(): kind for kind in get_args(Fact)}
+_Kind = TypeVar("_Kind", bound=Fact)
+
+
+class Facts:
+    """Some facts, by their kinds: `known[Shown]` lists those of that kind."""
+
+    def __init__(self, facts: Iterable[Fact]) -> None:
+        self._by_kind: dict[type, list[Any]] = collections.defaultdict(list)
+        for fact in facts:
+            self._by_kind[type(fact)].append(fact)
+
+    def __iter__(self) -> Iterator[Fact]:
+        return itertools.chain(*self._by_kind.values())
+
+    def __getitem__(self, kind: type[_Kind]) -> list[_Kind]:
+        return self._by_kind[kind]
+
+    def by_subject(self, kind: type[_Kind]) -> dict[str, list[_Kind]]:
+        """The facts of a kind by their first field, such as the rule that they are about."""
+        found: dict[Any, list[_Kind]] = {}
+        for fact in self[kind]:
+            found.setdefault(fact[0], []).append(fact)
+        return found
 
 
 def as_line(fact: Fact) -> str:
-    """
+    """A fact as a line of the evidence.
+
     >>> print(as_line(Shown("$1 twice", 3)))
     shown {"rule": "$1 twice", "pairs": 3}
     """
@@ -113,6 +152,7 @@ def as_line(fact: Fact) -> str:
 
 
 def from_line(line: str) -> Fact:
+    """The inverse of `as_line`."""
     kind, _, fields = line.partition(" ")
     values = json.loads(fields).items()
     return _KINDS[kind](**{key: tuple(x) if isinstance(x, list) else x for key, x in values})

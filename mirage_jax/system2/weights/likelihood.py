@@ -45,10 +45,8 @@ class Likelihood:
         if not 0 <= lapse <= 1:
             raise InputError(f"`lapse` is {lapse}; it must be a share from 0 to 1")
         literals = (schema.template.literals for schema in grammar.schemas)
-        self._actions, self._lapse = (
-            set[str]().union(*grammar.primitives.values(), *literals),
-            lapse,
-        )
+        self._actions = set[str]().union(*grammar.primitives.values(), *literals)
+        self._lapse = lapse
 
     def __call__(self, weighed: Weighed | None, output: Words) -> float:
         own = covered = 0.0
@@ -85,5 +83,5 @@ def shares(grammar: Grammar, pairs: Sequence[Pair]) -> Iterator[Share]:
             weighed, total = weigh(grammar, command), outputs.total()
             outputs.update({weighed.output: 0} if weighed else {})
             for output, count in outputs.most_common():
-                probability = weighed.probability_of(output) if weighed else 0
+                probability = weighed.probability_of(output) if weighed else 0.0
                 yield Share(command, output, count, count / total, probability)

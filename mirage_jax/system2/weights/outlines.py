@@ -6,9 +6,7 @@ from typing import NamedTuple
 from mirage_jax.grammar import rules
 from mirage_jax.grammar.rules import ARGUMENT, WHOLE_PATTERN, Pattern
 from mirage_jax.system2.search.hypothesis import Node
-from mirage_jax.system2.weights.quick import QuickGrammar
-
-_MOST_REMEMBERED = 2**12
+from mirage_jax.system2.weights.quick import MOST_REMEMBERED, QuickGrammar
 
 Contest = tuple[Pattern, Pattern]
 """A left and a right pattern that claim the atom between them. Each stands for its ties too."""
@@ -58,7 +56,7 @@ class Outliner:
         """The outline of a tree, given as `Node.walk` gives it."""
         key = tuple([id(node.rule) for node in nodes])
         if (outline := self._known.get(key)) is None:
-            if len(self._known) > _MOST_REMEMBERED:
+            if len(self._known) > MOST_REMEMBERED:
                 self._known.clear()
             names = [self._names[x] for x in dict.fromkeys(reversed(key)) if x in self._names]
             contests = dict.fromkeys(self._contests(nodes) if self._ends else ())
@@ -81,9 +79,11 @@ class Outliner:
     def _contests(self, nodes: Sequence[Node]) -> Iterator[Contest]:
         """The contests that each rule has lost against those at the near ends of its arguments."""
         for _, _, rule, children in nodes:
-            for variable, end in self._ends.get(rule.pattern, ()) if rule else ():
+            if not rule:
+                continue
+            for variable, end in self._ends.get(rule.pattern, ()):
                 inner = children[variable]
                 while inner.rule and inner.rule.pattern[end] is ARGUMENT:
-                    own, other = self._leaders[rule.pattern], self._leaders[inner.rule.pattern]  # type: ignore[union-attr]
+                    own, other = self._leaders[rule.pattern], self._leaders[inner.rule.pattern]
                     yield (own, other) if end == 0 else (other, own)
                     inner = inner.children[end]

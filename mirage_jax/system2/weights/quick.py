@@ -17,7 +17,10 @@ from mirage_jax.grammar.templates import Template
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Settings, Words
 from mirage_jax.system2.search.examples import Alphabet
-from mirage_jax.system2.search.hypothesis import Hypothesis, Node
+from mirage_jax.system2.search.hypothesis import HOLE, Hypothesis, Node
+
+MOST_REMEMBERED = 2**12
+"""The size of each cache that commands fill."""
 
 SIDE_BY_SIDE = Rule((), Template())
 """Stands for the rule of a command that ends as several atoms, whose actions follow one another."""
@@ -28,6 +31,7 @@ class _Values(dict[str, str]):
 
     def __init__(self, words: Mapping[str, str], settings: Settings, alphabet: Alphabet) -> None:
         super().__init__(words)
+        del self[HOLE]  # Only a search needs it.
         self._copies, self._alphabet = settings.copies, alphabet
 
     def __missing__(self, word: str) -> str:
@@ -76,8 +80,8 @@ class QuickGrammar:
     Attributes:
       rules: the hypothesis's rules by their names.
       names: those names, by the `id` of the rule.
+      leaders: for the name of each open pattern, the pattern that stands for it and its ties.
       known_words: the words that some rule has.
-      own_actions: how many actions the alphabet had before any command was run.
     """
 
     def __init__(self, grammar: Grammar) -> None:
@@ -86,7 +90,7 @@ class QuickGrammar:
         own.words = _Values(own.words, grammar.settings, self.alphabet)
         self.rules = {name(rule): rule for rule in (*own.rules, SIDE_BY_SIDE)}
         self.names = {id(rule): name(rule) for rule in (*own.rules, SIDE_BY_SIDE)}
-        self.own_actions = len(self.alphabet)
+        self.leaders = {rules.pattern_text(x): own.ties(x)[0] for x in own.levels}
         phrases = (x.split() for x in own.words)
         in_rules = (item for rule in own.rules for item in rule.pattern if isinstance(item, str))
         self._whole_words = {x for x in own.words if " " not in x}
@@ -97,14 +101,23 @@ class QuickGrammar:
         return " ".join(self.grammar.lexicon.key(phrase))
 
     def read(self, command: Words) -> Words:
-        """A command with the settings applied. A word that is copied keeps its capitals."""
+        """A command with the settings applied, or no words if it is over the limit on tokens.
+
+        A word that is copied keeps its capitals.
+        """
         settings, lexicon = self.grammar.settings, self.grammar.lexicon
         keys = settings.comparable(parts := settings.part(command))
+        if 2 * len(parts) > limits.MAX_COMMAND_TOKENS:  # A join is a token too.
+            try:
+                tokens.read_command(self.grammar, command)
+            except InputError:
+                return ()
         if keys == parts or settings.unknown != "copy":
             return keys
         changed = {key for key, part in zip(keys, parts, strict=True) if key != part}
         if (changed & self.known_words) <= self._whole_words:
-            return tuple([x if x in self.known_words else y for x, y in zip(keys, parts)])  # noqa: B905
+            both = zip(keys, parts, strict=True)
+            return tuple([key if key in self.known_words else part for key, part in both])
         words: list[str] = []  # Only the reader can tell whether a word is in its phrase here.
         for phrase in tokens.phrases(self.grammar, command):
             is_copied = isinstance(phrase, str) and phrase not in lexicon.readings

@@ -1,96 +1,213 @@
-"""Rivals that give one rule another template, and the kinds of use that would tell them apart."""
+"""Makes the rivals that a grammar's evidence allows, and finds those that answer otherwise.
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+The grammar has the weight 1, and a rival that pays some bits has 2 to the power of minus those.
+"""
 
-from mirage_jax.grammar import rules
-from mirage_jax.grammar.formulas import AGGREGATES, Formula
-from mirage_jax.grammar.rules import ARGUMENT, Rule
-from mirage_jax.grammar.slices import Slice
-from mirage_jax.grammar.templates import Part, Template
-from mirage_jax.system2.search.examples import Alphabet
-from mirage_jax.system2.search.hypothesis import function
-from mirage_jax.system2.search.templates import SLICES
+import collections
+import functools
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-# The bits that a rival pays for each edit. A search charges more for a slice, so as not to patch
-# its faults with them. Here the question is only how often people do mean one.
-_SAME, _OTHER, _REORDERED, _CUT = 0, 1, 3, 6
+from mirage_jax.errors import InputError
+from mirage_jax.grammar import lines
+from mirage_jax.grammar.templates import Template
+from mirage_jax.grammar.words import Words
+from mirage_jax.system2.search.hypothesis import Hypothesis, Node, function
+from mirage_jax.system2.weights import facts, orders
+from mirage_jax.system2.weights.doubts import Order
+from mirage_jax.system2.weights.facts import Facts
+from mirage_jax.system2.weights.outlines import Contest, Outline
+from mirage_jax.system2.weights.quick import (
+    MOST_REMEMBERED,
+    QuickGrammar,
+    name,
+    parse,
+    unlike_values,
+    with_template,
+)
 
-_SIZES = ("one action", "two actions", "three actions", "over three actions")
-_DIVISION = re.compile(r"(?:^|(?<=\())(\$?\d+) // (\$?\d+)")
-_OPERATORS = (" + ", " * ", " - ", " // "), tuple(f"{x}(" for x in AGGREGATES)
-
-Edit = tuple[int, Template]
-Test = Callable[[Sequence[str], str], bool]
-"""Says from the values of a rule's variables, and from its result, whether a use is of a kind."""
-
-
-def _with_argument_cut(template: Template, argument: int) -> Iterator[Edit]:
-    """Edits that change nothing for as long as an argument has just one action."""
-    first, last = Slice.index(argument, 0), Slice.index(argument, -1)
-    later, earlier = Slice(argument, 1), Slice(argument, None, -1)
-    options: dict[tuple[Part, ...], int] = {(first,): _CUT, (last,): _CUT}
-    options |= dict.fromkeys(
-        [(Slice(argument, step=-1),), (later, first), (last, earlier)], _REORDERED
-    )
-    for parts, bits in options.items():
-        yield bits, Template(y for x in template for y in (parts if x == argument else [x]))
-    if template.count(argument) == 1:  # Its neighbour may also go inside it.
-        at = template.index(argument)
-        before, after = template[:at], template[at + 1 :]
-        if after and isinstance(after[0], int):
-            yield _REORDERED, Template([*before, first, after[0], later, *after[1:]])
-        if before and isinstance(before[-1], int):
-            yield _REORDERED, Template([*before[:-1], earlier, before[-1], last, *after])
+_CLASS_BITS = 1.5  # What a rival pays for a word in another class.
+_LONGEST_TOLD_APART = 6  # No slice that can be learned tells longer arguments apart by their size.
 
 
-def _other_formulas(text: str) -> Iterator[str]:
-    """A formula without its modulus, rounded up, or with one other operator."""
-    yield re.sub(r" % \d+$", "", text)
-    yield _DIVISION.sub(r"(\1 + \2 - 1) // \2", text)
-    for own in _OPERATORS:
-        yield from (text.replace(x, y, 1) for x in own for y in own)
+class Dissent(NamedTuple):
+    """A rival's other answer, its odds against the grammar's, and the question that they split."""
+
+    value: str
+    odds: float
+    subject: object
+    cause: str
 
 
-def _other_parts(part: Part, arity: int) -> Iterator[tuple[int, Part]]:
-    if isinstance(part, int | str):
-        yield from ((_OTHER, x) for x in range(arity))
-    elif isinstance(part, Slice):
-        yield _SAME, part.argument
-        yield from ((_REORDERED if x[2] else _SAME, Slice(part.argument, *x)) for x in SLICES)
-    elif isinstance(part, Formula) and len(part.text) < 100:  # An edit must not pass the limit.
-        yield from ((_OTHER, Formula(text)) for text in _other_formulas(part.text))
+class _Edited(NamedTuple):
+    """A rival with another template. It has no hypothesis if it is known to agree."""
+
+    hypothesis: Hypothesis | None
+    template: Template
+    weight: float
 
 
-def edits(rule: Rule) -> dict[Template, int]:
-    """The templates that are one small edit away from a rule's, each with its bits."""
-    old, variables, found = rule.template, rules.variables(rule.pattern), list[Edit]()
-    for at, part in enumerate(old if variables else ()):
-        others = _other_parts(part, len(variables))
-        found += ((bits, Template([*old[:at], x, *old[at + 1 :]])) for bits, x in others)
-        found.append((_OTHER, Template([*old[:at], *old[at : at + 2][::-1], *old[at + 2 :]])))
-    for argument, item in enumerate(variables):
-        found += _with_argument_cut(old, argument) if item is ARGUMENT and argument in old else ()
-    ranked = sorted(found, key=lambda edit: -edit[0])  # The cheapest way to a template counts.
-    return {template: bits for bits, template in ranked if template != old}
+def _other_answer(rival: Hypothesis, command: Words, root: Node) -> str | None:
+    """A rival's answer, if it has one and that differs."""
+    other = parse(rival, command)
+    return other.value if other and other.value != root.value else None
 
 
-def kinds(rule: Rule, alphabet: Alphabet) -> dict[str, Test]:
-    """The kinds of use in which a rule could go wrong, though it is right in all others.
+def decided_contests(quick: QuickGrammar, known: Facts) -> set[Contest]:
+    """The contests whose outcome no rival may change."""
+    leaders = quick.leaders
+    return {(leaders[left], leaders[x]) for left, rights in known[facts.Decided] for x in rights}
 
-    Each is named so as to follow "No training pair has this rule with".
+
+def moved_rivals(
+    quick: QuickGrammar, fact: facts.Moved, decided: Collection[Contest]
+) -> dict[Template, Hypothesis]:
+    """The grammars that a `Moved` fact stands for, by their templates."""
+    rule, contest = quick.rules[fact.rule], (quick.leaders[fact.left], quick.leaders[fact.right])
+    if moved := orders.with_sliced_rule_moved(quick.hypothesis, rule.pattern, contest, decided):
+        return {x: with_template(moved, rule, x) for x in map(lines.parse_template, fact.templates)}
+    return {}
+
+
+class Rivals:
+    """The rivals of one grammar. Each is made when a command first needs it.
+
+    Attributes:
+      has_open_orders: whether any contest is undecided.
+      reversing: gives the rival that reverses a contest, with its weight and question, or None.
     """
-    found: dict[str, Test] = {}
-    variables, template = rules.variables(rule.pattern), rule.template
-    for i in (i for i, item in enumerate(variables) if item is ARGUMENT and i in template):
-        found[f"different actions in ${i + 1}"] = lambda x, _, i=i: len(set(x[i])) > 1  # type: ignore[misc]
-    for i in {part.argument for part in template.slices if part != Slice(part.argument, step=-1)}:
-        for size, words in enumerate(_SIZES, 1):
-            found[f"{words} in ${i + 1}"] = lambda x, _, i=i, n=size: min(len(x[i]), 4) == n  # type: ignore[misc]
-    for formula in template.formulas:
-        if division := _DIVISION.search(formula.text):
-            rest = function(Template([Formula(" % ".join(division.groups()))]), alphabet)
-            found["a remainder"] = lambda x, _, rest=rest: rest(*x) != alphabet["0"]  # type: ignore[misc]
-        if " - " in formula.text:
-            found["a negative result"] = lambda _, x: any(y[0] == "-" for y in alphabet.decode(x))
-    return found
+
+    def __init__(self, quick: QuickGrammar, known: Facts) -> None:
+        self._quick, self._chosen = quick, quick.hypothesis
+        self._levels = orders.leaders(self._chosen)
+        self._decided = decided_contests(quick, known)
+        self.has_open_orders = not self._decided.issuperset(orders.contests(self._chosen))
+        self._alike = [{quick.leaders[x] for x in own} for (own,) in known[facts.Alike]]
+        self._tested: dict[str, set[str]] = collections.defaultdict(set)
+        for word_class, words in known[facts.Tested]:
+            self._tested[word_class].update(words)
+        self._edits, self._moves = known.by_subject(facts.Rival), known.by_subject(facts.Moved)
+        self._unexplained = known.by_subject(facts.Unexplained)
+        self._have_edits = {id(quick.rules[own]): own for own in self._edits}
+        remembered = functools.lru_cache(MOST_REMEMBERED)
+        self.reversing = remembered(self._reversing)
+        self._templates_of = remembered(self._parsed_templates)
+        self._moved_of = remembered(self._moved)
+        self._may_differ = remembered(self._may_differ_at)
+
+    def dissents(self, command: Words, nodes: Sequence[Node], outline: Outline) -> list[Dissent]:
+        """The other answers to a command, given its parse as `Node.walk` gives it."""
+        found, root = list[Dissent](), nodes[0]
+        if outline.contests:
+            found += self._on_orders(command, root, outline.contests)
+        if self._edits:
+            found += self._on_templates(command, nodes)
+        for own in filter(self._moves.__contains__, outline.rules):
+            found += self._among(own, self._moved_of(own), command, root, " at another priority")
+        if self._tested:
+            found += self._on_classes(command, nodes)
+        if self._unexplained:
+            found += self._on_own_pairs(command)
+        return found
+
+    def _reversing(self, contest: Contest) -> tuple[Hypothesis, float, Order] | None:
+        found = orders.likeliest_reversal(self._levels, contest, self._decided, self._alike)
+        if not found:
+            return None
+        order = Order(*sorted(map(self._quick.modifier, contest)))
+        return self._chosen.with_levels(found[1]), 2 ** -found[0], order
+
+    def _on_orders(self, command: Words, root: Node, contests: Iterable[Contest]) -> list[Dissent]:
+        """One rival may reverse several contests, so only the heaviest for each answer counts."""
+        found: dict[str, Dissent] = {}
+        for rival, weight, order in filter(None, map(self.reversing, contests)):
+            value = _other_answer(rival, command, root)
+            if value is not None and (value not in found or found[value].odds < weight):
+                found[value] = Dissent(value, weight, order, f"No training pair decides {order}")
+        return list(found.values())
+
+    def _parsed_templates(self, own: str) -> list[tuple[Template, float]]:
+        return [
+            (lines.parse_template(text), 2.0**-fact.bits)
+            for fact in self._edits[own]
+            for text in fact.templates
+        ]
+
+    def _differing(self, own: str, values: Sequence[str]) -> list[Template]:
+        """The rival templates that give another result for some values."""
+
+        def result(template: Template) -> str | None:
+            try:
+                return function(template, self._quick.alphabet)(*values)
+            except (KeyError, InputError):
+                return None
+
+        usual = result(self._quick.rules[own].template)
+        return [x for x, _ in self._templates_of(own) if usual is None or result(x) != usual]
+
+    def _may_differ_at(self, own: str, *sizes: int) -> bool:
+        """Whether a rival template may differ for values of some sizes. Mostly none does."""
+        return bool(self._differing(own, unlike_values(sizes)))
+
+    def _on_templates(self, command: Words, nodes: Sequence[Node]) -> Iterator[Dissent]:
+        differing: dict[str, set[Template]] = {}
+        for _, _, rule, children in nodes:
+            if own := self._have_edits.get(id(rule)):
+                sizes = [min(len(x.value), _LONGEST_TOLD_APART) for x in children]
+                if self._may_differ(own, *sizes):
+                    found = self._differing(own, [x.value for x in children])
+                    differing.setdefault(own, set()).update(found)
+        for own, templates in differing.items():
+            edited = functools.partial(with_template, self._chosen, self._quick.rules[own])
+            rivals = (
+                _Edited(edited(x) if x in templates else None, x, weight)
+                for x, weight in self._templates_of(own)
+            )
+            yield from self._among(own, rivals, command, nodes[0])
+
+    def _moved(self, own: str) -> list[_Edited]:
+        return [
+            _Edited(rival, template, 2**-fact.bits)
+            for fact in self._moves[own]
+            for template, rival in moved_rivals(self._quick, fact, self._decided).items()
+        ]
+
+    def _among(
+        self, own: str, rivals: Iterable[_Edited], command: Words, root: Node, where: str = ""
+    ) -> Iterator[Dissent]:
+        """The dissents among one rule's rivals. Those that agree add to the grammar's weight."""
+        rule, agreeing, found = self._quick.rules[own], 1.0, []
+        for rival, template, weight in rivals:
+            if rival and (value := _other_answer(rival, command, root)) is not None:
+                either = " or ".join(f"'{x.text:.100}'" for x in (rule.template, template))
+                cause = f"No training pair decides whether '{own:.100}' gives {either}{where}"
+                found.append(Dissent(value, weight, (own, "template"), cause))
+            else:
+                agreeing += weight
+        return (x._replace(odds=x.odds / agreeing) for x in found)
+
+    def _on_classes(self, command: Words, nodes: Sequence[Node]) -> Iterator[Dissent]:
+        """The rivals that put a word into a class, or take it out, where no pair tests that."""
+        chosen = self._chosen
+        asked = dict.fromkeys(
+            (children[test.variable].head, test.word_class)
+            for _, _, rule, children in nodes
+            if rule and rule.pattern
+            for test in chosen.cases[rule.pattern].tests
+        )
+        for word, word_class in asked:
+            if word not in self._tested.get(word_class, [word]):
+                members = chosen.classes.get(word_class, frozenset()) ^ {word}
+                rival = chosen.with_class(word_class, members, False)
+                if (value := _other_answer(rival, command, nodes[0])) is not None:
+                    label = self._quick.label(name(word))
+                    question = f"whether {label} is of the class @{word_class}"
+                    cause = f"No training pair decides {question}"
+                    yield Dissent(value, 2**-_CLASS_BITS, (word, word_class), cause)
+
+    def _on_own_pairs(self, command: Words) -> Iterator[Dissent]:
+        """A pair's own output counts as often as it occurs, and the rules as one pair more."""
+        for _, output, times, agreeing in self._unexplained.get(" ".join(command), ()):
+            value = self._quick.alphabet.encode(output.split())
+            cause = "A training pair gives this very command another output"
+            yield Dissent(value, times / (agreeing + 1), (command, "own pair"), cause)

@@ -3,7 +3,7 @@
 import collections
 import functools
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InputError
@@ -15,19 +15,30 @@ from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search import priorities, tuning
 from mirage_jax.system2.search.examples import spread
-from mirage_jax.system2.search.hypothesis import HOLE, Hypothesis, Node, function
-from mirage_jax.system2.weights import copies, facts, orders, rivals
+from mirage_jax.system2.search.hypothesis import Hypothesis, Node, function
+from mirage_jax.system2.weights import copies, facts, orders, templates
 from mirage_jax.system2.weights.facts import WELL_SHOWN, Fact
 from mirage_jax.system2.weights.outlines import Contest, Outline, Outliner, Place
 from mirage_jax.system2.weights.quick import QuickGrammar, name, parse, with_template
 
-_TOLERATED = 0.01  # The share of its pairs that a rule may miss, as stray wrong labels.
+TOLERATED = 0.01
+"""The share of its pairs that a rule may miss, as stray wrong labels."""
+
 _MOST_UNEXPLAINED = 1000  # With more, most rules are blamed anyway.
 _MANY_OUTLINES = 30
 _CHECKS_PER_OUTLINE = 5  # Commands that differ only in their words parse alike.
 
 _Check = tuple[int, Words, str]
 """How varied an output is, the command, and that output."""
+
+
+def _fitting(rule: Rule, fits: Callable[[Template], bool]) -> list[tuple[int, tuple[str, ...]]]:
+    """The edits of a rule's template that fit, grouped by their bits."""
+    by_bits = collections.defaultdict(list)
+    for template, bits in templates.edits(rule).items():
+        if fits(template):
+            by_bits[bits].append(template.text)
+    return [(bits, tuple(by_bits[bits])) for bits in sorted(by_bits)]
 
 
 class _Survey:
@@ -63,7 +74,8 @@ class _Survey:
             self._times[own] += count
         self._copied.update(filter(quick.is_copied, words))
         checks, check = self._checks[outline], (len(set(root.value)), command, root.value)
-        (heapq.heappushpop if checks[_CHECKS_PER_OUTLINE - 1 :] else heapq.heappush)(checks, check)
+        keep = heapq.heappush if len(checks) < _CHECKS_PER_OUTLINE else heapq.heappushpop
+        keep(checks, check)
         for node in nodes:
             if node.rule and node.rule.pattern:
                 values = tuple([child.value for child in node.children])
@@ -73,20 +85,20 @@ class _Survey:
 
     def facts(self) -> Iterator[Fact]:
         quick, chosen = self._quick, self._chosen
+        words = list(map(name, chosen.words))
         for own, rule in quick.rules.items():
             if rule.pattern and not rules.variables(rule.pattern):
-                yield from [facts.Shown(own, 0)] * (not self._shown[own])
+                words.append(own)
                 continue
             yield facts.Shown(own, self._shown[own])
-            yield from self._about_template(own, rule) if rule.pattern else ()
-        words = map(name, sorted(chosen.words.keys() - {HOLE}))
-        yield from (facts.Shown(word, 0) for word in words if not self._shown[word])
+            if rule.pattern:
+                yield from self._about_template(own, rule)
+        yield from (facts.Shown(word, 0) for word in sorted(set(words)) if not self._shown[word])
         yield from self._blamed()
         yield from self._places()
         yield from self._about_orders()
-        for word_class in sorted(
-            {x.word_class for y in chosen.cases.values() for x in y.tests} - {""}
-        ):
+        tested = {test.word_class for cases in chosen.cases.values() for test in cases.tests}
+        for word_class in sorted(tested - {""}):
             yield facts.Tested(word_class, tuple(sorted(self._tested[word_class])))
         if quick.grammar.settings.unknown != "refuse":
             yield copies.copied(quick, self._copied)
@@ -104,14 +116,10 @@ class _Survey:
             except InputError:
                 return False
 
-        kinds = rivals.kinds(rule, alphabet).items()
+        kinds = templates.kinds(rule, alphabet).items()
         if never := [kind for kind, test in kinds if not any(test(*use) for use in uses)]:
             yield facts.Never(own, tuple(sorted(never)))
-        by_bits = collections.defaultdict(list)
-        for template, bits in rivals.edits(rule).items():
-            if fits(template):
-                by_bits[bits].append(template.text)
-        yield from (facts.Rival(own, bits, tuple(by_bits[bits])) for bits in sorted(by_bits))
+        yield from (facts.Rival(own, bits, texts) for bits, texts in _fitting(rule, fits))
 
     def _blamed(self) -> Iterator[Fact]:
         """The rules and words that are to blame for wrong answers.
@@ -128,7 +136,7 @@ class _Survey:
         excused: set[frozenset[str]] = set()
         for own in sorted(misses, key=lambda x: (-misses[x] / (total[x] + 1), x)):
             count = sum(wrong[names] for names in having[own] if names not in excused)
-            if count > max(self._quick.is_word(own), _TOLERATED * (count + right[own])):
+            if count > max(self._quick.is_word(own), TOLERATED * (count + right[own])):
                 yield facts.Blamed(own, misses[own], total[own])
                 if misses[own] >= tuning.NEARLY_ALL * total[own]:
                     excused.update(having[own])
@@ -159,8 +167,8 @@ class _Survey:
             if rule.template.has_slices and rule.pattern in self._chosen.levels:
                 yield from self._moved(own, rule, [x for x in arising if arising[x]], decided)
         commands = spread(sorted({command for command, _ in self._counts}), tuning.CHECKED)
-        for own in priorities.like_patterns(self._chosen, commands):
-            yield facts.Alike(tuple(map(rules.pattern_text, own)))
+        for alike in priorities.like_patterns(self._chosen, commands):
+            yield facts.Alike(tuple(map(rules.pattern_text, alike)))
 
     def _fits(self, rival: Hypothesis, outlines: Iterable[Outline]) -> bool:
         checks = (check for outline in outlines for check in self._checks[outline])
@@ -173,15 +181,17 @@ class _Survey:
     ) -> Iterator[Fact]:
         """A slice may only make up for a wrong priority, so both are changed at once."""
         outlines = sorted(self._checks, key=lambda x: own not in x.rules)
+
+        def fits(moved: Hypothesis, template: Template) -> bool:
+            return self._fits(with_template(moved, rule, template), outlines)
+
         for contest in (x for x in arising if self._chosen.ties(rule.pattern)[0] in x):
             moved = orders.with_sliced_rule_moved(self._chosen, rule.pattern, contest, decided)
-            edits = rivals.edits(rule).items() if moved else ()
-            fitting = [
-                x for x in edits if moved and self._fits(with_template(moved, rule, x[0]), outlines)
-            ]
-            for bits in sorted({bits for _, bits in fitting}):
-                texts = tuple(template.text for template, x in fitting if x == bits)
-                yield facts.Moved(own, *map(rules.pattern_text, contest), orders.BITS + bits, texts)  # type: ignore[arg-type, call-arg]
+            if not moved:
+                continue
+            left, right = map(rules.pattern_text, contest)
+            fitting = _fitting(rule, functools.partial(fits, moved))
+            yield from (facts.Moved(own, left, right, orders.BITS + x, y) for x, y in fitting)
 
     def _is_decided(self, contest: Contest, outlines: Sequence[Outline]) -> bool:
         """Whether some pair needs a contest's outcome, or else it does not matter.
