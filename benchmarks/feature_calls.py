@@ -1,7 +1,8 @@
 """The Python side of `make features`: `python feature_calls.py FUNCTION ARGUMENT...`.
 
 A function reads its inputs from the working directory, and prints what the matching command would,
-so that one check serves both. It uses only what the manual shows, and so runs under any release.
+so that one check serves both. It uses only what the manual shows, and so runs under any release
+that has the feature.
 """
 
 import contextlib
@@ -71,6 +72,19 @@ def doubts() -> None:
     with timed():
         for command in commands:
             print(json.dumps({"doubts": found.doubts(command)}))
+
+
+def weights() -> None:
+    solutions = mirage.load().solve(_grammar(), _commands())
+    with timed():
+        for solution in solutions:
+            print(json.dumps({"doubts": solution.doubts, "probability": solution.probability}))
+
+
+def revise() -> None:
+    pairs, grammar = mirage.read_pairs("train.tsv"), _grammar()
+    with timed():
+        print(mirage.induce(pairs, revise=grammar))
 
 
 def suggest() -> None:

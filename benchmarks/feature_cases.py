@@ -16,6 +16,7 @@ from benchmarks import feature_inputs as inputs
 from benchmarks.feature_calls import SUGGESTIONS
 from benchmarks.feature_inputs import Language, Row
 from mirage_jax.languages import modifier_languages
+from mirage_jax.system2.verdict import judge
 
 _HELD_OUT = 200
 _STUDIED = 1000  # The training pairs behind the doubts and the suggestions.
@@ -153,6 +154,24 @@ def _doubts(trial: Trial) -> Check:
     return check
 
 
+def _saved_doubts(trial: Trial) -> Check:
+    """The same doubts, from a file that holds the evidence of the pairs."""
+    check, path = _doubts(trial), trial.folder / "given.grammar"
+    verdict = judge(mirage.read_grammar(path), mirage.read_pairs(trial.folder / "train.tsv"))
+    mirage.write_grammar(verdict.grammar, path)
+    return check
+
+
+def _revise(trial: Trial) -> Check:
+    """The old grammar lacks a word of the new pairs. The revised one must answer other pairs."""
+    grammar, rows = inputs.modifiers(trial.seed, trial.size + _HELD_OUT)
+    word = next(x for command, _ in rows for x in command.split() if x in grammar.primitives)
+    primitives = {x: actions for x, actions in grammar.primitives.items() if x != word}
+    trial.write(mirage.Grammar(primitives, grammar.schemas))
+    trial.train_on(rows[: trial.size])
+    return lambda out, _: _share_explained(mirage.parse_grammar(out), rows[trial.size :])
+
+
 def _suggest(trial: Trial) -> Check:
     """The suggestions are from the pool, and the first has the keyword that no pair shows."""
     word, pool = _with_a_rare_keyword(trial, inputs.modifiers, shown=0)
@@ -257,6 +276,10 @@ CASES = {
         5000, "pairs", lambda x: _verdict(x, wrong_every=4), "verdict", f"{_JUDGE} --all_misses"
     ),
     "doubts": Case(2000, "commands", _doubts, "doubts", f"{_JUDGE} --format=jsonl"),
+    "doubts_saved": Case(2000, "commands", _saved_doubts, "weights", f"{_SOLVE} --format=jsonl"),
+    "revise": Case(
+        20, "pairs", _revise, "revise", "induce --train=train.tsv --revise=given.grammar"
+    ),
     "suggest": Case(2000, "commands", _suggest, "suggest", _SUGGEST),
     "sample": Case(2000, "pairs", _sample, f"sample {{size}} {inputs.DEPTH}", _SAMPLE),
     "solve": Case(2000, "commands", _solve, "solve", _SOLVE, _NETWORK),

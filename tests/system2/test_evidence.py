@@ -74,7 +74,7 @@ def test_odd_words_keep_their_weights_in_a_file(seed):
     a, b, c, x, y, action = random.Random(seed).sample(ODD_WORDS, 6)
     schemas = [mirage.Schema(x, 1, 0, [0, action], 2), mirage.Schema(y, 1, 1, [1, 0], 1)]
     written = mirage.Grammar({a: [b], b: [c, a], c: [x]}, schemas)
-    pairs = [*answered(written, [[a, x], [b, y, a]]), mirage.Pair([a, y, a], [y, "#"])]
+    pairs = [*answered(written, [[a, x], [b, y, a]]), mirage.Pair([a, y, a], [y, "#", "\ud800"])]
     grammar = with_evidence(written, pairs)
     saved = mirage.parse_grammar(file_text(grammar))
     for command in [(a, y, b, x), (c,), (a, y, a)]:

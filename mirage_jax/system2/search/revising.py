@@ -5,6 +5,7 @@ changes only what the new pairs need, and never needs the old ones.
 """
 
 import collections
+import operator
 from collections.abc import Iterator, Sequence
 
 from mirage_jax.data.pairs import Pair
@@ -100,10 +101,9 @@ def _reworded(state: State, example: Example, word: str) -> Iterator[Hypothesis]
     alphabet, guessed = state.problem.alphabet, state.problem.lexicon.narrow
     for new in _in_each_set_of_classes(state.hypothesis, word):
         state.effort.count(20 + len(example.command))
+        read = _read_off(new, example, word)
         # Formulas and tables cannot take a hole, so the likeliest values are tried too.
-        for value in dict.fromkeys(
-            [_read_off(new, example, word), guessed.get(word), alphabet[word]]
-        ):
+        for value in dict.fromkeys([read, guessed.get(word), alphabet[word]]):
             if value is not None and (other := new.with_words({word: value})).explains(example):
                 yield other
 
@@ -126,23 +126,24 @@ def _reword(state: State) -> bool:
     return best is not None
 
 
+def _traits(hypothesis: Hypothesis, pattern: Pattern) -> tuple[object, ...]:
+    """Whether a rule repeats an argument, whether it adds actions, and which arguments it uses."""
+    template = hypothesis.cases[pattern].rules[0].template
+    uses = template.arguments
+    return len(uses) > len(set(uses)), bool(template.literals), sorted(uses)
+
+
 def _place_like_old_rules(state: State) -> None:
     """Gives each new rule the priority of the old one that is most like it, if the pairs allow."""
-    old = state.problem.given
-
-    def traits(own: Hypothesis, pattern: Pattern) -> tuple[object, ...]:
-        template = own.cases[pattern].rules[0].template
-        uses = template.arguments
-        return len(uses) > len(set(uses)), bool(template.literals), sorted(uses)
-
-    for pattern in [x for x in state.hypothesis.levels if x not in old.levels]:
-        own, shape = traits(state.hypothesis, pattern), list(map(type, pattern))
-        like = (
-            x for x in old.levels if list(map(type, x)) == shape and x in state.hypothesis.levels
-        )
-        for other in sorted(
-            like, key=lambda x: [a != b for a, b in zip(traits(old, x), own, strict=True)]
-        ):
+    old, levels = state.problem.given, state.hypothesis.levels
+    for pattern in [x for x in levels if x not in old.levels]:
+        own, shape = _traits(state.hypothesis, pattern), list(map(type, pattern))
+        differences = {
+            x: list(map(operator.ne, _traits(old, x), own))
+            for x in old.levels
+            if x in levels and list(map(type, x)) == shape
+        }
+        for other in sorted(differences, key=differences.__getitem__):
             new = state.hypothesis.with_levels({pattern: state.hypothesis.levels[other]})
             if state.offer(new, allowance=1):
                 break

@@ -79,6 +79,7 @@ class Splicer:
         self._kinds: dict[object, object] = {}
         self._fillers: dict[Pattern, list[Words]] = collections.defaultdict(list)
         self._around: dict[Slot, list[Words]] = collections.defaultdict(list)
+        self._seen: set[tuple[Pattern, object]] = set()
         self._heads: dict[Pattern, Slot] = {}
         distinct = sorted({(len(x.command), x.command, x.actions) for x in pairs})
         sample = {*distinct[: tuning.WORKING_SET], *spread(distinct, tuning.CHECKED)}
@@ -106,6 +107,7 @@ class Splicer:
             parts = parts_of[id(node)]
             pattern = node.rule.pattern if node.rule else (*node.head.split(),)
             self._join(pattern, slot)
+            self._seen.add((pattern, slot))
             self.uses[pattern] += 1
             self._fillers[pattern].append(sum(parts, ()))
             places = (i for i, item in enumerate(pattern) if not isinstance(item, str))
@@ -145,8 +147,14 @@ class Splicer:
         return list(self._fillers)
 
     def fits(self, inner: Pattern, slot: Slot) -> bool:
-        """Whether a word or a pattern is of the kind of a slot. One of no known kind may be."""
+        """Whether a word or a pattern is of the kind of a slot. One of no known kind may be.
+
+        A well-known pattern takes only the class words that it was seen with, as not every verb
+        can do without an object.
+        """
         is_argument = rules.variables(slot[0])[slot[1]] is ARGUMENT
+        if not is_argument and self.is_well_known(slot[0]):
+            return (inner, slot) in self._seen
         return self._kind(inner) == self._kind(slot) or (is_argument and not self.uses[inner])
 
     def instances(self, pattern: Pattern) -> list[Words]:

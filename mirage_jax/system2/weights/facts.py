@@ -148,7 +148,9 @@ def as_line(fact: Fact) -> str:
     >>> print(as_line(Shown("$1 twice", 3)))
     shown {"rule": "$1 twice", "pairs": 3}
     """
-    return f"{type(fact).__name__.lower()} {json.dumps(fact._asdict(), ensure_ascii=False)}"
+    fields = json.dumps(fact._asdict(), ensure_ascii=False)
+    fields = fields.encode(errors="backslashreplace").decode()  # UTF-8 has no lone surrogates.
+    return f"{type(fact).__name__.lower()} {fields}"
 
 
 def from_line(line: str) -> Fact:

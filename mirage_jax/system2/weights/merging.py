@@ -55,12 +55,12 @@ class _Merger:
         yield from self._about_kept_rules()
         yield from self._blamed()
         yield from self._moved(Facts(decided))
-        yield from (
-            x for x in now if isinstance(x, facts.ABOUT_ONE_RULE) and x[0] not in self._kept
-        )
-        yield from (*decided, *before[facts.Tested], *now[facts.Tested])
+        about_one_rule = (x for x in now if type(x) in facts.ABOUT_ONE_RULE)
+        yield from (fact for fact in about_one_rule if fact[0] not in self._kept)
+        yield from decided
+        yield from before[facts.Tested] + now[facts.Tested]
         if self._was_learned:  # A written grammar is trusted to copy any word.
-            yield from (*before[facts.Copied], *now[facts.Copied])
+            yield from before[facts.Copied] + now[facts.Copied]
         yield from filter(self._is_still_missed, before[facts.Unexplained])
         yield from now[facts.Unexplained]
 
@@ -71,7 +71,8 @@ class _Merger:
             if is_left(left):
                 yield facts.Decided(left, tuple(filter(is_left, rights)))
         yield from (facts.Alike(tuple(filter(is_left, x))) for (x,) in self._before[facts.Alike])
-        yield from (*self._now[facts.Decided], *self._now[facts.Alike])
+        yield from self._now[facts.Decided]
+        yield from self._now[facts.Alike]
 
     def _about_kept_rules(self) -> Iterator[Fact]:
         """Counts add up, and a gap or a rival stays only if both sets of pairs leave it."""

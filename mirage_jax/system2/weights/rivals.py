@@ -93,6 +93,7 @@ class Rivals:
         self.reversing = remembered(self._reversing)
         self._templates_of = remembered(self._parsed_templates)
         self._moved_of = remembered(self._moved)
+        self._differing_for_short = remembered(self._differing)
         self._may_differ = remembered(self._may_differ_at)
 
     def dissents(self, command: Words, nodes: Sequence[Node], outline: Outline) -> list[Dissent]:
@@ -133,7 +134,7 @@ class Rivals:
             for text in fact.templates
         ]
 
-    def _differing(self, own: str, values: Sequence[str]) -> list[Template]:
+    def _differing(self, own: str, *values: str) -> list[Template]:
         """The rival templates that give another result for some values."""
 
         def result(template: Template) -> str | None:
@@ -147,7 +148,7 @@ class Rivals:
 
     def _may_differ_at(self, own: str, *sizes: int) -> bool:
         """Whether a rival template may differ for values of some sizes. Mostly none does."""
-        return bool(self._differing(own, unlike_values(sizes)))
+        return bool(self._differing(own, *unlike_values(sizes)))
 
     def _on_templates(self, command: Words, nodes: Sequence[Node]) -> Iterator[Dissent]:
         differing: dict[str, set[Template]] = {}
@@ -155,8 +156,10 @@ class Rivals:
             if own := self._have_edits.get(id(rule)):
                 sizes = [min(len(x.value), _LONGEST_TOLD_APART) for x in children]
                 if self._may_differ(own, *sizes):
-                    found = self._differing(own, [x.value for x in children])
-                    differing.setdefault(own, set()).update(found)
+                    is_short = max(sizes) < _LONGEST_TOLD_APART
+                    find = self._differing_for_short if is_short else self._differing
+                    if found := find(own, *[x.value for x in children]):
+                        differing.setdefault(own, set()).update(found)
         for own, templates in differing.items():
             edited = functools.partial(with_template, self._chosen, self._quick.rules[own])
             rivals = (
