@@ -166,3 +166,11 @@ def test_made_up_suggestions_are_sentences_of_the_language():
     clause = f"{noun} (sent {noun}|was given {noun}( by {noun})*)"
     assert len(made_up) > 2
     assert [x for x in made_up if not re.fullmatch(rf"{clause}( and {clause})* \.", x)] == []
+
+
+def test_a_word_that_is_only_defined_is_suggested_where_words_stand():
+    grammar = mirage.parse_grammar(SWAPPING + "\ne -> E\nf -> F\n@0 $1 . -> $1 END")
+    pairs = [*answered(grammar, filled("{} y {} .", "abcd", "abcd")), ("e", "E"), ("f", "ODD")]
+    made_up = mirage.suggest([*pairs, ("f", "ODD")], 5, grammar=grammar)
+    assert made_up
+    assert all(re.fullmatch(r"[a-e]( y [a-e])+ \.", command) for command in made_up)

@@ -11,6 +11,7 @@ from mirage_jax.grammar.words import Words
 from mirage_jax.system2.search import tuning
 from mirage_jax.system2.search.examples import spread
 from mirage_jax.system2.search.hypothesis import LONGEST, Node
+from mirage_jax.system2.verdict.support import check
 from mirage_jax.system2.weights.quick import QuickGrammar
 
 _INSTANCES = 4  # Of a pattern or of a place, from which commands are spliced.
@@ -89,13 +90,15 @@ class Splicer:
             if len(trees) == 1 and trees[0].children:
                 self._add(trees[0])
                 commands.append(command)
-            elif len(trees) == 1:  # A definition does not show where else its word may stand.
+            elif len(trees) == 1 and check(quick.grammar, [(written, actions)]).explained:
+                # A definition does not show where else its word may stand.
                 self._fillers[word := tuple(trees[0].head.split())].append(word)
         for pattern, head in self._heads.items():
             if not self.is_well_known(pattern):
                 self._join(pattern, head)
         self._fillers = {x: _plainest(own) for x, own in sorted(self._fillers.items(), key=str)}
         self._around = {x: _plainest(own) for x, own in sorted(self._around.items(), key=str)}
+        self._slots_with_words = {slot for x, slot in self._seen if not rules.variables(x)}
         self._kind_uses = collections.Counter(map(self._kind, self.uses.elements()))
         self._habits = _Habits(map(self._as_kinds, commands))
 
@@ -147,15 +150,17 @@ class Splicer:
         return list(self._fillers)
 
     def fits(self, inner: Pattern, slot: Slot) -> bool:
-        """Whether a word or a pattern is of the kind of a slot. One of no known kind may be.
+        """Whether a word or a pattern is of the kind of a slot.
 
-        A well-known pattern takes only the class words that it was seen with, as not every verb
-        can do without an object.
+        A word of no known kind may stand where other words do. A well-known pattern takes only the
+        class words that it was seen with, as not every verb can do without an object.
         """
-        is_argument = rules.variables(slot[0])[slot[1]] is ARGUMENT
-        if not is_argument and self.is_well_known(slot[0]):
-            return (inner, slot) in self._seen
-        return self._kind(inner) == self._kind(slot) or (is_argument and not self.uses[inner])
+        if rules.variables(slot[0])[slot[1]] is not ARGUMENT:
+            if self.is_well_known(slot[0]):
+                return (inner, slot) in self._seen
+        elif not self.uses[inner]:
+            return slot in self._slots_with_words
+        return self._kind(inner) == self._kind(slot)
 
     def instances(self, pattern: Pattern) -> list[Words]:
         return self._fillers.get(pattern, [])
