@@ -3,6 +3,7 @@
   induce      learn a grammar from example pairs
   solve       answer commands with a grammar
   evaluate    score on SCAN or on your own test file
+  sweep       accuracy against training size, over seeds, for several systems
   sample      write new pairs from a grammar
   train       meta-train System 1, or resume
   reproduce   run the paper's experiments
@@ -15,7 +16,7 @@ import sys
 
 import mirage_jax
 
-COMMANDS = ("induce", "solve", "evaluate", "sample", "train", "reproduce", "benchmark")
+COMMANDS = ("induce", "solve", "evaluate", "sweep", "sample", "train", "reproduce", "benchmark")
 
 
 def main() -> int:

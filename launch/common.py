@@ -20,6 +20,7 @@ from mirage_jax.errors import InputError, MirageError
 log = logging.getLogger("mirage_jax")
 
 _ARGUMENT = re.compile(r"`([a-z_]+)(?:=(True|False)|(='[^`]*'))?`")
+_MOST_SEEDS = 1000
 _FLAG = re.compile(r"--[a-z_-]+(=|$)")
 
 
@@ -39,6 +40,20 @@ class _FlagFormatter(logging.Formatter):
 def no_arguments(arguments: Sequence[str]) -> None:
     if arguments:
         raise InputError(f"unexpected argument {arguments[0]!r}; flags are written --name=value")
+
+
+def seeds(text: str | None) -> list[int]:
+    """The seeds of a flag that is a count, such as 4, or a list, such as 0,1 or 7,."""
+    parts = [part.strip() for part in (text or "").split(",") if part.strip()]
+    if not all(part.isdecimal() for part in parts):
+        raise InputError(f"--seeds={text} is neither a count nor a list of seeds")
+    if text and "," not in text:
+        if int(text[:9]) > _MOST_SEEDS:
+            raise InputError(
+                f"--seeds={text} is over {_MOST_SEEDS:,} seeds; for that one seed, add a comma"
+            )
+        return list(range(int(text)))
+    return list(map(int, parts))
 
 
 class _OutputFlag(flags.Flag):

@@ -13,13 +13,13 @@ from absl import flags
 
 import mirage_jax as mirage
 from mirage_jax import files
-from mirage_jax.data import columns, scan
+from mirage_jax.data import scan
 from mirage_jax.experiments import ablations, published
 from mirage_jax.system2.verdict import Verdict
 from mirage_jax.system2.weights.likelihood import DEFAULT_LAPSE
 from mirage_jax.views import scores
 
-from . import common, inputs
+from . import common, inputs, reading
 
 _SPLITS = flags.DEFINE_list(
     "splits",
@@ -29,10 +29,7 @@ _SPLITS = flags.DEFINE_list(
 _DATA_DIR = flags.DEFINE_string(
     "data_dir", None, "A folder of SCAN, PCFG SET, COGS or SLOG files, plain or gzipped."
 )
-_TEST = inputs.PairsFile("test", "Your own test pairs.")
-_GROUP_COLUMN = flags.DEFINE_string(
-    "group_column", None, "Name or number of a column of --test, to score each of its values."
-)
+_TEST = reading.TestFile()
 _GRAMMAR = flags.DEFINE_string("grammar", None, "A grammar file, in place of inducing one.")
 _CHECKPOINT = flags.DEFINE_string("checkpoint", None, inputs.CHECKPOINT_HELP)
 _COMPARE = flags.DEFINE_bool("compare", False, "Score base and paper, in a row each.")
@@ -47,17 +44,9 @@ _LAPSE = flags.DEFINE_float(
 )
 
 
-def _training_pairs() -> list["mirage.Pair"]:
-    """The training file may have the test file's column of groups too, but need not."""
-    try:
-        return inputs.TRAIN.read(_GROUP_COLUMN.value)
-    except columns.NoGroupColumn:
-        return inputs.TRAIN.read()
-
-
 def _splits() -> list[scan.Split]:
-    train, test = inputs.TRAIN.value, _TEST.value
-    if _GROUP_COLUMN.value is not None and not test:
+    train, test = reading.TRAIN.value, _TEST.value
+    if _TEST.group_column.value is not None and not test:
         raise mirage.InputError("--group_column goes with --test=FILE; COGS and SLOG need none")
     if not (train or test):
         names = scan.chosen_splits(_SPLITS.value, _DATA_DIR.value)
@@ -66,8 +55,7 @@ def _splits() -> list[scan.Split]:
         raise mirage.InputError(
             "give --test with --train or --grammar, and without --splits or --data_dir"
         )
-    test_pairs = _TEST.read(_GROUP_COLUMN.value)
-    return [scan.Split(test, _training_pairs(), test_pairs, scan.OWN_FILES)]
+    return [scan.Split(test, *_TEST.read_both(), scan.OWN_FILES)]
 
 
 def _checkpoints() -> Sequence[str | None]:
@@ -80,21 +68,28 @@ def _checkpoints() -> Sequence[str | None]:
 
 def _verdict(split: scan.Split, given: mirage.Grammar | None) -> Verdict | None:
     """Induces a split's grammar, or judges the given one on --train, and says the verdict."""
-    if given and not inputs.TRAIN.value:
+    if given and not reading.TRAIN.value:
         return None
-    if not inputs.TRAIN.value:
+    if not reading.TRAIN.value:
         verdict = inputs.induce(split.train, split.name)
         inputs.describe_briefly(verdict, split.name)
         return verdict
-    common.log.info("Training pairs: %s", inputs.TRAIN.value)
-    verdict = inputs.verdict_on(split.train, inputs.TRAIN.value, given)
+    common.log.info("Training pairs: %s", reading.TRAIN.value)
+    verdict = inputs.verdict_on(split.train, reading.TRAIN.value, given)
     inputs.describe(verdict, (pair.command for pair in split.test))
     return verdict
 
 
 def _score(model: "mirage.Model", split: scan.Split, grammar: mirage.Grammar) -> scores.Result:
     grammar, max_steps = ablations.ablate(_ABLATION.value, grammar)
-    score = mirage.evaluate(model, grammar, split.test, split.train, max_steps=max_steps)
+    score = mirage.evaluate(
+        model,
+        grammar,
+        split.test,
+        split.train,
+        max_steps=max_steps,
+        unordered=_TEST.unordered.value,
+    )
     figure = "n/a" if split.origin == scan.OWN_FILES else published.for_split(split.name)
     result = scores.Result(split, score, figure, grammar.settings)
     if grammar.evidence and _ABLATION.value == "none":

@@ -15,7 +15,7 @@ from mirage_jax.grammar.text import file_text
 from mirage_jax.system2.verdict import Verdict, suggestions
 from mirage_jax.views import canvas, html
 
-from . import common, inputs
+from . import common, inputs, reading
 
 _OUTPUT = common.output_flag("output", "Save the grammar here, in place of printing it.")
 _GRAPH = common.output_flag("graph", "Draw the schemas: .svg, .pdf, .png or .dot file.")
@@ -47,7 +47,7 @@ def _printed(grammar: mirage.Grammar) -> str:
 
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
-    if not inputs.TRAIN.value:
+    if not reading.TRAIN.value:
         raise mirage.InputError("give the example pairs as --train=FILE")
     if _POOL.value and not _SUGGEST.value:
         raise mirage.InputError("--pool goes with --suggest=N")
@@ -56,12 +56,12 @@ def main(arguments: list[str]) -> None:
         canvas.file_format(path)
     if _TRANSITIONS.value:
         common.check_devices()
-    pairs = inputs.TRAIN.read()
-    pool = list(filter(None, inputs.read_lines(_POOL.value))) if _POOL.value else None
+    pairs = reading.TRAIN.read()
+    pool = list(filter(None, reading.read_lines(_POOL.value))) if _POOL.value else None
 
     # More labels are the cure for a poor fit, so that must not stop the suggestions.
     only_suggest = _SUGGEST.value and not _OUTPUT.value
-    verdict = inputs.induce(pairs, inputs.TRAIN.value, must_fit=not only_suggest)
+    verdict = inputs.induce(pairs, reading.TRAIN.value, must_fit=not only_suggest)
     grammar = verdict.grammar
     if _OUTPUT.value:
         mirage.write_grammar(grammar, _OUTPUT.value)

@@ -1,14 +1,12 @@
-"""The flags that `induce`, `solve` and `evaluate` share: reading pairs, and inducing from them."""
+"""The flags that `induce`, `solve` and `evaluate` share, for inducing a grammar from pairs."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from absl import flags
 
 from mirage_jax import files
-from mirage_jax.data import readers
-from mirage_jax.data.pairs import Pair, look_swapped
+from mirage_jax.data.pairs import Pair
 from mirage_jax.errors import InductionError, InputError
 from mirage_jax.grammar.text import read_grammar
 from mirage_jax.grammar.types import Grammar
@@ -16,6 +14,7 @@ from mirage_jax.grammar.words import SETTING_VALUES
 from mirage_jax.system2 import extractors
 
 from . import common
+from .reading import TRAIN, swapped_flags
 
 if TYPE_CHECKING:
     from mirage_jax.model import Model
@@ -27,58 +26,6 @@ CHECKPOINT_HELP = "base (the default), paper, paper_deep, or a directory."
 _MOST_OPEN = 5
 
 
-class PairsFile:
-    """The flags that name one file of pairs, such as --train, --train_targets, --train_section."""
-
-    def __init__(self, name: str, meaning: str) -> None:
-        self._path = flags.DEFINE_string(name, None, meaning)
-        self._targets = flags.DEFINE_string(
-            f"{name}_targets", None, f"A parallel file with the output of each line of --{name}."
-        )
-        self._section = flags.DEFINE_string(
-            f"{name}_section",
-            name,
-            f"The sheet, JSON key or section to read, if --{name} has many.",
-        )
-
-    @property
-    def value(self) -> str | None:
-        """The file's path."""
-        if self._targets.value and not self._path.value:
-            raise InputError(f"--{self._targets.name} goes with --{self._path.name}=FILE")
-        return self._path.value
-
-    def read(self, group_column: str | None = None) -> list[Pair]:
-        """The pairs, of which there are none if no file was given."""
-        if not self.value:
-            return []
-        return readers.read_pairs(
-            self.value,
-            targets=self._targets.value or None,
-            input_column=_INPUT_COLUMN.value,
-            output_column=_OUTPUT_COLUMN.value,
-            group_column=group_column,
-            delimiter=_DELIMITER.value,
-            header=_HEADER.value,
-            section=self._section.value,
-            episode=_EPISODE.value,
-            encoding=_ENCODING.value,
-        )
-
-
-TRAIN = PairsFile("train", "Pairs: IN:/OUT: lines, TSV, CSV, JSON, Parquet or a workbook.")
-_INPUT_COLUMN = flags.DEFINE_string(
-    "input_column", None, "Name or number of the commands' column. Several, as in 1,3, are joined."
-)
-_OUTPUT_COLUMN = flags.DEFINE_string(
-    "output_column", None, "Name or number of the actions' column."
-)
-_DELIMITER = flags.DEFINE_string("delimiter", None, "A table's separator, such as ';' or tab.")
-_HEADER = flags.DEFINE_bool("header", None, "Whether a table's first row holds names.")
-_EPISODE = flags.DEFINE_integer(
-    "episode", None, "The task to read, where each line of a file is one.", lower_bound=1
-)
-_ENCODING = flags.DEFINE_string("encoding", None, "Of pairs and commands, such as cp1251.")
 _EXTRACTOR = flags.DEFINE_enum(
     "extractor", "miner", extractors.EXTRACTORS, "greedy is the miner with the paper's repair test."
 )
@@ -113,11 +60,6 @@ _CASE = flags.DEFINE_enum(
 )
 _ALL_MISSES = flags.DEFINE_bool("all_misses", False, "List every unexplained training pair.")
 _ALL_OPEN = flags.DEFINE_bool("all_open", False, "List every priority that no pair decides.")
-
-
-def read_lines(path: str) -> list[str]:
-    """The lines of a file of commands, the blank ones included."""
-    return readers.read_lines(path, _ENCODING.value)
 
 
 def read_given_grammar(path: str) -> Grammar:
@@ -168,7 +110,7 @@ def induce(pairs: Sequence[Pair], source: str, must_fit: bool = True) -> "Verdic
     if must_fit and (refusal := verdict.refusal(_MIN_FIT.value)):
         if verdict.fit.explained and not verdict.ran_out_at:
             _describe_misses(verdict)
-        raise InductionError(f"{source}: {refusal}{_swapped_flags(pairs)}")
+        raise InductionError(f"{source}: {refusal}{swapped_flags(pairs)}")
     return verdict
 
 
@@ -177,17 +119,6 @@ def verdict_on(pairs: Sequence[Pair], source: str, given: Grammar | None) -> "Ve
     from mirage_jax.system2.verdict import judge
 
     return judge(given, pairs) if given else induce(pairs, source)
-
-
-def _swapped_flags(pairs: Sequence[Pair]) -> str:
-    """A further line for a refusal, if the columns may be swapped."""
-    if not (TRAIN.value and look_swapped(pairs)):
-        return ""
-    commands, actions = _OUTPUT_COLUMN.value or "2", _INPUT_COLUMN.value or "1"
-    return (
-        "\nTo take the columns the other way round, give "
-        f"--input_column={shlex.quote(commands)} --output_column={shlex.quote(actions)}"
-    )
 
 
 def _describe_misses(verdict: "Verdict") -> None:

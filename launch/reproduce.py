@@ -7,8 +7,6 @@ Run it again to resume. --only=report rewrites the report from the records in DI
 
 from absl import flags
 
-from mirage_jax.errors import InputError
-
 from . import common
 
 _WORKDIR = flags.DEFINE_string("workdir", None, "Where models and results go.", required=True)
@@ -18,25 +16,16 @@ _SEEDS = flags.DEFINE_string(
     "seeds", None, "System 1's seeds: a count such as 4, or a list such as 0,1,2,3 or 7,."
 )
 _DRAWS = flags.DEFINE_integer(
-    "draws", None, "Scales System 2's sweeps: 20, the default, gives ten seeds.", lower_bound=1
+    "draws", None, "Scales System 2's sweeps: 10, the default, gives five seeds.", lower_bound=1
 )
 _DATA_DIR = flags.DEFINE_string(
     "data_dir", None, "An official SCAN folder. Other data sets are found beside it."
 )
 
 
-def _seeds(text: str | None) -> list[int]:
-    parts = [part.strip() for part in (text or "").split(",") if part.strip()]
-    if not all(part.isdecimal() for part in parts):
-        raise InputError(f"--seeds={text} is neither a count nor a list of seeds")
-    if text and "," not in text:
-        return list(range(min(int(text), 1000))) or [0]
-    return list(map(int, parts))
-
-
 def main(arguments: list[str]) -> None:
     common.no_arguments(arguments)
-    seeds = _seeds(_SEEDS.value)
+    seeds = common.seeds(_SEEDS.value)
     common.start_jax()
     from mirage_jax.experiments.reproduce import reproduce
 

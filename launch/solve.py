@@ -18,7 +18,7 @@ from absl import flags
 import mirage_jax as mirage
 from mirage_jax import files
 
-from . import common, inputs
+from . import common, inputs, reading
 
 if TYPE_CHECKING:
     from mirage_jax.system2.verdict import Verdict
@@ -37,14 +37,14 @@ _BLANK_JSON = json.dumps({"command": "", "output": None, "error": None})
 
 
 def _grammar() -> tuple[mirage.Grammar, "Verdict | None"]:
-    if not (_GRAMMAR.value or inputs.TRAIN.value):
+    if not (_GRAMMAR.value or reading.TRAIN.value):
         raise mirage.InputError("give --grammar=FILE, --train=FILE, or both")
     given = inputs.read_given_grammar(_GRAMMAR.value) if _GRAMMAR.value else None
-    if given and not inputs.TRAIN.value:
+    if given and not reading.TRAIN.value:
         if _ABSTAIN.value:
             inputs.check_evidence(given)
         return given, None
-    verdict = inputs.verdict_on(inputs.TRAIN.read(), str(inputs.TRAIN.value), given)
+    verdict = inputs.verdict_on(reading.TRAIN.read(), str(reading.TRAIN.value), given)
     return verdict.grammar, verdict
 
 
@@ -86,7 +86,7 @@ def _line(solution: mirage.Solution, weights: dict[str, Any]) -> str:
 def main(arguments: list[str]) -> int:
     if bool(arguments) == bool(_INPUT.value):
         raise mirage.InputError("give either commands, each in quotes, or --input=FILE")
-    lines = inputs.read_lines(_INPUT.value) if _INPUT.value else arguments
+    lines = reading.read_lines(_INPUT.value) if _INPUT.value else arguments
     commands = arguments or list(filter(None, lines))
     if _TREE.value:
         from mirage_jax.views import canvas

@@ -42,6 +42,8 @@ from .probing.probe_inputs import encode as encode
 from .probing.probes import Probe as Probe
 from .probing.probes import Probes as Probes
 from .probing.taps import forward as forward
+from .sweeps.results import Sweep as Sweep
+from .sweeps.sweep import sweep as sweep
 from .system1.config import TrainConfig as TrainConfig
 from .system1.data.batches import sample_batches as sample_batches
 from .system1.data.sequences import Batch as Batch

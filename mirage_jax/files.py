@@ -223,6 +223,12 @@ def reserved_for_output(paths: Iterable[PathLike]) -> Iterator[None]:
         _outputs.clear()
 
 
+def check_apart(output: PathLike, inputs: Iterable[PathLike]) -> None:
+    """Raises if writing `output` would replace one of the inputs."""
+    if (own := _identity(local_path(output))) and own in (_identity(local_path(x)) for x in inputs):
+        raise InputError(f"{output}: that file is an input too; name another output")
+
+
 def check_input(path: PathLike) -> None:
     """Raises if a file that is about to be read is reserved for output."""
     if output := _outputs.get(_identity(local_path(path))):

@@ -15,9 +15,10 @@ from launch import cli
 
 
 def _forget_flags():
-    """A command's flags are filed under its script, under `launch.inputs`, or under a title."""
-    sys.modules.pop("launch.inputs", None)
-    vars(sys.modules["launch"]).pop("inputs", None)
+    """A command's flags are filed under its script, under a shared module, or under a title."""
+    for shared in ("inputs", "reading"):
+        sys.modules.pop(f"launch.{shared}", None)
+        vars(sys.modules["launch"]).pop(shared, None)
     by_module = flags.FLAGS.flags_by_module_dict()
     for module in by_module.keys() - sys.modules.keys():
         for flag in by_module.pop(module):

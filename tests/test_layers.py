@@ -22,6 +22,7 @@ MAY_IMPORT = {
     "model": PLUMBING | {"grammar", "system1", "inference", "probing"},
     "views": PLUMBING | {"grammar", "data", "system2", "inference", "probing"},
 }
+MAY_IMPORT["sweeps"] = set(MAY_IMPORT) | {"top level"}
 MAY_IMPORT["top level"] = set(MAY_IMPORT)
 MAY_IMPORT["experiments"] = set(MAY_IMPORT)
 WITHOUT_JAX = PLUMBING | {"grammar", "data", "languages"}

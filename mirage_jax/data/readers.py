@@ -47,21 +47,25 @@ def _tables_in_text(text: str, source: Source) -> Iterable[Table]:
     return delimited.read(text, source)
 
 
+def tables_in(data: bytes, source: Source, encoding: str | None = None) -> Iterable[Table]:
+    """The tables in a file's contents."""
+    if binary_formats.is_parquet(data):
+        return objects.read(binary_formats.parquet_records(data, source), source)
+    if data.startswith(files.OFFICE_MARKS):
+        return binary_formats.read_workbook(data, source)
+    return _tables_in_text(files.decode(data, source.name, encoding), source)
+
+
 def pairs_in(
     data: bytes, source: Source, targets: File | None = None, encoding: str | None = None
 ) -> list[Pair]:
     """The pairs in a file's contents."""
-    tables: Iterable[Table]
-    if targets is not None:
+    if targets is None:
+        tables = tables_in(data, source, encoding)
+    else:
         outputs, name = _load(targets)
         texts = files.decode(data, source.name, encoding), files.decode(outputs, name, encoding)
         tables = [Table(line_formats.parallel_rows(*texts, name, source))]
-    elif binary_formats.is_parquet(data):
-        tables = objects.read(binary_formats.parquet_records(data, source), source)
-    elif data.startswith(files.OFFICE_MARKS):
-        tables = binary_formats.read_workbook(data, source)
-    else:
-        tables = _tables_in_text(files.decode(data, source.name, encoding), source)
     rows = columns.select(tables, source)
     return pairs.make_pairs(printed_lists.unpacked(rows, source), source)
 

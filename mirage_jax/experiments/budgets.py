@@ -2,12 +2,6 @@
 
 import dataclasses
 
-SEARCH_SECONDS = 600.0
-"""The time budget of a search. Its work ends it far sooner, so a busy machine changes no record."""
-
-FEW_PCFG_PAIRS = 500
-"""The small training set from which PCFG SET is learned a second time."""
-
 
 @dataclasses.dataclass(frozen=True)
 class Effort:
@@ -22,7 +16,7 @@ class Effort:
       unseen_steps: the steps on unseen grammars that measure seed 0 of `base`, which is shipped.
       further_unseen_steps: those that measure each other seed.
       most_pairs: the most pairs of any training or test set.
-      trial_seconds: the time budget of a search whose grammar is only scored.
+      trial_seconds: the time budget of a search whose grammar is only scored, if it has one.
       large_batches: whether the paper's network is trained from plain random weights, which takes
         an accelerator. Otherwise the shipped `paper_deep` is scored.
     """
@@ -36,17 +30,12 @@ class Effort:
     unseen_steps: int = 200_000
     further_unseen_steps: int = 40_000
     most_pairs: int = 10**9
-    trial_seconds: float = SEARCH_SECONDS
+    trial_seconds: float | None = None
     large_batches: bool = False
 
     @property
     def smoke(self) -> bool:
         return self.name == "smoke"
-
-    @property
-    def search_seeds(self) -> range:
-        """The seeds with which a search is repeated on one training set."""
-        return range(max(1, self.draws // 2))
 
 
 EFFORTS = {
@@ -62,6 +51,6 @@ EFFORTS = {
         most_pairs=200,
         trial_seconds=0.3,
     ),
-    "cpu": Effort("cpu", 4, 1_500, 3_000, 20, 2_000),
-    "paper": Effort("paper", 4, 6_000, 30_000, 20, 10**9, large_batches=True),
+    "cpu": Effort("cpu", 4, 1_500, 3_000, 10, 2_000),
+    "paper": Effort("paper", 4, 6_000, 30_000, 10, 10**9, large_batches=True),
 }

@@ -10,16 +10,15 @@ from typing import Any
 from mirage_jax.data import scan
 from mirage_jax.data.pairs import Pair
 from mirage_jax.data.readers import read_pairs
-from mirage_jax.experiments import published, searches
-from mirage_jax.experiments.budgets import SEARCH_SECONDS, Effort
+from mirage_jax.experiments import published
+from mirage_jax.experiments.budgets import Effort
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference.scoring import evaluate
 from mirage_jax.model import Model, load
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.data.tasks import Task
 from mirage_jax.system1.training import loop
-from mirage_jax.system2.extractors import Extractor
-from mirage_jax.system2.verdict import Verdict
+from mirage_jax.system2.induction import induce_with_verdict
 
 Tally = list[int]
 """[correct, total], as records store it."""
@@ -40,7 +39,7 @@ class RunContext:
         self.workdir, self.effort, self.data_dir, self.seed = workdir, effort, data_dir, seed
         self._splits: dict[str, scan.Split] = {}
         self._models: dict[str, tuple[Model, dict[str, Any]]] = {}
-        self._search = functools.partial(searches.search, workdir / "searches")
+        self._grammars: dict[tuple[str, str, int], Grammar] = {}
         self._shipped = functools.cache(load)
         self._tallies: dict[tuple[Model, Grammar, str], Tally] = {}
 
@@ -94,16 +93,10 @@ class RunContext:
             return scan.Split(name, train, test, "official")
         return None
 
-    def timed_trial(
-        self, pairs: Sequence[Pair], extractor: str | Extractor = "miner", seed: int = 0
-    ) -> tuple[Verdict, float]:
-        """A search whose grammar is only scored, and so may be cut short, with its CPU seconds."""
-        return self._search(pairs, extractor, seed, self.effort.trial_seconds)
-
-    def trial(
-        self, pairs: Sequence[Pair], extractor: str | Extractor = "miner", seed: int = 0
-    ) -> Verdict:
-        return self.timed_trial(pairs, extractor, seed)[0]
+    def induced(self, pairs: Sequence[Pair], extractor: str = "miner", seed: int = 0) -> Grammar:
+        """Other runs build on the miner's grammars, so even the smoke budget lets it finish."""
+        seconds = None if extractor == "miner" else self.effort.trial_seconds
+        return induce_with_verdict(pairs, extractor, seed=seed, time_budget=seconds).grammar
 
     def scaled(self, config: TrainConfig) -> TrainConfig:
         """The config, which the smoke budget shrinks to a few steps of one small layer."""
@@ -145,9 +138,9 @@ class RunContext:
 
     def grammar(self, split: str, extractor: str = "miner", seed: int = 0) -> Grammar:
         """The grammar that an extractor finds in a split's training set."""
-        # Other runs build on the miner's grammars, so even the smoke budget lets it finish.
-        seconds = SEARCH_SECONDS if extractor == "miner" else self.effort.trial_seconds
-        return self._search(self.split(split).train, extractor, seed, seconds)[0].grammar
+        if (key := (split, extractor, seed)) not in self._grammars:
+            self._grammars[key] = self.induced(self.split(split).train, extractor, seed)
+        return self._grammars[key]
 
     def tally(
         self, grammar: Grammar, test: str | Sequence[Pair], model: Model | None = None

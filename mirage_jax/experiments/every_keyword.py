@@ -14,6 +14,7 @@ from mirage_jax.experiments.paper_runs import Results
 from mirage_jax.model import Model
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.network.decoder import Decoded
+from mirage_jax.system1.network.initializers import init_params
 
 _TEST_SETS: dict[str, Callable[[RunContext], Iterable[str]]] = {
     "scan": RunContext.table_splits,
@@ -42,3 +43,10 @@ def control(context: RunContext, benchmark: str) -> Results:
             "every_keyword": context.tally(grammar, split, stand_in),
         }
     return results
+
+
+def untrained(context: RunContext) -> Results:
+    """A network with untrained weights, on a sample of COGS's generalization set."""
+    config, sample = context.model().config, context.sample(context.split("cogs").test, 1000)
+    model = Model(config, init_params(config, seed=0))
+    return {"untrained": context.tally(context.grammar("cogs"), sample, model)}

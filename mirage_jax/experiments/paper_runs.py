@@ -10,8 +10,8 @@ from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments import ablations, seq2seq, unseen_grammars
 from mirage_jax.experiments.context import RunContext
 from mirage_jax.inference.scoring import evaluate
-from mirage_jax.languages import modifier_languages
 from mirage_jax.model import Model
+from mirage_jax.sweeps.rows import DatasetTask
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.network.decoder import Decoded
 from mirage_jax.system1.training import checkpoints
@@ -68,8 +68,8 @@ def paper(context: RunContext, seed: int, together: Sequence[int] = ()) -> Resul
     """Table 1 for the paper's network, and its accuracy on unseen random grammars."""
     model, results = _table_1(context, "paper", seed, together, ("miner",))
     config, draws = context.config("paper", seed), context.effort.draws
-    results["steps"] = unseen_grammars.own_steps(config, model.params, 8 * draws)
-    results["by_depth"] = unseen_grammars.commands_by_depth(model, (2, 3, 4), max(1, draws // 4))
+    results["steps"] = unseen_grammars.own_steps(config, model.params, 16 * draws)
+    results["by_depth"] = unseen_grammars.commands_by_depth(model, (2, 3, 4), max(1, draws // 2))
     return results
 
 
@@ -79,7 +79,7 @@ def rung(context: RunContext, name: str, change: str, config: TrainConfig) -> Re
     return {
         "change": change,
         "training": training,
-        "steps": unseen_grammars.own_steps(config, model.params, 8 * context.effort.draws),
+        "steps": unseen_grammars.own_steps(config, model.params, 16 * context.effort.draws),
         "scan": context.tally(context.grammar("full"), "full", model),
     }
 
@@ -91,7 +91,7 @@ def baseline(
     data = context.split(split)
     grammar = context.grammar(split) if library else None
     train, test = seq2seq.baseline_rows(data.train, data.test, grammar)
-    training = context.train(name, config, seq2seq.DatasetTask(f"SCAN {split}", train))
+    training = context.train(name, config, DatasetTask(f"SCAN {split}", train))
     right = seq2seq.count_right(checkpoints.load(context.path(name)), test)
     return {"training": training, "test": [right, len(data.test)]}
 
@@ -107,7 +107,7 @@ def ablation(context: RunContext, preset: str = "base") -> Results:
         results[name] = [score.correct, score.total]
     results["random_priorities"] = [
         context.tally(ablations.random_priorities(grammar, seed), "full", model)
-        for seed in range(max(1, context.effort.draws // 2))
+        for seed in range(context.effort.draws)
     ]
     results["corrupt_one"] = {
         word: context.tally(ablations.corrupt(grammar, {word}), "full", model)
@@ -125,7 +125,7 @@ def trained_without_priorities(context: RunContext, config: TrainConfig) -> Resu
 def one_pass(context: RunContext, config: TrainConfig) -> Results:
     """A model meta-trained to map a grammar and a command straight to the output."""
     rows = seq2seq.direct_training_rows(min(100_000, 80 + config.steps * config.batch_size))
-    training = context.train("one_pass", config, seq2seq.DatasetTask("whole outputs", rows))
+    training = context.train("one_pass", config, DatasetTask("whole outputs", rows))
     data = context.split("full")
     test = seq2seq.direct_test_rows(context.grammar("full"), data.test)
     right = seq2seq.count_right(checkpoints.load(context.path("one_pass")), test)
@@ -166,23 +166,6 @@ def pictures(context: RunContext) -> Results:
     edges = episodes.transitions(*_train_cscg_alone(context, _cscg_alone_splits(context)[0]))
     pairs = scan.load_split("simple", context.data_dir).train
     return {
-        "grammar": str(context.trial(pairs, "cscg", context.seed).grammar),
+        "grammar": str(context.induced(pairs, "cscg", context.seed)),
         "transitions": [[*edge, count] for edge, count in edges.items()],
     }
-
-
-def disguises(context: RunContext) -> Results:
-    """The paper's splits with every word renamed, and with every command mirrored."""
-    results: Results = {}
-    for label, disguise in (
-        ("renamed", modifier_languages.renamed),
-        ("mirrored", modifier_languages.mirrored),
-    ):
-        for name in (
-            ("length",) if context.effort.smoke else (*scan.PAPER_SPLITS, *context.extra_splits())
-        ):
-            train, test = disguise(context.split(name).train), disguise(context.split(name).test)
-            for extractor in ("miner", "cscg"):
-                tally = context.tally(context.trial(train, extractor).grammar, test)
-                results.setdefault(f"{extractor}, {label}", {})[name] = tally
-    return results

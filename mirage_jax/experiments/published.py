@@ -26,9 +26,6 @@ COGS = "99.5"
 It is the figure on the variable-free forms that we use, and not the best on COGS.
 """
 
-COGS_ORIGINAL_FORMS = {"CPG, given a grammar of the input": "100", "LeAR": "97.7"}
-"""On the generalization set with the original forms: Klinger et al. (2023), Liu et al. (2021)."""
-
 
 def for_split(split: str) -> str:
     """What `mirage evaluate` shows beside its own score."""

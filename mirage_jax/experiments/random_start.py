@@ -36,8 +36,8 @@ def scores(context: RunContext, model: Model, config: TrainConfig, weights: str)
     return {
         "weights": weights,
         **{x: paper_runs.scan_row(context, model, x, context.seed) for x in ("greedy", "miner")},
-        "steps": unseen_grammars.own_steps(config, model.params, 8 * draws),
-        "by_depth": unseen_grammars.commands_by_depth(model, _DEPTHS, max(1, draws // 4)),
+        "steps": unseen_grammars.own_steps(config, model.params, 16 * draws),
+        "by_depth": unseen_grammars.commands_by_depth(model, _DEPTHS, max(1, draws // 2)),
     }
 
 

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mirage_jax import files
 from mirage_jax.errors import InputError
-from mirage_jax.experiments import language_tables, records, report_tables
-from mirage_jax.experiments.budgets import FEW_PCFG_PAIRS
+from mirage_jax.experiments import lessons, records, report_tables, sweep_runs, sweep_tables
 from mirage_jax.experiments.report_tables import Records, mean
-from mirage_jax.experiments.tables import Table
 from mirage_jax.grammar.text import parse_grammar
 from mirage_jax.views import canvas, graphs, plots
+from mirage_jax.views.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,13 +50,16 @@ def _long_commands(found: Records) -> "Figure":
     return plots.plot_lines([(x, "exact match, %", {"": line}) for x, line in panels], log_x=[1])
 
 
-def _sweep(name: str, label: str, *, log: bool, unit: float = 1) -> Callable[[Records], "Figure"]:
-    def draw(found: Records) -> "Figure":
-        results = found[name]["results"]
-        line = {float(x) / unit: [mean([run]) for run in runs] for x, runs in results.items()}
-        return plots.plot_lines([(label, "exact match, %", {"": line})], log_x=[0] * log)
+def _summary(name: str, title: str = "Task", *keys: str) -> Callable[[Records], Table]:
+    return lambda found: sweep_tables.summary(found, name, title, keys or ("task",))
 
-    return draw
+
+def _cogs(found: Records) -> Table:
+    header, *rows = sweep_tables.beside_published(found, "cogs").rows
+    if control := found.get("cogs_untrained"):
+        figure = report_tables.count(control["results"]["untrained"])
+        rows.append(["cogs, untrained weights", "", figure, *[""] * (len(header) - 3)])
+    return Table("cogs", [header, *rows])
 
 
 def _figure_2(found: Records) -> "Figure | None":
@@ -205,128 +207,98 @@ _SECTIONS = (
         report_tables.ablations,
     ),
     _Section(
-        "Extractors on every split",
+        "The miner on every split",
         "extractors",
-        "n counts the extractor's seeds. `scan_ext` has only test commands, which are solved "
-        "with the grammar of the simple split. No word in these data sets has two roles, so [the "
-        "clones add nothing](../docs/cscg.md#what-the-clones-do). "
+        "n counts the miner's seeds. From here on, neither the seeds of its searches nor those of "
+        "the made-up languages were used to develop it. A grammar that `induce` would refuse is "
+        "scored all the same, and a table has columns for refusals and warnings if there were any. "
+        "`scan_ext` has only test commands, which are solved with the grammar of the simple split. "
         "[BUILD.md](../BUILD.md#test-data) gives the source of each data set.",
-        report_tables.extractors,
+        _summary("extractors", "Split"),
     ),
     _Section(
         "PCFG SET",
         "pcfg_set",
         "This is the benchmark of Hupkes, Dankers, Mul and Bruni (2020). The miner learns from "
         "its development pairs, which we filter for each test set in the same way as the "
-        "official training set is filtered. Their Transformer was trained on the official sets, "
-        "of about 82,000 pairs, and its score is the mean of three runs. The Neural-Symbolic "
-        "Recursive Machine (Li et al.) reports 100. n counts the miner's seeds. For the column "
-        f'"From few pairs", each seed draws {FEW_PCFG_PAIRS} of the training pairs.',
-        report_tables.pcfg_set,
+        "official training set is filtered, or from a random 500 of those. The published figure is "
+        "their Transformer's mean of three runs, on the official sets of about 82,000 pairs. The "
+        "Neural-Symbolic Recursive Machine (Li et al.) reports 100.",
+        functools.partial(sweep_tables.beside_published, name="pcfg_set"),
     ),
     _Section(
         "COGS",
         "cogs",
         "This is the benchmark of Kim and Linzen (2020), with the variable-free logical forms of "
-        "Qiu et al. (2022). T5 with CSL is their system, whose grammar starts from seed rules. "
-        "That is not the best figure on COGS: the last two rows are CPG (Klinger et al., 2023) and "
-        "LeAR (Liu et al., 2021), on the original forms. Wu, Manning and Potts (2023) advise "
-        "against the variable-free forms, which lose distinctions of meaning, so our scores and "
-        "those two are not of the same task.\n\n"
-        "n counts the miner's seeds. In the rows with fewer pairs, each draws its own. "
-        "*Renamed* replaces every word and action with a made-up one.\n\n"
-        "Two controls keep the grammar of seed 0. One has a network with untrained "
-        "weights, on a sample of the commands. The other is a stand-in that names every keyword at "
-        "every step, which shows how much the host would get right by itself.",
-        language_tables.cogs,
+        "Qiu et al. (2022). `cogs` is its generalization set, and the published figure is their T5 "
+        "with CSL, whose grammar starts from seed rules. That is not the best figure on COGS: on "
+        "the original forms, CPG has 100, given a grammar of the input (Klinger et al., 2023), and "
+        "LeAR 97.7 (Liu et al., 2021). Wu, Manning and Potts (2023) advise against the "
+        "variable-free forms, which lose distinctions of meaning, so our scores and those two are "
+        "not of the same task.\n\n"
+        "With fewer pairs, each seed draws its own. *Renamed* replaces every word and action with "
+        "a made-up one. The last row is a network with untrained weights, on a sample.",
+        _cogs,
     ),
     _Section(
         "COGS by category",
         "cogs",
-        "This is the generalization set, under the grammar of seed 0.",
-        language_tables.cogs_categories,
+        "This is the generalization set, after all training pairs.",
+        functools.partial(sweep_tables.categories, name="cogs", task="cogs"),
+    ),
+    _Section(
+        "SLOG",
+        "slog",
+        "This is the test set of Li, Donatelli, Koller, Linzen, Yao and Kim (2023), with "
+        "variable-free forms. It is drawn like the training set, and was in view while the miner "
+        "was developed. The benchmark's point is its generalization set, which its authors keep "
+        "zipped, and which we have not scored. Several of its categories need a gap in a place "
+        "that no training pair shows, which [the miner cannot learn]"
+        "(../docs/extractors.md#what-it-cannot-learn).",
+        _summary("slog", "Test set"),
     ),
     _Section(
         "Small tasks",
         "tasks",
         "These tasks imitate a user's own data. Model-written generators made a training file "
-        'and a test file for each. n counts the miner\'s seeds. "Symbolic" is the accuracy on the '
-        "test file, and includes the grammars that `induce` would refuse. The last four columns "
-        "are the [verdict](../docs/verdict.md#the-verdict), which sees only the training file: "
-        "the accuracy on its held-out pairs, that of the best constant answer on the same pairs, "
-        "and how often it refuses the grammar or warns of it.",
-        report_tables.tasks,
+        "and a test file for each. They and those of the next two tables were in view while the "
+        "miner was developed. The warnings and refusals are the "
+        "[verdict's](../docs/verdict.md#the-verdict), which sees only the training file.",
+        _summary("tasks"),
     ),
     _Section(
         "Harder tasks",
         "harder_tasks",
-        "These were made like the small tasks, and the columns are the same. Most need word "
-        "classes or computed values. `dates` and `inflection` build their outputs letter by "
-        "letter, which Mirage does not learn.",
-        functools.partial(report_tables.tasks, group="harder_tasks"),
+        "Most of these need word classes, computed values or glue. `inflection` builds its "
+        "outputs letter by letter, which Mirage does not learn. `dates` is learned only for the "
+        "years of its training pairs, and its test has others.",
+        _summary("harder_tasks"),
     ),
     _Section(
-        "Doubts",
-        "doubts",
-        "An answer is [in doubt](../docs/verdict.md#doubts) if the training pairs do not decide "
-        "it. The last column says how often an answer without a doubt is wrong all the same. "
-        "Answers are symbolic, and grammars that `induce` would refuse are included. Each "
-        "training set has the grammar of one seed, and the made-up languages are those of the "
-        "tables below. Some test sets are undecided by design: the length and MCD splits of SCAN "
-        "each leave an order of two modifiers open. The doubts were developed with the two "
-        "folders of tasks and the first 20 `few_shot` languages in view.",
-        language_tables.doubts,
+        "Tasks that people bring",
+        "user_tasks",
+        "These need agreement, back-references, passives, long prompts or glued outputs. Four are "
+        "out of reach. `role_forms` and `bracketed_fronting` need rules that the format lacks. The "
+        "wording of `unmarked_scope` does not decide its outputs, and the training pairs of "
+        "`word_order` do not decide its test.",
+        _summary("user_tasks"),
     ),
     _Section(
-        "Languages with word classes",
-        "class_languages",
-        "Each of these made-up languages has 30 to 80 content words and 1,500 pairs to learn from. "
-        "The test commands are longer, and nested more deeply. The seeds were not used to develop "
-        "the miner. n counts languages, and the accuracy is symbolic.",
-        functools.partial(language_tables.generated, group="class_languages", title="Word order"),
-    ),
-    _Section(
-        "Tasks that compute",
-        "value_languages",
-        "Each of these made-up tasks has up to 1,000 pairs to learn from, and longer commands to "
-        "answer. The seeds were not used to develop the miner. n counts tasks, and the accuracy is "
-        "symbolic.",
-        functools.partial(language_tables.generated, group="value_languages", title="Kind"),
-    ),
-    _Section(
-        "Random pattern languages",
-        "pattern_languages",
-        "Each of these made-up languages has 4 to 12 keywords, 400 pairs to learn from, and "
-        "longer commands to answer. They have phrases, brackets, words in two roles, and slices. "
-        "Some also copy names to the output, have punctuation or capitals, or never show a "
-        "primitive alone. Their seeds were not used to develop the miner. n counts languages, "
-        "and the accuracy is symbolic.",
-        report_tables.pattern_languages,
-    ),
-    _Section(
-        "The miner's moves",
-        "moves",
-        "Each row switches off one [move](../docs/extractors.md#how-the-miner-works). A cell is "
-        "the mean symbolic accuracy over a few tasks, so one task moves it by many points. *SCAN* "
-        "learns from 100 random pairs. The harder tasks have one seed each, and some cannot "
-        "be learned. The other columns are made-up families, with seeds that were not used to "
-        "develop the miner. *Uses* counts how often the move lowered the cost where nothing was "
-        "switched off. Other moves can often do the work of one, so some buy only time.",
-        language_tables.moves,
-    ),
-    _Section(
-        "Renamed and mirrored",
-        "disguises",
-        "An extractor should not depend on a task's words, or on their direction. *Renamed* "
-        "replaces every word and action with a made-up one, and *mirrored* reverses the words of "
-        "every command.",
-        report_tables.disguises,
+        "Generated languages",
+        "generated",
+        "n counts the languages, whose test commands are longer than their training commands.\n\n"
+        "Those with *patterns* have 4 to 12 keywords and 400 training pairs, with phrases, "
+        "brackets, words in two roles, and slices. Some also copy names to the output, have "
+        "punctuation or capitals, or never show a primitive alone. Those with *classes* have 30 to "
+        "80 content words and 1,500 pairs, and those with *values* compute, from up to 1,000 "
+        "pairs. *ListOps* has ten digits, four operators and long lists, after Nangia and Bowman. "
+        "The *booleans* have only 200 pairs.",
+        _summary("generated", "Family"),
     ),
     _Section(
         "Made-up languages",
         "made_up",
-        "There are four families of languages, and n counts the languages. Their seeds were not "
-        "used to develop the extractors.\n\n"
+        "These have modifiers alone, and n counts the languages.\n\n"
         "`few_shot` has 14 training pairs, after Lake and Baroni (2023).\n\n"
         "`deep` has 4 to 8 prefix, infix and postfix schemas, 1,500 two-deep training pairs, and "
         "four-deep test commands. Each prefix and postfix wraps its output in an action of its "
@@ -336,7 +308,62 @@ _SECTIONS = (
         "`sampled` takes System 1's own random grammars, and adds literal actions and primitives "
         "of several actions. It has 3,000 training pairs up to three deep, and four-deep test "
         "commands.",
-        report_tables.made_up,
+        _summary("made_up", "Family"),
+    ),
+    _Section(
+        "Renamed and mirrored",
+        "disguises",
+        "An extractor should not depend on a task's words, or on their direction. *Renamed* "
+        "replaces every word and action with a made-up one, and *mirrored* reverses the words of "
+        "every command.",
+        _summary("disguises", "Split"),
+    ),
+    _Section(
+        "The CSCG extractor",
+        "cscg",
+        "This is the paper's other extractor, on the splits, disguises and made-up languages "
+        "above. No word in these data sets has two roles, so [the clones add nothing]"
+        "(../docs/cscg.md#what-the-clones-do).",
+        _summary("cscg", "Task", "task", "system"),
+    ),
+    _Section(
+        "Doubts",
+        "extractors cut_short",
+        "An answer is [in doubt](../docs/verdict.md#doubts) if the training pairs do not decide "
+        "it. The last column says how often an answer without a doubt is wrong all the same. Each "
+        "row counts the symbolic answers to up to 1,000 test commands, under every grammar of a "
+        "sweep on this page, refused or not. The rows `cut_short` learn from only 15 or 40 pairs "
+        "of each task, so that the miner errs. Wrong labels put most answers in doubt, since every "
+        "rule then misses pairs.\n\n"
+        "The plot has the same answers, in tenths of their probability. A point below the diagonal "
+        "is too confident. Probabilities weigh only rivals that are close to the grammar, so they "
+        "cannot see that it is wrong as a whole, and the doubts of thin evidence must say that.",
+        sweep_tables.doubts,
+        sweep_tables.calibration,
+    ),
+    _Section(
+        "Lessons",
+        "lessons",
+        f"Both learners first get every SCAN command of the words `{lessons.FIRST_WORDS}`. Each "
+        f"lesson then has {lessons.PAIRS_PER_WORD} random commands of up to five words for each "
+        "new word, and nothing else. Mirage [revises its grammar](../docs/revising.md). The "
+        f"[Transformer baseline](../docs/sweeps.md#the-baseline) trains for "
+        f"{lessons.FIRST_STEPS:,} steps, and is fine-tuned for {lessons.LESSON_STEPS} on each "
+        "lesson, with no replay of old pairs and no tuning against forgetting. *Old* commands have "
+        "only the words of earlier lessons, and *new* ones have the lesson's, apart from those "
+        "that were taught. n counts the draws of the lessons.",
+        sweep_tables.lessons,
+    ),
+    _Section(
+        "The miner's moves",
+        "moves",
+        "Each row switches off one [stage, guesser or move](../docs/extractors.md#how-the-miner-"
+        "works), on twelve quick tasks with one seed: 30 pairs of SCAN, a language of each of five "
+        "generated families, and six of the tasks that people bring. Each search is stopped after "
+        f"{sweep_runs.MOVE_SECONDS} s, so these figures depend on the machine. Others can often do "
+        "the work of one, so many buy only time, or only on tasks that are too slow for this "
+        "table.",
+        sweep_tables.moves,
     ),
     _Section(
         "Length and depth",
@@ -352,16 +379,16 @@ _SECTIONS = (
         "training_pairs",
         "The miner learns from a random draw of SCAN's pairs, and its grammar is tested on all "
         "of SCAN. n counts the draws.",
-        report_tables.training_pairs,
-        _sweep("training_pairs", "training pairs", log=True),
+        _summary("training_pairs", "Pairs", "size"),
+        lambda found: sweep_tables.curve(found, "training_pairs", "size", "training pairs"),
     ),
     _Section(
         "Label noise",
         "label_noise",
         "The miner learns from 2,000 random SCAN pairs, of which a share was given another "
         "pair's output. Its grammar is tested on all of SCAN, and n counts the draws.",
-        report_tables.label_noise,
-        _sweep("label_noise", "wrong outputs, %", log=False, unit=0.01),
+        _summary("label_noise", "Wrong outputs"),
+        lambda found: sweep_tables.curve(found, "label_noise", "task", "wrong outputs, %"),
     ),
     _Section(
         "Asking for labels",
@@ -392,7 +419,11 @@ _SECTIONS = (
 
 def _sections(found: Records) -> Iterator[tuple[_Section, str]]:
     """The sections that the records allow, each with the stem of its figure's file."""
-    groups = {record["group"] for record in found.values()}
+    groups = {
+        x["group"]
+        for name, x in found.items()
+        if x["group"] not in sweep_runs.SWEEPS or name == x["group"]
+    }
     allowed = (s for s in _SECTIONS if not s.needs or groups.intersection(s.needs.split()))
     return ((section, section.title.lower().replace(" ", "_")) for section in allowed)
 

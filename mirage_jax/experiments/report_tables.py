@@ -7,12 +7,12 @@ from typing import NamedTuple
 from mirage_jax.experiments import published
 from mirage_jax.experiments.published import TABLE_SPLITS
 from mirage_jax.experiments.records import Record
-from mirage_jax.experiments.tables import Table
+from mirage_jax.views.tables import Table
 from mirage_jax.views.text import percent
 
 Records = Mapping[str, Record]
 Trials = Sequence[Sequence[float]]
-"""One [correct, total] per run, sometimes followed by the seconds of induction."""
+"""One [correct, total] per run."""
 
 NETWORKS = {"paper": "paper", "mirage": "base"}
 """The preset that each group of records trains."""
@@ -50,16 +50,12 @@ def cell(trials: Trials) -> str:
     return f"{percent(mean(trials), 100)}{sem} (n={len(shares)})"
 
 
-def _how_many(runs: Sequence[bool]) -> str:
+def how_many(runs: Sequence[bool]) -> str:
     return f"{sum(runs)} of {len(runs)}"
 
 
 def _perfect(trials: Trials) -> str:
-    return _how_many([trial[0] == trial[1] for trial in trials])
-
-
-def _slowest(trials: Trials) -> str:
-    return f"{max(trial[2] for trial in trials):.1f}"
+    return how_many([trial[0] == trial[1] for trial in trials])
 
 
 def count(tally: Sequence[float]) -> str:
@@ -218,91 +214,6 @@ def ablations(records: Records) -> Table:
         cells = (one(tallies.get(word)) for tallies in corrupted)
         rows.append((f"corrupt only {word or 'the join'}", *cells, ""))
     return Table("ablations", rows)
-
-
-def extractors(records: Records) -> Table:
-    results = records["extractors"]["results"]
-    rows = [("Split", "Miner", "Slowest, s", "CSCG", "Slowest, s", "CSCG, one clone")]
-    for split, miner in results["miner"].items():
-        cscg, plain = results["cscg"][split], results["cscg_one_clone"][split]
-        rows.append((split, cell(miner), _slowest(miner), cell(cscg), _slowest(cscg), cell(plain)))
-    return Table("extractors", rows)
-
-
-def disguises(records: Records) -> Table:
-    results = records["disguises"]["results"]
-    rows = [("Split", *results)]
-    for split in next(iter(results.values())):
-        rows.append((split, *(cell([tallies[split]]) for tallies in results.values())))
-    return Table("disguises", rows)
-
-
-def trial_cells(trials: Trials) -> tuple[str, str, str]:
-    return cell(trials), _perfect(trials), _slowest(trials)
-
-
-def trials_table(name: str, title: str, groups: Mapping[str, Trials]) -> Table:
-    rows = [(label, *trial_cells(x)) for label, x in groups.items()]
-    return Table(name, [(title, "Accuracy", "Runs at 100%", "Slowest, s"), *rows])
-
-
-def training_pairs(records: Records) -> Table:
-    return trials_table("training_pairs", "Pairs", records["training_pairs"]["results"])
-
-
-def label_noise(records: Records) -> Table:
-    groups = {f"{float(share):.0%}": x for share, x in records["label_noise"]["results"].items()}
-    return trials_table("label_noise", "Wrong outputs", groups)
-
-
-def made_up(records: Records) -> Table:
-    results = records["made_up"]["results"]
-    groups = {f"{family}, {name}": x for family, by in results.items() for name, x in by.items()}
-    return trials_table("made_up", "Languages, extractor", groups)
-
-
-def pcfg_set(records: Records) -> Table:
-    rows: list[tuple[str, ...]] = [
-        (
-            "Test set", "Training pairs", "Through the network", "Runs at 100%", "Slowest, s",
-            "From few pairs, symbolic", "Naming every keyword", "Published Transformer",
-        )
-    ]  # fmt: skip
-    for name, x in records["pcfg_set"]["results"].items():
-        ours = (f"{x['pairs']:,}", *trial_cells(x["network"]), cell(x["few_pairs"]))
-        control = count(every_keyword(records).get(name, (0, 0)))
-        rows.append((name, *ours, control, published.PCFG_TRANSFORMER[name]))
-    return Table("pcfg_set", rows)
-
-
-def tasks(records: Records, group: str = "tasks") -> Table:
-    rows: list[tuple[str, ...]] = [
-        (
-            "Task", "Symbolic", "Runs at 99% or more", "Slowest, s", "Seed 0, network", "Held out",
-            "Constant", "Refused", "Warned",
-        )
-    ]  # fmt: skip
-    found = (record["results"] for record in records.values() if record["group"] == group)
-    for name, x in (item for results in found for item in results.items()):
-        trials = x["symbolic"]
-        good = _how_many([trial[0] >= 0.99 * trial[1] for trial in trials])
-        scores = (cell(trials), good, _slowest(trials), percent(*x["network"]))
-        verdicts = (
-            cell(x["held_out"]),
-            cell(x["constant"]),
-            *map(_how_many, (x["refused"], x["warned"])),
-        )
-        rows.append((name, *scores, *verdicts))
-    return Table(group, rows)
-
-
-def pattern_languages(records: Records) -> Table:
-    results = records["pattern_languages"]["results"]
-    trials, first = results["symbolic"], results["first_seed"]
-    seconds = f"{statistics.mean(trial[2] for trial in trials):.1f}"
-    header = ("Seeds", "Accuracy", "Runs at 100%", "Slowest, s", "Mean, s")
-    row = (f"{first:,} to {first + len(trials) - 1:,}", *trial_cells(trials), seconds)
-    return Table("pattern_languages", [header, row])
 
 
 def long_commands(records: Records) -> Table:

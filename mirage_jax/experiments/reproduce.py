@@ -5,7 +5,6 @@ import functools
 import importlib.metadata
 import itertools
 import logging
-import os
 import platform
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,23 +15,21 @@ import jax
 
 from mirage_jax import __version__, arguments, files
 from mirage_jax.data import scan
-from mirage_jax.errors import InputError
+from mirage_jax.errors import InputError, MirageError
 from mirage_jax.experiments import (
-    doubt_runs,
     every_keyword,
     further_runs,
     ladder,
-    language_runs,
-    move_runs,
+    lessons,
     paper_runs,
     random_start,
     records,
     report,
-    seq2seq,
-    task_runs,
+    sweep_runs,
 )
 from mirage_jax.experiments.budgets import EFFORTS
 from mirage_jax.experiments.context import RunContext
+from mirage_jax.sweeps import baseline, running
 from mirage_jax.system1.config import TrainConfig
 from mirage_jax.system1.presets import preset
 from mirage_jax.system1.training import devices, workdir
@@ -46,24 +43,16 @@ _PLAIN_RUNS: dict[str, tuple[Callable[[RunContext], paper_runs.Results], float]]
     "paper_ablations": (functools.partial(paper_runs.ablation, preset="paper"), 2),
     "cscg_alone": (paper_runs.cscg_alone, 2),
     "pictures": (paper_runs.pictures, 0.7),
-    "disguises": (paper_runs.disguises, 1),
-    "extractors": (further_runs.extractors, 9),
-    "training_pairs": (further_runs.training_pairs, 4),
-    "label_noise": (further_runs.label_noise, 3),
-    "made_up": (further_runs.made_up, 4),
     "long_commands": (further_runs.long_commands, 1.5),
     "suggestions": (further_runs.suggestions, 2),
-    "pcfg_set": (task_runs.pcfg, 12),
-    "tasks": (task_runs.tasks, 15),
-    "pattern_languages": (task_runs.pattern_languages, 6),
+    "lessons": (lessons.lessons, 9),
 }
-NEED_A_FOLDER = ("pcfg_set", "tasks", "harder_tasks", "cogs")
+NEED_A_FOLDER = ("pcfg_set", "cogs", "slog", *sweep_runs.FOLDERS)
 """The groups that run only if a folder of their name stands beside the SCAN folder."""
 
 GROUPS = (
     "paper", "greedy", "mirage", "paper_deep", "two_deep", "ladder", "without_priorities",
-    "one_pass", "baselines", *_PLAIN_RUNS, "harder_tasks", "cogs", "class_languages",
-    "value_languages", "moves", "doubts", "every_keyword", "report",
+    "one_pass", "baselines", *_PLAIN_RUNS, *sweep_runs.SWEEPS, "every_keyword", "report",
 )  # fmt: skip
 
 
@@ -79,35 +68,32 @@ class Run:
     config: TrainConfig | None = None
 
 
+def _swept(context: RunContext, name: str) -> paper_runs.Results:
+    """The cells of a sweep. The smoke budget runs only the first."""
+    cells = itertools.islice(
+        sweep_runs.SWEEPS[name][0](context), 1 if context.effort.smoke else None
+    )
+    found = running.run(list(cells), context.workdir, jobs=1 if context.effort.smoke else None)
+    for failed in (x for x in found if x["status"] == "failed"):
+        raise MirageError(f"{name}: a cell of {failed['task']} failed: {failed['cause']}")
+    left_out = ("grammar", "status")
+    return {"cells": [{key: x for key, x in own.items() if key not in left_out} for own in found]}
+
+
 def _sweeps(context: RunContext) -> Iterator[Run]:
-    """The groups that have a record for each of their parts."""
+    """The sweeps and the controls for which the data is there."""
 
-    def run(name: str, group: str, minutes: float, work: Callable[..., Any], **given: Any) -> Run:
-        return Run(name, group, context.seed, minutes, functools.partial(work, context, **given))
+    def run(name: str, group: str, minutes: float, work: Callable[..., Any], *given: Any) -> Run:
+        return Run(name, group, context.seed, minutes, functools.partial(work, context, *given))
 
-    for name in task_runs.task_names(context, "harder_tasks"):
-        yield run(f"harder_tasks_{name}", "harder_tasks", 2, task_runs.harder_task, task=name)
+    for name, (_, minutes) in sweep_runs.SWEEPS.items():
+        if name not in NEED_A_FOLDER or context.beside(name):
+            yield run(name, name, minutes, _swept, name)
     if context.beside("cogs"):
-        yield run("cogs_controls", "cogs", 3, language_runs.cogs_controls)
-        for seed in context.effort.search_seeds:
-            yield run(f"cogs_seed_{seed}", "cogs", 1, language_runs.cogs, seed=seed)
-        yield run("cogs_renamed", "cogs", 5, language_runs.cogs_symbolic)
-        for size in language_runs.COGS_SIZES:
-            yield run(f"cogs_pairs_{size}", "cogs", 1, language_runs.cogs_symbolic, size=size)
-    yield run("class_languages", "class_languages", 4, language_runs.with_classes)
-    for kind in language_runs.value_kinds(context):
-        name = f"value_languages_{kind}"
-        yield run(name, "value_languages", 1, language_runs.with_values, kind=kind)
-    for switch in move_runs.switches(context):
-        yield run(f"moves_without_{switch}", "moves", 3, move_runs.without, switch=switch)
-    for part in doubt_runs.PARTS:
-        if part not in NEED_A_FOLDER or context.beside(part):
-            yield run(f"doubts_{part}", "doubts", 2, doubt_runs.doubts, part=part)
+        yield run("cogs_untrained", "cogs", 1, every_keyword.untrained)
     for name in every_keyword.BENCHMARKS:
         if name not in NEED_A_FOLDER or context.beside(name):
-            yield run(
-                f"every_keyword_{name}", "every_keyword", 1, every_keyword.control, benchmark=name
-            )
+            yield run(f"every_keyword_{name}", "every_keyword", 1, every_keyword.control, name)
 
 
 def plan(context: RunContext, seeds: Sequence[int], only: Sequence[str] = ()) -> Iterator[Run]:
@@ -136,8 +122,7 @@ def plan(context: RunContext, seeds: Sequence[int], only: Sequence[str] = ()) ->
         work = bind(random_start.two_deep, context, seed, together("two_deep"))
         yield Run(f"two_deep_{seed}", "two_deep", seed, 5, work, config)
     for name, (function, minutes) in _PLAIN_RUNS.items():
-        if name not in NEED_A_FOLDER or context.beside(name):
-            yield Run(name, name, context.seed, minutes, bind(function, context))
+        yield Run(name, name, context.seed, minutes, bind(function, context))
     yield from _sweeps(context)
 
     rungs = list(ladder.rungs(effort.ladder_steps, context.seed))
@@ -153,8 +138,8 @@ def plan(context: RunContext, seeds: Sequence[int], only: Sequence[str] = ()) ->
     work = bind(paper_runs.trained_without_priorities, context, config)
     yield Run("without_priorities", "without_priorities", context.seed, 15, work, config)
 
-    rows = devices.hardware_settings(seq2seq.CONFIG)["batch_size"]
-    direct = seq2seq.CONFIG.replace(steps=effort.baseline_steps, batch_size=rows)
+    rows = devices.hardware_settings(baseline.CONFIG)["batch_size"]
+    direct = baseline.CONFIG.replace(steps=effort.baseline_steps, batch_size=rows)
     config = context.scaled(direct.replace(seed=context.seed, steps=2 * effort.baseline_steps))
     work = bind(paper_runs.one_pass, context, config)
     yield Run("one_pass", "one_pass", context.seed, config.steps / 1100, work, config)
@@ -171,7 +156,6 @@ def environment() -> dict[str, Any]:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     names = (line.split(":")[1].strip() for line in lines if line.startswith("model name"))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     packages = ("jax", "flax", "optax", "orbax-checkpoint", "numpy")
     return {
         "versions": {
@@ -181,7 +165,7 @@ def environment() -> dict[str, Any]:
         },
         "hardware": {
             "cpu": next(names, platform.machine()),
-            "cores": cores,
+            "cores": running.cores(),
             "devices": [device.device_kind for device in jax.devices()],
         },
     }

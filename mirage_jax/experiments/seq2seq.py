@@ -1,16 +1,12 @@
-"""Networks that write the actions in one pass: the paper's baselines and its one-pass ablation.
+"""The rows for the paper's two baselines and for its one-pass ablation.
 
-They are System 1's Transformer and trainer on another `Task`. None of them is System 1.
+Those networks are the Transformer baseline of `sweeps/`, with a prompt. None of them is System 1.
 """
 
-import dataclasses
-import hashlib
 import random
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from mirage_jax.data.commands import random_command
@@ -20,91 +16,14 @@ from mirage_jax.grammar.tree import Atom
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.inference import anonymize
 from mirage_jax.languages import modifier_languages
+from mirage_jax.sweeps.baseline import CONFIG
+from mirage_jax.sweeps.rows import ROW_LENGTHS, Tokens, as_batch, first_fit
 from mirage_jax.system1.data import sequences, vocab
 from mirage_jax.system1.data.sampler import TEMPLATE_LENGTH
-from mirage_jax.system1.data.sequences import Batch, Packed
+from mirage_jax.system1.data.sequences import Batch
 from mirage_jax.system1.network import accuracy
 from mirage_jax.system1.network.transformer import Transformer
-from mirage_jax.system1.presets import SHORT_RUN
 from mirage_jax.system1.training import checkpoints
-
-Tokens = tuple[list[int], list[int]]
-
-ROW_LENGTHS = (36, 64)
-CONFIG = SHORT_RUN.replace(
-    layers=3, window=0, causal_input=True, input_loss=False, vocab_size=vocab.CORE_SIZE + 40,
-    batch_size=12, microbatch=0, muon_rate=6e-3, adam_rate=4e-3, log_every=500,
-)  # fmt: skip
-
-_OPEN_ROWS = 8
-_HELD_OUT_ROWS = 64
-
-
-def _first_fit(examples: Iterable[Tokens]) -> list[list[Tokens]]:
-    rows: list[list[Tokens]] = []
-    room: list[tuple[int, ...]] = []
-    for example in examples:
-        need = len(example[0]) + 1, len(example[1]) + 1
-        recent = range(max(0, len(rows) - _OPEN_ROWS), len(rows))
-        at = next((i for i in recent if room[i][0] >= need[0] and room[i][1] >= need[1]), len(rows))
-        if at == len(rows):
-            rows.append([])
-            room.append(ROW_LENGTHS)
-        rows[at].append(example)
-        room[at] = room[at][0] - need[0], room[at][1] - need[1]
-    return rows
-
-
-def _batch(grammar_GST: np.ndarray, rows: Sequence[Sequence[Tokens]]) -> Batch:
-    sides = []
-    for side, length in enumerate(ROW_LENGTHS):
-        tokens_GN = np.full((len(rows), length), vocab.PAD, np.int32)
-        example_GN = np.full_like(tokens_GN, -1)
-        for i, row in enumerate(rows):
-            tokens = [token for example in row for token in (*example[side], vocab.EOS)]
-            tokens_GN[i, : len(tokens)] = tokens
-            example_GN[i, : len(tokens)] = [k for k, x in enumerate(row) for _ in (*x[side], 0)]
-        sides.append(Packed._make((tokens_GN, example_GN)))
-    return Batch._make((grammar_GST, *sides))
-
-
-def _take(batch: Batch, row_G: Any) -> Batch:
-    return jax.tree.map(lambda x: x if len(x) == 1 else jnp.asarray(x)[row_G], batch)
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class DatasetTask:
-    """Draws from fixed rows. It keeps the first few apart, to report its progress on."""
-
-    title: str
-    rows: Batch
-
-    @property
-    def name(self) -> str:
-        digest = hashlib.sha256(b"".join(x.tobytes() for x in jax.tree.leaves(self.rows)))
-        return f"{self.title} {digest.hexdigest()[:12]}"
-
-    @property
-    def _kept_apart(self) -> int:
-        return min(_HELD_OUT_ROWS, len(self.rows.inputs.tokens) // 4)
-
-    def init(self) -> tuple[()]:
-        return ()
-
-    def batch(
-        self, state: tuple[()], key: jax.Array, step: jax.Array, row_G: jax.Array
-    ) -> tuple[tuple[()], Batch]:
-        def choose(row: jax.Array) -> jax.Array:
-            count = len(self.rows.inputs.tokens)
-            return jax.random.randint(jax.random.fold_in(key, row), (), self._kept_apart, count)
-
-        return state, _take(self.rows, jax.vmap(choose)(row_G))
-
-    def weights(self, batch: Batch) -> jax.Array:
-        return (batch.targets.example >= 0).astype(jnp.float32)
-
-    def held_out(self) -> Batch:
-        return _take(self.rows, np.arange(self._kept_apart))
 
 
 def baseline_rows(
@@ -122,7 +41,7 @@ def baseline_rows(
     for line in str(library).splitlines()[1:] if library else ():
         prompt += [*encode(line.split()), vocab.SC_SEP]
     prompt_GST = np.array(prompt, np.int32)[None, :, None]
-    return _batch(prompt_GST, _first_fit(sides[0])), _batch(prompt_GST, _first_fit(sides[1]))
+    return as_batch(prompt_GST, first_fit(sides[0])), as_batch(prompt_GST, first_fit(sides[1]))
 
 
 def _slots_with_templates(grammars: Sequence[Grammar]) -> np.ndarray:
@@ -172,8 +91,8 @@ def direct_training_rows(count: int) -> Batch:
 
         pairs = modifier_languages.labelled(grammar, draw, 5, max_actions=ROW_LENGTHS[1] - 1)
         grammars.append(grammar)
-        rows.append(_first_fit(_anonymous(grammar, pairs))[0])
-    return _batch(_slots_with_templates(grammars), rows)
+        rows.append(first_fit(_anonymous(grammar, pairs))[0])
+    return as_batch(_slots_with_templates(grammars), rows)
 
 
 def direct_test_rows(grammar: Grammar, pairs: Sequence[Pair]) -> Batch:
@@ -181,7 +100,7 @@ def direct_test_rows(grammar: Grammar, pairs: Sequence[Pair]) -> Batch:
     commands, spelled = iter([pair.command for pair in pairs]), _words_as_actions(grammar)
     targets = modifier_languages.labelled(spelled, commands.__next__, len(pairs))
     fitting = [pair for pair in targets if len(pair.actions) < ROW_LENGTHS[1]]
-    return _batch(_slots_with_templates([grammar]), _first_fit(_anonymous(grammar, fitting)))
+    return as_batch(_slots_with_templates([grammar]), first_fit(_anonymous(grammar, fitting)))
 
 
 def count_right(checkpoint: checkpoints.Checkpoint, rows: Batch) -> int:

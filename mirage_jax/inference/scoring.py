@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from mirage_jax import arguments
 from mirage_jax.data.pairs import Pair, as_pairs
+from mirage_jax.data.unordered import Matcher
 from mirage_jax.errors import InputError
-from mirage_jax.grammar.stepper import gives
+from mirage_jax.grammar.stepper import gives, interpret
 from mirage_jax.grammar.types import Grammar
 from mirage_jax.grammar.words import Words
 from mirage_jax.inference.trace import Solution
@@ -86,6 +87,16 @@ class Score:
         return {n: (total[n] - wrong[n], total[n]) for n in sorted(total)}
 
 
+def _explains(grammar: Grammar, pair: Pair, is_right: Matcher) -> bool:
+    """Whether the stepper gets a pair right."""
+    if not is_right.marks:
+        return gives(grammar, pair.command, pair.actions)
+    try:
+        return is_right(interpret(grammar, pair.command), pair.actions)
+    except InputError:
+        return False
+
+
 @arguments.checked
 def evaluate(
     model: Solver,
@@ -94,8 +105,14 @@ def evaluate(
     train: Iterable[Any] = (),
     *,
     max_steps: int | None = None,
+    unordered: str | None = None,
 ) -> Score:
-    """Scores the network's own, unchecked answers. `train` serves only to count the overlap."""
+    """Scores the network's own, unchecked answers. `train` serves only to count the overlap.
+
+    `unordered` gives the marks, such as ";", between which the parts of an output may come in any
+    order.
+    """
+    is_right = Matcher(unordered)
     pairs, trained = as_pairs(test), {pair.command for pair in as_pairs(train)}
     if not pairs:
         raise InputError("there are no test pairs")
@@ -103,11 +120,12 @@ def evaluate(
     solutions = model.solve_lazily(grammar, commands, max_steps=max_steps, check=False)
     predictions = []
     for pair, solution in zip(pairs, solutions, strict=True):
-        if solution.output == pair.actions:
-            predictions.append(Prediction(pair, pair.actions, None, None))
+        if is_right(solution.output, pair.actions):
+            output = pair.actions if solution.output == pair.actions else solution.output
+            predictions.append(Prediction(pair, output, None, None))
             continue
         fault = "max_steps" if len(solution.trace) == max_steps and solution.error else "network"
-        if not gives(grammar, pair.command, pair.actions):
+        if not _explains(grammar, pair, is_right):
             fault = "grammar"
         output, error = solution.output, solution.error
         if output and len(output) > 2 * len(pair.actions) + _MOST_SURPLUS:

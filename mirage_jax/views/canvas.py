@@ -73,7 +73,7 @@ def file_format(path: files.PathLike, allowed: tuple[str, ...] = (*PICTURES, "do
     if kind not in allowed:
         raise InputError(f"{path}: the name must end in one of .{', .'.join(allowed)}")
     files.check_writable(path)
-    if kind != "dot":
+    if kind in PICTURES:
         require()
     return kind
 

@@ -32,16 +32,17 @@ _METRICS = arguments.Kind(
     lambda x: isinstance(x, Mapping) and all(key in x for key in _KEYS),
 )
 _MOST_MARKED_POINTS = 11
+_MARKERS = "osx^Dv+"  # Hollow and unlike, so that lines which coincide can all be seen.
 _WIDE_RATIO = 100  # A logarithmic axis that spans more than this is labelled only at powers of ten.
 _UNEVEN_RUNS = 5  # If one run is this many times as long as another, the steps go on a log axis.
 
 
-def _draw_line(axes: "Axes", line: Line) -> Any:
+def _draw_line(axes: "Axes", line: Line, marker: str) -> Any:
     """Draws the mean of the trials, in a band from the least to the greatest."""
     xs = sorted(line)
     trials = [y if isinstance(y, Sequence) else [y] for y in map(line.__getitem__, xs)]
-    style = "o-" if len(xs) <= _MOST_MARKED_POINTS else "-"
-    [drawn] = axes.plot(xs, list(map(statistics.fmean, trials)), style, markersize=4)
+    style = f"{marker}-" if len(xs) <= _MOST_MARKED_POINTS else "-"
+    [drawn] = axes.plot(xs, list(map(statistics.fmean, trials)), style, fillstyle="none")
     if any(len(ys) > 1 for ys in trials):
         low, high = list(map(min, trials)), list(map(max, trials))
         axes.fill_between(xs, low, high, color=drawn.get_color(), alpha=0.2, lw=0)
@@ -65,7 +66,7 @@ def plot_lines(
     figure = canvas.figure(4.4 * len(panels), 3.3)
     for i, (x_label, y_label, lines) in enumerate(panels):
         axes = figure.add_subplot(1, len(panels), i + 1, xlabel=x_label, ylabel=y_label)
-        drawn = [_draw_line(axes, line) for line in lines.values()]
+        drawn = [_draw_line(axes, *x) for x in zip(lines.values(), itertools.cycle(_MARKERS))]
         if i in log_x:
             axes.set_xscale("log")
             _label_logarithmic(axes.xaxis)

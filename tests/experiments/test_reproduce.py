@@ -5,14 +5,13 @@ import pytest
 import mirage_jax as mirage
 from mirage_jax.errors import InputError
 from mirage_jax.experiments import (
-    doubt_runs,
     every_keyword,
-    language_tables,
     random_start,
     records,
     report,
     report_tables,
     reproduce,
+    sweep_tables,
 )
 from mirage_jax.experiments.budgets import EFFORTS
 from mirage_jax.experiments.context import RunContext
@@ -47,6 +46,7 @@ def context(tmp_path, root, model, monkeypatch):
     grammar = mirage.read_grammar(root / "tests/grammars/pcfg_set.grammar")
     monkeypatch.setattr(mirage.Miner, "__call__", lambda *_: grammar)
     monkeypatch.setattr(RunContext, "model", lambda *_: model)
+    monkeypatch.setattr("mirage_jax.sweeps.running.cores", lambda: 1)
     return RunContext(tmp_path, EFFORTS["cpu"], tmp_path / "scan", seed=0)
 
 
@@ -60,6 +60,11 @@ def performed(context, group):
     return {x.name: {"name": x.name, "group": group, "results": x.work()} for x in runs}
 
 
+def columns(table):
+    header, *rows = table.rows
+    return dict(zip(header, zip(*rows, strict=True), strict=True))
+
+
 def test_cogs_is_scored_with_its_controls_beside_the_published_figure(context, tmp_path):
     lines = ["reverse A1 B1\tB1 A1\tplain", "reverse A1 B1\tA1\twrong", "A1 B1\tA1 B1\tplain"]
     (tmp_path / "scan").mkdir()
@@ -68,83 +73,45 @@ def test_cogs_is_scored_with_its_controls_beside_the_published_figure(context, t
     found = performed(context, "cogs")
     found["control"] = {"group": "every_keyword", "seed": 0}
     found["control"]["results"] = every_keyword.control(context, "cogs")
-    assert found["control"]["results"]["cogs"]["network"] == [2, 3]
-    rows = {row[:2]: row[3] for row in language_tables.cogs(found).rows}
-    assert rows["through the network", "3"] == "66.67 ± 0.00 (n=10)"
-    assert rows["symbolic", "500"] == "66.67 ± 0.00 (n=3)"
-    assert rows["renamed, symbolic", "3"].startswith("33.33")  # This miner knows `reverse`.
-    assert rows["Control: naming every keyword", ""] == "33.33 (1/3)"
-    assert rows["Published: T5 with CSL", ""] == "99.5"
-    assert language_tables.cogs_categories(found).rows[2] == ("wrong", "0.00 (0/1)")
+    rows = {x[0]: x for x in sweep_tables.beside_published(found, "cogs").rows}
+    assert rows["cogs"][2].startswith("66.67") and rows["cogs"][-2:] == ["33.33 (1/3)", "99.5"]
+    assert rows["cogs, renamed"][2] == "33.33 ± 0.00 (n=10)"  # This miner knows `reverse`.
+    assert sweep_tables.categories(found, "cogs", "cogs").rows[2][1].startswith("0.00")
 
 
 def test_answers_are_counted_by_doubt_and_by_whether_they_are_right(context, tmp_path):
     write(tmp_path / "tasks/t/train.tsv", [f"reverse A{i} B1\tB1 A{i}" for i in range(9)])
     test = ["reverse B1 A1\tA1 B1", "reverse A2 A1\tA1", "reverse odd A1\tA1", "reverse\tA1"]
     write(tmp_path / "tasks/t/test.tsv", test)
-    record = {"name": "doubts_tasks", "group": "doubts"}
-    record["results"] = doubt_runs.doubts(context, "tasks")
-    _, row, total = language_tables.doubts({"doubts_tasks": record}).rows
-    assert row == ("tasks: t", "1", "1", "33.33 (1/3)", "100.00 (1/1)", "50.00 (1/2)")
+    _, row, total = sweep_tables.doubts(performed(context, "tasks")).rows
+    assert row == ("tasks", "5", "5", "33.33 (5/15)", "100.00 (5/5)", "50.00 (5/10)")
     assert total == ("all", *row[1:])
-
-
-def test_pcfg_set_is_scored_for_ten_seeds_beside_the_published_figures(context, tmp_path):
-    for stem in ("pcfgset/dev", "pcfgset/test", "systematicity/test", "productivity/test"):
-        write(tmp_path / f"pcfg_set/{stem}.src", ["reverse A1 B1", "swap_first_last repeat A1"])
-        write(tmp_path / f"pcfg_set/{stem}.tgt", ["B1 A1", "A1 A1"])
-    rows = report_tables.pcfg_set(performed(context, "pcfg_set")).rows
-    assert [(*row[:4], row[5], row[7]) for row in rows[1:3]] == [
-        ("pcfgset", "2", "100.00 ± 0.00 (n=10)", "10 of 10", "100.00 ± 0.00 (n=10)", "91.7"),
-        ("systematicity", "1", "50.00 ± 0.00 (n=10)", "0 of 10", "50.00 ± 0.00 (n=10)", "71.9"),
-    ]
 
 
 def test_each_task_is_scored_with_its_verdict(context, tmp_path):
     for name, output in (("copying", "A{} B"), ("reversing", "B A{}")):
-        lines = [f"reverse A{i} B\t{output.format(i)}" for i in range(102)]
+        lines = [f"reverse A{i} B\t{output.format(i)}" for i in range(42)]
         write(tmp_path / f"tasks/{name}/train.tsv", lines[2:])
         write(tmp_path / f"tasks/{name}/test.tsv", lines[:2])
-    header, *rows = report_tables.tasks(performed(context, "tasks")).rows
-    columns = dict(zip(header, zip(*rows, strict=True), strict=True))
-    assert columns["Symbolic"] == columns["Held out"]
-    assert columns["Symbolic"] == ("0.00 ± 0.00 (n=10)", "100.00 ± 0.00 (n=10)")
-    assert columns["Seed 0, network"] == ("0.00", "100.00")
-    assert columns["Refused"] == ("10 of 10", "0 of 10")
+    found = columns(sweep_tables.summary(performed(context, "tasks"), "tasks"))
+    assert found["Accuracy"] == ("0.00 ± 0.00 (n=5)", "100.00 ± 0.00 (n=5)")
+    assert found["Refused"] == ("5 of 5", "0 of 5")
 
 
-def test_a_search_runs_once_for_all_records_and_is_stored_whole(context, monkeypatch):
-    calls, search = [], mirage.Miner.__call__
-    monkeypatch.setattr(mirage.Miner, "__call__", lambda *x: calls.append(x) or search(*x))
-    rows = [(f"reverse A{i} B" + " C" * (i % 3), "C " * (i % 3) + f"B A{i}") for i in range(150)]
-    pairs = mirage.as_pairs([(x, y if i % 4 else "WRONG") for i, (x, y) in enumerate(rows)])
-    expected = mirage.induce_with_verdict(pairs)
-    assert expected.estimate.longest and expected.estimate.held_out.unexplained
-    once = len(calls)
-    assert context.trial(pairs) == expected
-    assert RunContext(context.workdir, context.effort, None, 0).trial(pairs) == expected
-    assert len(calls) == 2 * once
-    for other in ({"pairs": pairs, "seed": 1}, {"pairs": pairs[1:]}):
-        calls.clear()
-        context.trial(**other)
-        assert calls
+def test_a_record_is_chosen_by_name_and_fewer_draws_are_the_first_of_the_same(context, tmp_path):
+    def cells_after(draws):
+        (tmp_path / "records/tasks.json").unlink(missing_ok=True)
+        reproduce.reproduce(tmp_path, "cpu", ["tasks"], data_dir=tmp_path / "scan", draws=draws)
+        return set(tmp_path.glob("cells/*"))
 
-
-def test_a_single_record_can_be_chosen_by_its_name(context, tmp_path):
-    reproduce.reproduce(tmp_path, "smoke", ["doubts_generated"])
-    assert list(records.read(tmp_path)) == ["doubts_generated"]
-    with pytest.raises(InputError, match="unknown choice 'doubts_x'"):
-        reproduce.reproduce(tmp_path, "smoke", ["doubts_x"])
-
-
-def test_fewer_draws_are_the_first_of_the_same_ones(context, tmp_path):
-    def searches_after(draws):
-        (tmp_path / "records/class_languages.json").unlink(missing_ok=True)
-        reproduce.reproduce(tmp_path, "smoke", ["class_languages"], draws=draws)
-        return set(tmp_path.glob("searches/*.json"))
-
-    few, more = searches_after(2), searches_after(3)
-    assert (len(few), len(more - few)) == (2, 1)
+    write(tmp_path / "scan/tasks_train_simple.txt", ["IN: a OUT: A"])
+    write(tmp_path / "scan/tasks_test_simple.txt", ["IN: a OUT: A"])
+    for name in ("train", "test"):
+        write(tmp_path / f"tasks/t/{name}.tsv", ["reverse A1 B1\tB1 A1"])
+    few, more = cells_after(4), cells_after(6)
+    assert (len(few), len(more - few), list(records.read(tmp_path))) == (2, 1, ["tasks"])
+    with pytest.raises(InputError, match="unknown choice 'tasks_x'"):
+        reproduce.reproduce(tmp_path, "smoke", ["tasks_x"])
 
 
 def test_a_group_whose_folder_is_absent_cannot_be_chosen(tmp_path):
@@ -183,10 +150,10 @@ def test_the_smoke_budget_runs_everything_and_resumes(run, tmp_path, caplog):
     assert {path.suffix for path in tmp_path.glob("tables/table_1.*")} == {".md", ".csv", ".tex"}
     assert (tmp_path / "figures/figure_2.png").exists()
 
-    (tmp_path / "records/pattern_languages.json").unlink()
+    (tmp_path / "records/generated.json").unlink()
     with caplog.at_level(logging.INFO, "mirage_jax"):
         reproduce.reproduce(tmp_path, "smoke")
-    assert "[1/1] pattern_languages" in caplog.text
+    assert "[1/1] generated" in caplog.text
     with pytest.raises(InputError, match="new work directory"):
         reproduce.reproduce(tmp_path, "cpu")
 

@@ -4,10 +4,10 @@ import collections
 import dataclasses
 
 import pytest
+from mirage_jax.experiments.doubt_runs import outcomes
 
 import mirage_jax as mirage
 from mirage_jax.data import scan
-from mirage_jax.experiments.doubt_runs import outcomes
 from mirage_jax.languages import class_languages, value_languages
 from mirage_jax.system2.verdict import judge
 from mirage_jax.system2.weights.weighing import weigh

@@ -29,7 +29,10 @@ class Task(Protocol):
         """Identifies the data in checkpoints, so that a run cannot resume on other data."""
 
     def init(self) -> Any:
-        """The arrays that the task carries from step to step."""
+        """The arrays that the task carries from step to step.
+
+        A task whose seeds have different data also has `init_for(seed)`, which then gives them.
+        """
 
     def batch(
         self, state: Any, key: jax.Array, step: jax.Array, row_G: jax.Array

@@ -27,6 +27,10 @@ Lines = list[dict[str, Any]]
 _log = logging.getLogger(__name__)
 
 
+class StoppedError(TrainingError):
+    """A run was asked to stop, and has saved its state."""
+
+
 @arguments.checked
 def seed_folders(path: PathLike, seeds: Iterable[int]) -> dict[int, Path]:
     """The work directory of each seed."""
@@ -185,7 +189,7 @@ def _finish(group: runs.Group, asked: threading.Event, bar: tqdm, profile: Path 
     while group.step < config.steps:
         if hosts.vote(asked.is_set()):
             group.save()
-            raise TrainingError(f"interrupted; step {group.step} is saved. Run again to resume")
+            raise StoppedError(f"interrupted; step {group.step} is saved. Run again to resume")
         log_at = min(_next_multiple(group.step, config.log_every), config.steps)
         save_at = min(_next_multiple(group.step, config.save_every), config.steps)
         group.advance(min(log_at, save_at), asked, bar)

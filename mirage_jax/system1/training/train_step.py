@@ -44,8 +44,9 @@ def init_states(config: TrainConfig, task: Task, seeds: Sequence[int]) -> list[T
 
     keys, optimizer, data = backend.run_once(blank)
     step: Any = np.zeros((), np.int32)
+    data_for = getattr(task, "init_for", lambda _: data)
     return [
-        TrainState(step, key, init_params(config.model, seed), optimizer, data)
+        TrainState(step, key, init_params(config.model, seed), optimizer, data_for(seed))
         for seed, key in zip(seeds, keys, strict=True)
     ]
 

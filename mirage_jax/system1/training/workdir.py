@@ -44,6 +44,10 @@ _REQUIRED_KEYS = set(Metrics._fields) - Metrics._field_defaults.keys()
 _LINE_START = f'{{"{Metrics._fields[0]}": '
 
 
+class InUseError(TrainingError):
+    """Another process holds a work directory."""
+
+
 def _acquired(path: Path) -> filelock.BaseFileLock:
     """Takes the system's lock or, on a file system that has none, a lease.
 
@@ -78,7 +82,7 @@ def lock(path: Path) -> Iterator[None]:
         path.mkdir(parents=True, exist_ok=True)
         held = _acquired(path)
     except filelock.Timeout:
-        raise TrainingError(f"{path}: the work directory is in use by another run") from None
+        raise InUseError(f"{path}: the work directory is in use by another run") from None
     except OSError as error:
         raise TrainingError(f"{path}: cannot use it as work directory: {error.strerror}") from None
     try:

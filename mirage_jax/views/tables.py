@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
+from mirage_jax.views.text import visible
+
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*|<>\[\]&$~]|(?<!\w)_|_(?!\w)")
 
 
@@ -29,11 +31,13 @@ class Table:
         return data.getvalue()
 
     def latex(self) -> str:
-        return _laid_out(self.rows, "latex").replace("|", r"\textbar{}").replace("±", r"$\pm$")
+        text = _laid_out(self.rows, "latex").replace("|", r"\textbar{}").replace("±", r"$\pm$")
+        # The end of the row before would take a `[` or a `*` for its own, and `--` would be a dash.
+        return re.sub(r"(?m)^( *)(?=[\[*])|(-)(?=-)", r"\1\2{}", text)
 
 
 def _laid_out(rows: Sequence[Sequence[str]], form: str = "pipe") -> str:
     """The labels in the first column stand to the left, and the figures to the right."""
-    header, *body = rows
+    header, *body = ([" ".join(visible(cell).split()) for cell in row] for row in rows)
     sides = ["left"] + ["right"] * (len(header) - 1) if body else None
     return tabulate(body, header, form, disable_numparse=True, colalign=sides) + "\n"

@@ -1,6 +1,6 @@
 import re
 
-from mirage_jax.experiments.tables import Table
+from mirage_jax.views.tables import Table
 
 
 def test_a_cell_stays_text_in_every_form():
