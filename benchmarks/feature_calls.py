@@ -114,6 +114,11 @@ def evaluate() -> None:
     print(score.correct, score.total)
 
 
+def sweep() -> None:
+    with timed():
+        print(mirage.sweep("train.tsv", "test.tsv", "work", sizes=[100, 300], seeds=2))
+
+
 def probe() -> None:
     model, grammar = mirage.load(), _grammar()
     states = [model.start(grammar, command) for command in _commands()]

@@ -209,6 +209,14 @@ def _evaluate(trial: Trial) -> Check:
     return check
 
 
+def _sweep(trial: Trial) -> Check:
+    """The size is that of the test set. The table's last row is for the most training pairs."""
+    rows = inputs.modifiers(trial.seed, trial.size + _STUDIED).rows
+    trial.train_on(rows[trial.size :])
+    inputs.write_tsv(trial.folder / "test.tsv", rows[: trial.size])
+    return lambda out, _: float(out.splitlines()[-1].split("|")[3]) / 100
+
+
 def _inside(trial: Trial) -> Check:
     """The arrays are too large to print, so the call checks them, and prints the share."""
     _solve(trial)
@@ -260,6 +268,7 @@ _JUDGE = f"{_SOLVE} --train=train.tsv"
 _SAMPLE = f"sample --grammar=given.grammar --count={{size}} --depth={inputs.DEPTH}"
 _SUGGEST = f"induce --train=train.tsv --suggest={SUGGESTIONS} --pool=commands.txt"
 _EVALUATE = "evaluate --grammar=given.grammar --test=test.tsv --predictions=predictions.jsonl"
+_SWEEP = "sweep --train=train.tsv --test=test.tsv --workdir=work --sizes=100,300 --seeds=2"
 _GRAPH = "induce --train=train.tsv --start_from=given.grammar --graph=picture.svg"
 _TRANSITIONS = "induce --train=train.tsv --transitions=picture.svg"
 _NETWORK = 0.999  # It takes a wrong step now and then.
@@ -284,6 +293,7 @@ CASES = {
     "sample": Case(2000, "pairs", _sample, f"sample {{size}} {inputs.DEPTH}", _SAMPLE),
     "solve": Case(2000, "commands", _solve, "solve", _SOLVE, _NETWORK),
     "evaluate": Case(2000, "pairs", _evaluate, "evaluate", _EVALUATE, _NETWORK),
+    "sweep": Case(1000, "pairs", _sweep, "sweep", _SWEEP, 0.9),
     "probe": Case(300, "states", _inside, "probe", least=_NETWORK),
     "intervene": Case(200, "commands", _solve, "intervene", least=_NETWORK),
     "gradients": Case(32, "states", _inside, "gradients"),

@@ -247,6 +247,8 @@ def reproduce(
     report.check_vacant(path)
     with workdir.lock(path):
         done = records.read(path)
+        if old := [x for x in sweep_runs.SWEEPS if x in done and "cells" not in done[x]["results"]]:
+            raise InputError(f"{path}: delete the outdated records of {', '.join(old)}, to rerun")
         runs = [run for run in planned if not only or {run.group, run.name} & {*only}]
         for record in done.values() if runs else ():
             wanted = _identity(context, runs[0])

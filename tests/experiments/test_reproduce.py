@@ -114,6 +114,12 @@ def test_a_record_is_chosen_by_name_and_fewer_draws_are_the_first_of_the_same(co
         reproduce.reproduce(tmp_path, "smoke", ["tasks_x"])
 
 
+def test_a_record_in_an_earlier_form_is_named(tmp_path, root):
+    records.write(tmp_path, records.read(root / "results")["pictures"] | {"name": "extractors"})
+    with pytest.raises(InputError, match="outdated records of extractors"):
+        reproduce.reproduce(tmp_path, "cpu", ["report"])
+
+
 def test_a_group_whose_folder_is_absent_cannot_be_chosen(tmp_path):
     with pytest.raises(InputError, match="needs a folder tasks"):
         reproduce.reproduce(tmp_path, "smoke", ["tasks"])

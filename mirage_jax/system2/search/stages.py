@@ -166,7 +166,8 @@ def skeletons(run: Run) -> None:
     Against a grammar that has no miss, they get no more work than it took to find that one.
     """
     effort, is_solved = run.problem.effort, run.results and not run.best.wrong
-    if run.problem.has_few or (is_solved and _is_plain(run.best.hypothesis, run.problem)):
+    is_plain = is_solved and _is_plain(run.best.hypothesis, run.problem)
+    if run.problem.has_few or (is_plain and not _looks_patched(run.best.hypothesis)):
         return
     with effort.limited(max(tuning.SLICE, effort.done) if is_solved else math.inf):
         _fit_some(run, run.skeletons, 2 * tuning.SLICE)
