@@ -112,8 +112,9 @@ def test_the_notebook_runs(tmp_path, monkeypatch):
     assert "output: I_JUMP I_WALK I_WALK" in str(outputs)
     assert "output: I_JUMP I_WALK I_JUMP I_WALK" in str(outputs)
     assert "365 24 7 + *" in str(outputs)
-    assert sum("image/png" in output.get("data", ()) for output in outputs) == 4
+    assert sum("image/png" in output.get("data", ()) for output in outputs) == 5
     assert "JUMP JUMP JUMP JUMP JUMP JUMP" in str(outputs)
-    in_doubt, settled = (str(cell.outputs) for cell in notebook.cells[-3::2])
+    in_doubt, settled = (str(cell.outputs) for cell in notebook.cells if "answer(" in cell.source)
     assert "could also be" in in_doubt and "The pairs decide this answer" in in_doubt
     assert "REST DRUM DRUM REST" in settled and "The pairs decide this answer" in settled
+    assert re.search(r"miner +\| +30 \| +100.00", str(outputs))

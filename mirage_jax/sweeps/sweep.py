@@ -192,7 +192,11 @@ def _conclude(found: Sweep, from_files: Iterable[Cell], folder: files.PathLike) 
     """Says why cells have no score, and saves the training sets that a user's model needs."""
     for (system, status), own in by(found.cells, "system", "status").items():
         if status != "ok":
-            first = "For size {size} and seed {seed}: {cause}".format_map(own[0])
-            _log.warning("%s: cells %s: %d. %s", system, status, len(own), first)
+            size, seed, cause = (own[0][key] for key in ("size", "seed", "cause"))
+            others = f", as did {len(own) - 1} more" if own[1:] else ""
+            if status == "refused":  # The rest of a refusal is advice, which its record keeps.
+                status, cause = "had its grammar refused", cause.partition(". ")[0]
+            what = f"the cell of size {size} and seed {seed} {status}{others}"
+            _log.warning("%s: %s: %s", system, what, cause)
     for cell in from_files:
         write_training_set(cell, files.local_path(folder) / "train")

@@ -1,5 +1,7 @@
 """Tasks that the miner learns by fitting a skeleton. Each is tested beyond its training pairs."""
 
+import random
+
 import pytest
 
 import mirage_jax as mirage
@@ -65,6 +67,14 @@ def test_a_task_is_learned_in_either_direction(mine, name, step):
 def test_operators_are_learned_though_no_pair_shows_one_alone(mine, make):
     task = make(0, study=200, queries=30)
     assert mirage.check(mine(task.study), task.queries).share == 1
+
+
+def test_brackets_that_a_first_guess_folds_into_keywords_are_found_all_the_same(public_data):
+    train, test = (
+        mirage.read_pairs(public_data / f"user_tasks/clock/{x}.tsv") for x in ("train", "test")
+    )
+    grammar = mirage.induce(random.Random(10_002).sample(train, len(train)), seed=10_002)
+    assert mirage.check(grammar, test).share == 1
 
 
 def test_mirrored_scan_is_learned_from_its_short_commands(mine):
