@@ -1,10 +1,8 @@
 """The grammars here are written, so that no test depends on what a search finds."""
 
-import collections
 import dataclasses
 
 import pytest
-from mirage_jax.experiments.doubt_runs import outcomes
 
 import mirage_jax as mirage
 from mirage_jax.data import scan
@@ -89,6 +87,21 @@ def test_a_rule_that_was_only_seen_inside_another_is_in_doubt_by_itself():
     assert verdict.doubts("d c") == ["No training pair has the rule '$1 $2 -> $1 $2' outermost."]
 
 
+def test_a_rule_that_was_only_seen_inside_one_other_is_in_doubt_inside_a_third():
+    text = WORDS + "@3 $1 x -> X $1\n@2 $1 y $2 -> $1 ( $2 )\nz $1 w -> Z $1"
+    commands = filled("z {} y {} x w", "abcd", "abcd") + filled("z {} y {} y c w", "abcd", "abcd")
+    [doubt] = verdict_on(text, [*commands, *filled("z {} w", "abcd")]).doubts("z a x w")
+    assert "'$1 x -> X $1' directly inside the rule 'z $1 w -> Z $1'" in doubt
+
+
+@pytest.mark.parametrize(("misses", "is_in_doubt"), [(1, False), (2, True)])
+def test_every_answer_is_in_doubt_where_many_of_few_pairs_get_no_answer(misses, is_in_doubt):
+    commands, wrong = filled("{} y {}", "abc", "abc"), ["new y a", "b y novel"][:misses]
+    verdict = verdict_on(WORDS + "@1 $1 y $2 -> $2 $1", commands, wrong)
+    expected = ["The grammar misses 2 of only 11 training pairs."] * is_in_doubt
+    assert verdict.doubts("a y b") == expected
+
+
 @pytest.mark.parametrize(("words", "is_in_doubt"), [("ab", True), ("abcd", False)])
 def test_rules_with_few_pairs_are_in_doubt_where_they_first_meet(words, is_in_doubt):
     commands = filled("{} y {}", words, words) + filled("{} z {} w", words, words)
@@ -151,4 +164,5 @@ def test_a_command_without_an_answer_has_no_doubt():
 def test_the_true_grammar_of_a_generated_task_is_seldom_in_doubt(kind):
     task = class_languages.task(0) if kind == "classes" else value_languages.task(0, kind=kind)
     verdict = judge(mirage.parse_grammar(task.text), task.study)
-    assert collections.Counter(outcomes(verdict, task.queries))["right"] >= 0.95 * len(task.queries)
+    assert mirage.check(verdict.grammar, task.queries).share == 1
+    assert sum(bool(verdict.doubts(x.command)) for x in task.queries) <= 0.05 * len(task.queries)

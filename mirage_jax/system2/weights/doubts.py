@@ -62,16 +62,21 @@ class ThinEvidence:
     """Finds the doubts about a parse in the facts of each kind.
 
     Attributes:
-      has_thin_patterns: whether any pattern has so few pairs that its inner places matter.
+      has_thin_patterns: whether any pattern has so few pairs or places that its inner ones matter.
     """
 
     def __init__(self, quick: QuickGrammar, known: Facts) -> None:
         self._quick, self._shown = quick, dict(known[facts.Shown])
         self._pattern_counts = quick.by_pattern(self._shown)
         self.has_thin_patterns = any(n < WELL_SHOWN for x, n in self._pattern_counts.items() if x)
+        self.has_thin_patterns |= any(fact.is_confined for fact in known[facts.Inside])
         self._blamed = {fact.rule: fact for fact in known[facts.Blamed]}
         self._inside = {fact.pattern: fact for fact in known[facts.Inside]}
         self._copies = Copies(quick, known[facts.Copied]) if known[facts.Copied] else None
+        self._unlearned = tuple(
+            Doubt("unlearned", f"The grammar misses {misses} of only {_pairs(pairs)}.")
+            for misses, pairs in known[facts.Unlearned]
+        )
         self._never = {}
         for own, had in known[facts.Never]:
             tests = templates.kinds(rule := quick.rules[own], quick.alphabet)
@@ -81,7 +86,7 @@ class ThinEvidence:
         self._of_place = remembered(self._about_place)
 
     def about(self, outline: Outline, nodes: Sequence[Node]) -> _Finding:
-        """The doubts about a parse, apart from those of `about_places`."""
+        """The doubts about a parse, apart from those of `lesser`."""
         words = dict.fromkeys([node.head for node in reversed(nodes) if not node.rule])
         found = [
             *filter(None, map(self._of_word, words)),
@@ -92,9 +97,9 @@ class ThinEvidence:
             doubts += dict.fromkeys(self._on_kinds(nodes, {doubt.subject for doubt in doubts}))
         return tuple(doubts), min([trust for _, trust in found], default=1.0)
 
-    def about_places(self, outline: Outline) -> tuple[Doubt, ...]:
-        """The rules in new places, which are worth naming only if there is no other doubt."""
-        return tuple(filter(None, map(self._of_place, outline.places)))
+    def lesser(self, outline: Outline) -> tuple[Doubt, ...]:
+        """The doubts that are worth naming only if there is no other."""
+        return tuple(filter(None, map(self._of_place, outline.places))) or self._unlearned
 
     def _about(self, own: str) -> tuple[Doubt, float] | None:
         """The doubt about a word or a rule that misses pairs, or that too few pairs show."""
@@ -129,8 +134,8 @@ class ThinEvidence:
     def _about_place(self, place: Place) -> Doubt | None:
         """The doubt about a rule in a place where no pair has it.
 
-        If a rule was only ever seen inside another one, either of them may do the work of both. Two
-        rules that each have many pairs are trusted to combine.
+        If a rule was only ever seen inside another one, either of them may do the work of both.
+        Otherwise, two rules that each have many pairs are trusted to combine.
         """
         (outer, inner), label = place, self._quick.label
         seen = self._inside.get(inner, facts.Inside(inner, True, ()))
@@ -138,6 +143,6 @@ class ThinEvidence:
             where = None if seen.outermost else "outermost"
         else:
             fewest = min(self._pattern_counts.get(x, WELL_SHOWN) for x in (outer, inner))
-            is_new = fewest < WELL_SHOWN and outer not in seen.patterns
+            is_new = (fewest < WELL_SHOWN or seen.is_confined) and outer not in seen.patterns
             where = f"directly inside {label(outer)}" if is_new else None
         return Doubt(place, f"No training pair has {label(inner)} {where}.") if where else None

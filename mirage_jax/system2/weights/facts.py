@@ -29,6 +29,13 @@ class Blamed(NamedTuple):
     pairs: int
 
 
+class Unlearned(NamedTuple):
+    """That the pairs are few, and that many are missed which no one word or rule accounts for."""
+
+    misses: int
+    pairs: int
+
+
 class Never(NamedTuple):
     """The kinds of argument or of result that a rule has in no explained pair."""
 
@@ -39,12 +46,17 @@ class Never(NamedTuple):
 class Inside(NamedTuple):
     """The patterns that some pair has a pattern directly inside, and whether it is ever outermost.
 
-    Two patterns that each have many pairs are trusted to combine, and are not noted.
+    Two patterns that each have many pairs are noted only if the inner one is never outermost.
     """
 
     pattern: str
     outermost: bool
     patterns: tuple[str, ...]
+
+    @property
+    def is_confined(self) -> bool:
+        """Whether all pairs have the pattern in one and the same place."""
+        return not self.outermost and len(self.patterns) == 1
 
 
 class Rival(NamedTuple):
@@ -104,6 +116,7 @@ class Unexplained(NamedTuple):
 Fact = (
     Shown
     | Blamed
+    | Unlearned
     | Never
     | Inside
     | Rival

@@ -11,7 +11,7 @@ from mirage_jax.system2.search.hypothesis import Hypothesis
 from mirage_jax.system2.weights import facts, rivals
 from mirage_jax.system2.weights.facts import Fact, Facts
 from mirage_jax.system2.weights.quick import QuickGrammar, name, parse
-from mirage_jax.system2.weights.survey import TOLERATED, survey
+from mirage_jax.system2.weights.survey import TOLERATED, survey, unlearned
 
 
 def _contents(quick: QuickGrammar) -> dict[str, object]:
@@ -54,6 +54,8 @@ class _Merger:
         before, now, decided = self._before, self._now, list(self._orders())
         yield from self._about_kept_rules()
         yield from self._blamed()
+        for misses, pairs in before[facts.Unlearned]:
+            yield from unlearned(misses, pairs + len(self._pairs))
         yield from self._moved(Facts(decided))
         about_one_rule = (x for x in now if type(x) in facts.ABOUT_ONE_RULE)
         yield from (fact for fact in about_one_rule if fact[0] not in self._kept)

@@ -41,6 +41,12 @@ def _fitting(rule: Rule, fits: Callable[[Template], bool]) -> list[tuple[int, tu
     return [(bits, tuple(by_bits[bits])) for bits in sorted(by_bits)]
 
 
+def unlearned(misses: int, pairs: int) -> Iterator[Fact]:
+    """Among few pairs, the blame for many misses may fall on the wrong rules, or on none."""
+    if pairs - misses < tuning.FEW_PAIRS and misses > max(1, (1 - tuning.NEARLY_ALL) * pairs):
+        yield facts.Unlearned(misses, pairs)
+
+
 class _Survey:
     """What a grammar makes of some pairs. A pair that gets no answer says nothing about a rule."""
 
@@ -54,6 +60,7 @@ class _Survey:
         self._copied = collections.Counter[str]()
         self._wrong = collections.Counter[frozenset[str]]()
         self._unexplained: list[facts.Unexplained] = []
+        self._explained = 0
         self._name_of_word = functools.cache(name)
         self._counts = collections.Counter((quick.read(x.command), x.actions) for x in pairs)
         for (command, actions), count in self._counts.items():
@@ -70,6 +77,7 @@ class _Survey:
             self._unexplained.append(facts.Unexplained(*pair, count, self._counts[command, answer]))
             return
         self._shown.update(names)
+        self._explained += count
         for own in names:
             self._times[own] += count
         self._copied.update(filter(quick.is_copied, words))
@@ -140,12 +148,16 @@ class _Survey:
                 yield facts.Blamed(own, misses[own], total[own])
                 if misses[own] >= tuning.NEARLY_ALL * total[own]:
                     excused.update(having[own])
+        pairs = self._counts.total() - sum(wrong[names] for names in excused)
+        yield from unlearned(pairs - self._explained, pairs)
 
     def _places(self) -> Iterator[Fact]:
         places: set[Place] = {place for outline in self._checks for place in outline.places}
         counts, around = self._quick.by_pattern(self._shown), collections.defaultdict(list)
         for outer, inner in places:
-            if outer is not None and min(counts[outer], counts[inner]) < WELL_SHOWN:
+            if outer is None:
+                continue
+            if min(counts[outer], counts[inner]) < WELL_SHOWN or (None, inner) not in places:
                 around[inner].append(outer)
         for own in (x for x in counts if x and not self._quick.is_word(x)):
             if around[own] or (None, own) not in places:

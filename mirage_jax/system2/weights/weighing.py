@@ -81,7 +81,7 @@ class Weigher:
             others.sort(key=lambda x: -x.probability)
             if 1 / total < SURE:
                 doubts = (*self._doubts(dissents, total), *doubts)
-        doubts = doubts or self._thin.about_places(outline)
+        doubts = doubts or self._thin.lesser(outline)
         return Weighed(decode(root.value), trust / total, tuple(others), doubts)
 
     def _doubts(self, dissents: Sequence[Dissent], total: float) -> Iterator[Doubt]:
