@@ -3,6 +3,7 @@
 A release's own code wrote the files in its folder, `release_*/`:
 
     *.grammar, answers.json, traces.json   grammars, with what the release made of some commands
+    in_doubt.json                          which answers the evidence in a grammar's file doubts
     run/, exported/                        an unfinished run, with how it ended, and an export
     base/, shipped.json                    its weights, or their checksums while they still ship
     interface.json                         the names and flags that its manual was the first to show
@@ -137,6 +138,13 @@ def test_grammars_are_taken_apart_in_the_same_steps(model, path):
     for name, traces in read(path).items():
         solutions = model.solve(mirage.read_grammar(path.parent / name), traces)
         assert [[str(step.after) for step in s.trace] for s in solutions] == [*traces.values()]
+
+
+@each("path", "in_doubt.json")
+def test_a_grammar_keeps_its_evidence(model, path):
+    for name, in_doubt in read(path).items():
+        solutions = model.solve(mirage.read_grammar(path.parent / name), in_doubt)
+        assert [bool(x.doubts) for x in solutions] == [*in_doubt.values()]
 
 
 @each("path", "shipped.json")
