@@ -32,7 +32,10 @@ def run_examples(text, cli, capfd):
     for block in BLOCK.finditer(text):
         language, code, _ = block.groups()
         if language == "sh":
-            subprocess.run(["bash", "-ec", command + code], env=cli.env, check=True)
+            # Into a file, as `capfd` has, `mirage induce` would print a grammar's evidence too.
+            sys.stdout.write(
+                subprocess.check_output(["bash", "-ec", command + code], env=cli.env, text=True)
+            )
         else:
             Path("example.py").write_text(code, "utf-8")
             names = runpy.run_path("example.py", {} if "import " in code else names, "__main__")

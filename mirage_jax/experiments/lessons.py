@@ -8,7 +8,7 @@ from mirage_jax.data import scan
 from mirage_jax.data.pairs import Pair
 from mirage_jax.experiments.context import RunContext, Tally
 from mirage_jax.experiments.paper_runs import Results
-from mirage_jax.sweeps.baseline import Learner
+from mirage_jax.sweeps.baseline import CONFIG, Learner
 from mirage_jax.system2.induction import induce
 
 FIRST_WORDS = "walk run left right twice and"
@@ -49,7 +49,7 @@ def _course(context: RunContext, seed: int) -> Iterator[_Lesson]:
 
 def lessons(context: RunContext) -> Results:
     """For each lesson, each seed's tallies on old and new commands, for both learners."""
-    learner, results = Learner(scan.all_pairs()), Results()
+    learner, results = Learner(scan.all_pairs(), context.scaled(CONFIG)), Results()
     for seed in range(_FIRST_SEED, _FIRST_SEED + max(1, context.effort.draws // 3)):
         grammar = run = None
         for lesson in _course(context, seed):

@@ -19,7 +19,7 @@ from mirage_jax.grammar.words import Words
 from mirage_jax.sweeps import rows
 from mirage_jax.sweeps.cells import Cell, Record, digest
 from mirage_jax.system1 import backend
-from mirage_jax.system1.config import ModelConfig
+from mirage_jax.system1.config import ModelConfig, TrainConfig
 from mirage_jax.system1.data import vocab
 from mirage_jax.system1.data.sequences import Batch, Packed
 from mirage_jax.system1.network.transformer import Transformer
@@ -50,7 +50,8 @@ def _likeliest(config: ModelConfig) -> Callable[[Params, Batch], jax.Array]:
 class Learner:
     """Trains and runs baselines. Of some pairs it takes only the words, to give each an id."""
 
-    def __init__(self, pairs: Iterable[Pair]) -> None:
+    def __init__(self, pairs: Iterable[Pair], config: TrainConfig) -> None:
+        self._config = config
         self._words = sorted({word for pair in pairs for side in pair for word in side})
         self._ids = {word: i for i, word in enumerate(self._words, vocab.CORE_SIZE)}
 
@@ -78,11 +79,12 @@ class Learner:
         spans = itertools.pairwise(itertools.accumulate(map(len, packed), initial=0))
         batch = rows.as_batch(_NO_PROMPT, list(itertools.chain(*packed)), lengths)
         task = rows.DatasetTask("pairs", batch, dict(zip(sets, spans, strict=True)))
-        enough = max(_FEWEST_STEPS, _MOST_EPOCHS * max(map(len, packed)) // CONFIG.batch_size)
-        config = CONFIG.replace(
-            **devices.hardware_settings(CONFIG),
+        usual = self._config
+        enough = max(_FEWEST_STEPS, _MOST_EPOCHS * max(map(len, packed)) // usual.batch_size)
+        config = usual.replace(
+            **devices.hardware_settings(usual),
             vocab_size=vocab.CORE_SIZE + len(self._words),
-            steps=steps or min(CONFIG.steps, enough),
+            steps=steps or min(usual.steps, enough),
         )
         folder /= digest([task.name, list(sets), config.settings(), str(init_from)])
         runs = loop.seed_folders(folder, sets)
@@ -144,7 +146,7 @@ class Baseline:
     def run_together(self, cells: Sequence[Cell]) -> list[Record]:
         """Runs the seeds of one task and size in one compiled program."""
         task = cells[0].task
-        learner, sets = Learner([*task.train, *task.test]), {x.seed: x.train for x in cells}
+        learner, sets = Learner([*task.train, *task.test], CONFIG), {x.seed: x.train for x in cells}
         runs = learner.train(self.folder, sets, self.steps, progress=self.progress)
         answers = (learner.answers(x, task.test, bool(task.matcher.marks)) for x in runs.values())
         steps = checkpoints.read_config(checkpoints.locate(runs[cells[0].seed])).steps
