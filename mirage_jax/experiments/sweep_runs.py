@@ -34,7 +34,7 @@ FOLDERS = ("tasks", "harder_tasks", "user_tasks")
 MOVE_SECONDS = 10
 """The time budget of a search with a switch turned off, which would else often use all its work."""
 
-_UNSEEN = 20_000  # Lower seeds served to develop the miner.
+_UNSEEN = 30_000  # Lower seeds served to develop the miner.
 _UNSEEN_MADE_UP = 1000  # The same for the made-up languages with modifiers alone.
 _WEIGHED = 1000  # The most answers of a cell whose doubts are counted.
 _NOT_LEARNED = {"inflection", "role_forms", "bracketed_fronting", "unmarked_scope"}

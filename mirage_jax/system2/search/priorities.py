@@ -55,7 +55,10 @@ def _by_nesting(state: State) -> Iterator[Hypothesis]:
 
 
 def _with_level_merged(old: Hypothesis, tighter: Level) -> Iterator[Hypothesis]:
-    """A level joins a looser one that has a rule with the same template, or else the next one."""
+    """A level joins a looser one that has a rule with the same template, or else the next one.
+
+    On the way to a like rule, it may take along one of the patterns that it passes.
+    """
     levels = [(old.levels[x.pattern], x.template) for x in old.rules if x.pattern in old.levels]
     templates = {template for level, template in levels if level == tighter}
     alike = [level for level, x in levels if x in templates and LOOSEST < level[0] < tighter[0]]
@@ -63,6 +66,8 @@ def _with_level_merged(old: Hypothesis, tighter: Level) -> Iterator[Hypothesis]:
         own = [pattern for pattern, level in old.levels.items() if level in (looser, tighter)]
         for groups_right in sorted({False, looser[1], tighter[1]}):
             yield old.with_levels(dict.fromkeys(own, (looser[0], groups_right)))
+        for passed in (x for x, level in old.levels.items() if looser < level < tighter):
+            yield old.with_levels(dict.fromkeys([*own, passed], looser))
 
 
 def like_patterns(hypothesis: Hypothesis, commands: Sequence[Words]) -> list[list[Pattern]]:
