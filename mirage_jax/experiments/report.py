@@ -209,7 +209,7 @@ _SECTIONS = (
     _Section(
         "The miner on every split",
         "extractors",
-        "n counts the miner's seeds. From here on, neither the seeds of its searches nor those of "
+        "n counts the miner's seeds. In its sweeps, neither the seeds of the searches nor those of "
         "the made-up languages were used to develop it. A grammar that `induce` would refuse is "
         "scored all the same, and a table has columns for refusals and warnings if there were any. "
         "`scan_ext` has only test commands, which are solved with the grammar of the simple split. "

@@ -142,12 +142,12 @@ def test_annealing_takes_what_is_cheaper():
 
 
 def test_settle_puts_like_rules_on_one_level_though_a_third_must_move_along():
-    rules = "@unknown numbers\n@2 $1 ten -> $($1 * 10)\n@1 $1 and $2 -> $($1 + $2)\n"
+    rules = "a -> 1\nb -> 2\nc -> 3\n@2 $1 ten -> $($1 * 10)\n@1 $1 and $2 -> $($1 + $2)\n"
     rules += "@{} $1 plus $2 -> $($1 + $2)\n@{} $1 dozen -> $($1 * 12)"
-    given = commands("{} plus {} dozen", "{} ten and {}", "{} and {} ten", words="123")
+    given = commands("{} plus {} dozen and a plus b", "{} ten and {}", "{} and {} ten")
     state = state_of(rules.format(3, 2), rules.format(3, 2), given)
     priorities.settle(state)
-    assert mirage.interpret(state.hypothesis.grammar(), "1 and 2 dozen") == ("36",)
+    assert mirage.interpret(state.hypothesis.grammar(), "a and b dozen") == ("36",)
 
 
 def test_settle_binds_more_tightly_what_is_only_seen_inside():

@@ -36,7 +36,8 @@ def _least_certain(weigher: Weigher, commands: Sequence[Words], count: int) -> l
             doubts[command] = {doubt.subject: doubt.worth for doubt in weighed.doubts}
 
     def promise(command: Words) -> tuple[float, int]:
-        return math.fsum(doubts[command].values()) / len(command), len(set(command))
+        # A long command is harder to label, but its answer also tests what no doubt names.
+        return math.fsum(doubts[command].values()) / len(command) ** 0.5, len(set(command))
 
     chosen: list[Words] = []
     while len(chosen) < count and doubts:
