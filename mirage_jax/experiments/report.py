@@ -333,8 +333,9 @@ _SECTIONS = (
         "it. The last column says how often an answer without a doubt is wrong all the same. Each "
         "row counts the symbolic answers to up to 1,000 test commands, under every grammar of a "
         "sweep on this page, refused or not. The rows `cut_short` learn from only 15 or 40 pairs "
-        "of each task, so that the miner errs, and there the doubts let far more wrong answers "
-        "pass. Wrong labels put most answers in doubt, since every rule then misses pairs.\n\n"
+        "of each task, so that the miner errs, and there the doubts let more wrong answers "
+        "pass. That share varies widely with the seeds, since one wrong grammar can give hundreds. "
+        "Wrong labels put most answers in doubt, since every rule then misses pairs.\n\n"
         "The plot has the same answers, in tenths of their probability. A point below the diagonal "
         "is too confident. Probabilities weigh only rivals that are close to the grammar, so they "
         "cannot see that it is wrong as a whole, and the doubts of thin evidence must say that.",
@@ -360,8 +361,7 @@ _SECTIONS = (
         "Each row switches off one [stage, guesser or move](../docs/extractors.md#how-the-miner-"
         "works), on twelve quick tasks with one seed: 30 pairs of SCAN, a language of each of five "
         "generated families, and six of the tasks that people bring. Each search is stopped after "
-        f"{sweep_runs.MOVE_SECONDS} s, so these figures depend on the machine. The task `patterns` "
-        "needs nearly all that time, so a loss on it may be only the clock's. Others can often do "
+        f"{sweep_runs.MOVE_SECONDS} s, so these figures depend on the machine. Others can often do "
         "the work of one, so many buy only time, or only on tasks that are too slow for this "
         "table.",
         sweep_tables.moves,
