@@ -47,6 +47,13 @@ def _likeliest(config: ModelConfig) -> Callable[[Params, Batch], jax.Array]:
     return jax.jit(lambda params, batch: network.bind({"params": params})(batch)[1].argmax(-1))
 
 
+def _row_lengths(pairs: Sequence[Pair]) -> list[int]:
+    """The lengths of a row's inputs and outputs that leave room for each of some pairs."""
+    command = max((len(pair.command) for pair in pairs), default=0)
+    actions = max((len(pair.actions) for pair in pairs), default=0)
+    return list(map(max, (command + 1, actions + 1), rows.ROW_LENGTHS))
+
+
 class Learner:
     """Trains and runs baselines. Of some pairs it takes only the words, to give each an id."""
 
@@ -55,11 +62,8 @@ class Learner:
         self._words = sorted({word for pair in pairs for side in pair for word in side})
         self._ids = {word: i for i, word in enumerate(self._words, vocab.CORE_SIZE)}
 
-    def _encoded(self, pairs: Iterable[Pair]) -> tuple[list[rows.Tokens], list[int]]:
-        """The pairs as tokens, and the lengths of rows that hold each of them."""
-        examples = [([self._ids[w] for w in x], [self._ids[w] for w in y]) for x, y in pairs]
-        longest = (max((len(x[side]) + 1 for x in examples), default=0) for side in (0, 1))
-        return examples, list(map(max, longest, rows.ROW_LENGTHS))
+    def _encoded(self, pairs: Iterable[Pair]) -> list[rows.Tokens]:
+        return [([self._ids[w] for w in x], [self._ids[w] for w in y]) for x, y in pairs]
 
     def train(
         self,
@@ -67,15 +71,14 @@ class Learner:
         sets: Mapping[int, Sequence[Pair]],
         steps: int | None = None,
         init_from: Path | None = None,
-        progress: bool = False,
     ) -> dict[int, Path]:
         """Trains each seed on its own pairs, all in one program, and returns where each run is."""
-        lengths = self._encoded(itertools.chain(*sets.values()))[1]
+        lengths = _row_lengths([*itertools.chain(*sets.values())])
         if max(lengths) > MOST_WORDS + 1:
             raise LimitError(
                 f"a training pair is over the baseline's limit of {MOST_WORDS:,} words"
             )
-        packed = [rows.first_fit(self._encoded(pairs)[0], lengths) for pairs in sets.values()]
+        packed = [rows.first_fit(self._encoded(pairs), lengths) for pairs in sets.values()]
         spans = itertools.pairwise(itertools.accumulate(map(len, packed), initial=0))
         batch = rows.as_batch(_NO_PROMPT, list(itertools.chain(*packed)), lengths)
         task = rows.DatasetTask("pairs", batch, dict(zip(sets, spans, strict=True)))
@@ -89,7 +92,7 @@ class Learner:
         folder /= digest([task.name, list(sets), config.settings(), str(init_from)])
         runs = loop.seed_folders(folder, sets)
         plan = {path: config.replace(seed=seed) for seed, path in runs.items()}
-        loop.train_together(plan, task, str(init_from) if init_from else None, progress=progress)
+        loop.train_together(plan, task, str(init_from) if init_from else None, progress=False)
         return runs
 
     @backend.with_default_settings
@@ -103,7 +106,7 @@ class Learner:
         checkpoint = checkpoints.load(run)
         likeliest = functools.partial(_likeliest(checkpoint.config.model), checkpoint.params())
         fitting = [x for x in dict.fromkeys(test) if max(map(len, x)) <= MOST_WORDS]
-        examples, lengths = self._encoded(fitting)
+        examples, lengths = self._encoded(fitting), _row_lengths(fitting)
         pair_of = {id(example): pair for example, pair in zip(examples, fitting, strict=True)}
         packed, found = rows.first_fit(examples, lengths), dict[Pair, Words | None]()
         at_once = max(1, _TOKENS_AT_ONCE // sum(lengths))
@@ -135,7 +138,6 @@ class Baseline:
     name: str
     folder: Path
     steps: int | None = None
-    progress: bool = False
 
     def identity(self, cell: Cell) -> object:
         return [CONFIG.settings(), self.steps]
@@ -147,7 +149,7 @@ class Baseline:
         """Runs the seeds of one task and size in one compiled program."""
         task = cells[0].task
         learner, sets = Learner([*task.train, *task.test], CONFIG), {x.seed: x.train for x in cells}
-        runs = learner.train(self.folder, sets, self.steps, progress=self.progress)
+        runs = learner.train(self.folder, sets, self.steps)
         answers = (learner.answers(x, task.test, bool(task.matcher.marks)) for x in runs.values())
         steps = checkpoints.read_config(checkpoints.locate(runs[cells[0].seed])).steps
         return [task.scored(outputs) | {"steps": steps} for outputs in answers]

@@ -105,19 +105,14 @@ def _code() -> str:
 
 
 class Place:
-    """A cell's folder. Its name says what the cell is, and ends in a digest of all its inputs."""
+    """A cell's folder. Its name's `stem` says what the cell is. The rest digests its inputs."""
 
     def __init__(self, workdir: Path, cell: Cell) -> None:
         self.cell = cell
         plain = re.sub(r"[^A-Za-z0-9]+", "_", cell.system.name)[:40]
-        self._stem = f"{plain}-{cell.size}-{cell.seed}-{digest(cell.coordinates)[:6]}"
+        self.stem = f"{plain}-{cell.size}-{cell.seed}-{digest(cell.coordinates)[:6]}"
         inputs = digest([_code(), cell.task.identity, cell.system.identity(cell)])
-        self.folder = workdir / "cells" / f"{self._stem}-{inputs}"
-
-    @property
-    def is_outdated(self) -> bool:
-        """Whether the cell has a record, but only for other inputs."""
-        return not self.read() and any(self.folder.parent.glob(f"{self._stem}-*/record.json"))
+        self.folder = workdir / "cells" / f"{self.stem}-{inputs}"
 
     def read(self) -> Record | None:
         if not (path := self.folder / "record.json").exists():
@@ -131,3 +126,9 @@ class Place:
         record = self.cell.coordinates | found
         files.write_atomically(self.folder / "record.json", json.dumps(record) + "\n")
         return record
+
+
+def count_outdated(workdir: Path, places: Iterable[Place]) -> int:
+    """How many of the cells have a record, but only for other inputs. A damaged one raises."""
+    stems = {x.parent.name.rpartition("-")[0] for x in workdir.glob("cells/*/record.json")}
+    return sum(place.stem in stems and not place.read() for place in places)

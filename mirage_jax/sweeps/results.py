@@ -26,11 +26,16 @@ def by(records: Iterable[Record], *keys: str) -> dict[tuple[Any, ...], list[Reco
     return groups
 
 
-def _accuracies(records: Iterable[Record], group: str | None = None) -> list[float]:
+def _accuracy(cell: Record, group: str | None = None) -> float | None:
     """A cell that failed has no accuracy. One whose grammar was refused has 0."""
-    scored = (x for x in records if x["status"] != "failed")
-    tallies = ((x["correct"], x["total"]) if group is None else x["groups"][group] for x in scored)
-    return [correct / total for correct, total in tallies]
+    if cell["status"] == "failed":
+        return None
+    correct, total = (cell["correct"], cell["total"]) if group is None else cell["groups"][group]
+    return correct / total
+
+
+def _accuracies(cells: Iterable[Record], group: str | None = None) -> list[float]:
+    return [x for cell in cells if (x := _accuracy(cell, group)) is not None]
 
 
 def interval(values: Sequence[float]) -> tuple[float, float] | None:
@@ -56,7 +61,7 @@ class Sweep:
 
     @staticmethod
     def of(records: Iterable[Record]) -> "Sweep":
-        return Sweep([x | {"accuracy": next(iter(_accuracies([x])), None)} for x in records])
+        return Sweep([x | {"accuracy": _accuracy(x)} for x in records])
 
     @property
     def _groups(self) -> list[str]:
@@ -91,7 +96,7 @@ class Sweep:
             mean = statistics.fmean(values) if values else None
             spread = mean, *(interval(values) or (None, None))
             for cell in own:
-                parts = (next(iter(_accuracies([cell], x)), None) for x in groups)
+                parts = (_accuracy(cell, x) for x in groups)
                 rows.append([*map(cell.get, own_keys), *spread, *parts, cell.get("cause")])
         return Table("sweep", [["" if x is None else str(x) for x in row] for row in rows])
 
@@ -110,7 +115,8 @@ class Sweep:
         """Draws accuracy against training size. It returns the figure, unless it gets a path."""
         lines: dict[str, dict[float, list[float]]] = collections.defaultdict(dict)
         for (system, size), own in by(self.cells, "system", "size").items():
-            lines[system] |= {size: [100 * x for x in _accuracies(own)]} if _accuracies(own) else {}
+            percents = [100 * x for x in _accuracies(own)]
+            lines[system] |= {size: percents} if percents else {}
         panel = ("training pairs", "accuracy, %", lines)
         return canvas.draw(path, lambda: plots.plot_lines([panel], log_x=[0]))
 

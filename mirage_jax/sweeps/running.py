@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 from mirage_jax.errors import InputError, MirageError
 from mirage_jax.sweeps import searches
 from mirage_jax.sweeps.baseline import Baseline
-from mirage_jax.sweeps.cells import Cell, Place, Record
+from mirage_jax.sweeps.cells import Cell, Place, Record, count_outdated
 from mirage_jax.sweeps.systems import Mirage
 from mirage_jax.system1.training import workdir as locks
 from mirage_jax.system1.training.loop import StoppedError
@@ -128,7 +128,7 @@ def run(
     except OSError as error:
         raise InputError(f"{workdir}: cannot use it as a work folder: {error.strerror}") from None
     places = [Place(workdir, cell) for cell in cells]
-    if outdated := sum(place.is_outdated for place in places):
+    if outdated := count_outdated(workdir, places):
         _log.warning(
             "%s: the pairs, a system or Mirage's code changed since %d of the cells were run, so "
             "they run again.",

@@ -13,12 +13,12 @@ from mirage_jax.data.pairs import Pair, as_pairs
 from mirage_jax.data.unordered import Matcher
 from mirage_jax.errors import InputError, LimitError
 from mirage_jax.model import Model, load
-from mirage_jax.sweeps import running, systems
+from mirage_jax.sweeps import running
 from mirage_jax.sweeps.baseline import Baseline
 from mirage_jax.sweeps.cells import Cell, System, Task, grid
 from mirage_jax.sweeps.predictions import Predictions, write_training_set
 from mirage_jax.sweeps.results import TABLE_FORMATS, Sweep, by
-from mirage_jax.sweeps.systems import Function, Mirage
+from mirage_jax.sweeps.systems import Function, Mirage, takes_commands
 from mirage_jax.system2.extractors import DEFAULT_MIN_FIT, EXTRACTORS, is_built_in, make_extractor
 from mirage_jax.views import canvas
 
@@ -80,7 +80,7 @@ def _system(
     name: str, given: Any, mirage: Callable[..., Mirage], baseline: Callable[[str], Baseline]
 ) -> System:
     if callable(given):
-        is_whole = not is_built_in(given) and systems.takes_commands(given)
+        is_whole = not is_built_in(given) and takes_commands(given)
         return Function(name, given) if is_whole else mirage(name, given)
     arguments.check(str, system=given)
     extractor, _, network = given.partition(":")

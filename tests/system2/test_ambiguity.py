@@ -32,6 +32,7 @@ def test_a_command_that_the_grammar_leaves_in_pieces_is_suggested():
     pairs = [("a", "A"), ("b", "B"), ("a x", "A A")]
     grammar = mirage.parse_grammar("a -> A\nb -> B\n@1 $1 x -> $1 $1")
     assert mirage.suggest(pairs, 1, ["b x", "a b"], grammar=grammar) == ["a b"]
+    assert mirage.suggest(pairs, 1, ["b x", "a b x", "a b"], grammar=grammar) == ["a b x"]
 
 
 def test_a_lone_string_is_a_pool_of_one_command():
